@@ -1,0 +1,46 @@
+"""What a caller asks of an engine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+BenchmarkVisualizer = Literal["kit", "newton", "rerun", "viser"]
+
+
+@dataclass(frozen=True)
+class BenchmarkLauncherConfig:
+    """The device, and Isaac Lab's launcher options. An engine refuses an option that it cannot honour."""
+
+    device: str | None = None
+    """`cpu`, `cuda` or `cuda:N`. None means `cuda:0` where the engine can use one, else the CPU."""
+    enable_cameras: bool = False
+    visualizers: tuple[BenchmarkVisualizer, ...] | None = None
+    """An empty tuple turns all off. None leaves the task's choice."""
+    max_visible_envs: int | None = None
+    experience: str | None = None
+    deterministic: bool = False
+    animation_recording: bool = False
+    animation_recording_start_time: float | None = None
+    animation_recording_stop_time: float | None = None
+    kit_args: str | None = None
+    livestream: Literal[0, 1, 2] | None = None
+    xr: bool = False
+    verbose: bool = False
+    info: bool = False
+
+
+@dataclass(frozen=True)
+class EnvOptions:
+    """One environment to build."""
+
+    task: str
+    seed: int
+    num_envs: int | None = None
+    """None leaves the task's own count, or the engine's default where the task has none."""
+    presets: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    """Hydra-style `key=value` tokens."""
+    launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
+    packed_task: bytes | None = None
+    """A task that the calling script defined itself, from `pack_task`."""
