@@ -1,0 +1,1 @@
+"""Clocks, statistics and records. Importing this package loads nothing heavy."""

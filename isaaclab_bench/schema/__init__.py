@@ -1,0 +1,75 @@
+"""The bundle format: models, rules, reading, writing and JSON Schema export. It needs pydantic alone."""
+
+from isaaclab_bench.schema.bundles import (
+    SCHEMA_VERSION,
+    BenchmarkBundle,
+    PlayBundle,
+    RuntimeBundle,
+    StartupBundle,
+    TrainingBundle,
+)
+from isaaclab_bench.schema.evidence import BundleKind, EngineInfo, Evidence, Failure, Source, StepTimes
+from isaaclab_bench.schema.identity import (
+    Framework,
+    GpuDeviceInfo,
+    Hardware,
+    PhysicsBackend,
+    RenderingBackend,
+    RunConfig,
+    RunIdentity,
+    RunStatus,
+    Versions,
+)
+from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures
+from isaaclab_bench.schema.measured import (
+    CProfileFunction,
+    EnvironmentStepTiming,
+    GpuResources,
+    Learning,
+    LearningCurve,
+    Resources,
+    Runtime,
+    StartupConfig,
+    StartupPhase,
+    StartupTime,
+)
+from isaaclab_bench.schema.stats import MeanStd
+
+__all__ = [
+    "SCHEMA_VERSION",
+    "BenchmarkBundle",
+    "BundleKind",
+    "CProfileFunction",
+    "Disturbance",
+    "EngineInfo",
+    "EnvironmentStepTiming",
+    "Evidence",
+    "Failure",
+    "Framework",
+    "GitState",
+    "GpuDeviceInfo",
+    "GpuFigures",
+    "GpuResources",
+    "Hardware",
+    "HostFigures",
+    "Learning",
+    "LearningCurve",
+    "MeanStd",
+    "PhysicsBackend",
+    "PlayBundle",
+    "RenderingBackend",
+    "Resources",
+    "RunConfig",
+    "RunIdentity",
+    "RunStatus",
+    "Runtime",
+    "RuntimeBundle",
+    "Source",
+    "StartupBundle",
+    "StartupConfig",
+    "StartupPhase",
+    "StartupTime",
+    "StepTimes",
+    "TrainingBundle",
+    "Versions",
+]

@@ -1,0 +1,100 @@
+"""Field types. They follow JSON Schema: `3.0` is an integer, while `"3"` and `true` are not numbers."""
+
+import math
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Strict, WithJsonSchema
+from pydantic_core import PydanticCustomError, PydanticKnownError
+
+from isaaclab_bench.schema.pointers import walk
+
+LARGEST_COUNT = 2**53 - 1  # Above it, JavaScript cannot tell integers apart.
+
+_LEAP_YEAR = "(?:[1-8][0-9](?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[1357][26])00)"
+_DAY = "(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+_CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
+_ZONE = "(?:Z|[+-](?:[01][0-9]|2[0-3]):?[0-5][0-9])"
+_TIMESTAMP = rf"^(?:[1-8][0-9]{{3}}-{_DAY}|{_LEAP_YEAR}-02-29)[T ]{_CLOCK}:[0-5][0-9](?:\.[0-9]+)?{_ZONE}?$"
+_is_timestamp = re.compile(_TIMESTAMP).fullmatch
+
+
+def _python_scalar(value: Any) -> Any:
+    """Unwrap a NumPy scalar without importing NumPy."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _integer(value: Any) -> Any:
+    if type(value) is int:
+        return value
+    value = _python_scalar(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _extra_value(value: Any) -> bool | int | float | str:
+    value = _python_scalar(value)
+    if not isinstance(value, bool | int | float | str):
+        raise PydanticCustomError("scalar_type", "Input should be a number, a string or a boolean")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise PydanticKnownError("finite_number")
+    return value
+
+
+def plain_json(value: Any) -> Any:
+    """Refuse free-form data that strict JSON cannot hold."""
+    for _, leaf in walk(value):
+        if isinstance(leaf, float) and not math.isfinite(leaf):
+            raise PydanticKnownError("finite_number")
+        if leaf is not None and not isinstance(leaf, bool | int | float | str | list | dict):
+            raise PydanticCustomError("json_type", "Input should be plain JSON")
+    return value
+
+
+def instant(timestamp: str) -> datetime:
+    """The moment that a timestamp names. One without a zone is in UTC."""
+    moment = datetime.fromisoformat(timestamp)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _timestamp(text: str) -> str:
+    if not _is_timestamp(text):
+        raise PydanticCustomError("timestamp", "Input should be an ISO 8601 time, such as 2026-09-01T10:00:00+00:00")
+    return text
+
+
+def _in_utc(text: str) -> str:
+    """One spelling for each moment, so that `Z` or an offset reads as the same bundle."""
+    if text.endswith("+00:00"):
+        return text
+    respelt = instant(text).isoformat()
+    return respelt if _is_timestamp(respelt) else text
+
+
+def _pattern_schema(pattern: str) -> WithJsonSchema:
+    # In some regular expression dialects `$` also matches before a final newline.
+    return WithJsonSchema({"type": "string", "pattern": pattern, "not": {"pattern": "\\n"}})
+
+
+def matching(pattern: str) -> tuple[Any, WithJsonSchema]:
+    """Annotations for text that must match `pattern` whole, in every language."""
+    return Field(pattern=pattern), _pattern_schema(pattern)
+
+
+Text = Annotated[str, Strict()]
+Flag = Annotated[bool, Strict(), BeforeValidator(_python_scalar)]
+Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Integer = Annotated[int, Strict(), BeforeValidator(_integer)]
+Count = Annotated[int, Strict(), Field(ge=0, le=LARGEST_COUNT), BeforeValidator(_integer)]
+PositiveCount = Annotated[int, Strict(), Field(ge=1, le=LARGEST_COUNT), BeforeValidator(_integer)]
+Timestamp = Annotated[Text, AfterValidator(_timestamp), _pattern_schema(_TIMESTAMP)]
+UtcTimestamp = Annotated[Timestamp, AfterValidator(_in_utc)]
+VersionOne = Annotated[Text, *matching(r"^1\.[0-9]{1,4}$")]
+JsonData = Annotated[Any, AfterValidator(plain_json)]
+ExtraValue = Annotated[
+    float | int | str | bool,
+    PlainValidator(_extra_value),
+    WithJsonSchema({"anyOf": [{"type": "number"}, {"type": "string"}, {"type": "boolean"}]}),
+]
