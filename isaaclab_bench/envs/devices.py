@@ -1,0 +1,73 @@
+"""Choose a device, identify it and wait for it."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from isaaclab_bench.errors import UsageError, import_extra
+
+Wait = Callable[[], object]
+
+CPU_ONLY = ("cpu",)
+CPU_OR_CUDA = ("cpu", "cuda")
+TORCH_DEVICES = ("cpu", "cuda", "mps", "xpu", "meta")
+
+_WITHOUT_INDEX = ("cpu", "meta")
+
+
+def canonical_device(name: str) -> str:
+    """The one spelling of a device: `cpu` for `cpu:0`, and `cuda:0` for `cuda`."""
+    match = re.fullmatch(r"([a-z]+)(?::([0-9]+))?", name)
+    if match is None or match[1] not in TORCH_DEVICES or (match[1] in _WITHOUT_INDEX and int(match[2] or 0)):
+        raise UsageError(f"{name!r} is not a device. Use cpu, cuda or cuda:N.")
+    return match[1] if match[1] in _WITHOUT_INDEX else f"{match[1]}:{int(match[2] or 0)}"
+
+
+def choose_device(named: str | None, *, kinds: Sequence[str], engine: str) -> str:
+    """The named device if it is usable. With none named, `cuda:0` if the task has loaded a torch that sees one."""
+    if named is None:
+        torch = sys.modules.get("torch")
+        return "cuda:0" if "cuda" in kinds and torch is not None and torch.cuda.is_available() else "cpu"
+    device = canonical_device(named)
+    kind, _, index = device.partition(":")
+    if kind not in kinds:
+        raise UsageError(f"The device {named} cannot be used: {engine} runs only on {' or '.join(kinds)}.")
+    if kind != "cpu":
+        torch = import_extra("torch", extra="torch", needed_for=f"The device {named}")
+        if index:
+            backend = getattr(torch.backends if kind == "mps" else torch, kind)
+            count = getattr(torch, kind).device_count() if backend.is_available() else 0
+            if int(index) >= count:
+                seen = ", ".join(f"{kind}:{ordinal}" for ordinal in range(count)) or f"no {kind.upper()} device"
+                raise UsageError(f"The device {named} cannot be used: torch {torch.__version__} sees {seen}.")
+    return device
+
+
+def device_waits(device: str, *, warp: bool = False) -> list[Wait]:
+    """The calls that together drain `device`. The CPU needs none, under torch or under Warp."""
+    kind = device.partition(":")[0]
+    if kind in _WITHOUT_INDEX:
+        return []
+    import torch
+
+    waits: list[Wait] = [torch.mps.synchronize if kind == "mps" else partial(getattr(torch, kind).synchronize, device)]
+    if warp:
+        from warp import synchronize_device
+
+        waits.append(partial(synchronize_device, device))
+    return waits
+
+
+def cuda_uuids() -> list[str]:
+    """The UUID of each CUDA device by ordinal, as nvidia-smi prints it. Empty unless torch has started CUDA."""
+    torch = sys.modules.get("torch")
+    if torch is None or not torch.cuda.is_initialized():
+        return []
+    devices = [torch.cuda.get_device_properties(ordinal) for ordinal in range(torch.cuda.device_count())]
+    if not all(hasattr(device, "uuid") for device in devices):  # Older builds of torch lack it.
+        return []
+    uuids = [str(device.uuid) for device in devices]
+    return [uuid if uuid.startswith(("GPU-", "MIG-")) else f"GPU-{uuid}" for uuid in uuids]

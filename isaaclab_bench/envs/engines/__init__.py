@@ -1,0 +1,1 @@
+"""What is special to each engine. Importing one of these modules imports its engine."""

@@ -1,0 +1,119 @@
+"""Parse `key=value` tokens, and apply them to a config only if they fit it."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from typing import Any, TypeVar
+
+from isaaclab_bench.envs.value_types import expected_instead
+from isaaclab_bench.errors import UsageError, did_you_mean
+
+T = TypeVar("T")
+
+_WORDS = {"true": True, "false": False, "null": None, "none": None}
+
+
+@dataclass(frozen=True)
+class Override:
+    token: str
+    key: str
+    text: str
+    adds: bool
+    """Written with Hydra's leading `+`, which lets it add a key to a dict."""
+
+    @property
+    def value(self) -> Any:
+        try:
+            return _WORDS[self.text.lower()] if self.text.lower() in _WORDS else ast.literal_eval(self.text)
+        except (ValueError, SyntaxError, TypeError):
+            return self.text
+
+    def refusal(self, reason: str) -> UsageError:
+        return UsageError(f"The override {self.token!r} {reason}")
+
+    def check_type(self, current: object, annotations: Iterable[object] = ()) -> None:
+        if expected := expected_instead(self.value, current, annotations):
+            raise self.refusal(f"has the wrong type: {self.key} takes {expected}.")
+
+
+def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str, ...] = ()) -> list[Override]:
+    """Each token has a key that starts with `env.`, or one of the engine's `selectors`."""
+    overrides = []
+    for token in tokens:
+        key, equals, text = token.partition("=")
+        override = Override(token, key.lstrip("+"), text, adds=key.startswith("+"))
+        if override.key.startswith("agent."):
+            raise override.refusal("configures an agent, and this run has none.")
+        if not equals or not (override.key in selectors or override.key.startswith("env.")):
+            forms = ", ".join([*(f"{selector}=NAME" for selector in selectors), "env.<field>=VALUE"])
+            raise override.refusal(f"is not one that {engine} takes: {forms}.{did_you_mean(override.key, selectors)}")
+        if not text.strip():
+            raise override.refusal("has no value.")
+        overrides.append(override)
+    return overrides
+
+
+def agreed(overrides: Iterable[Override], key: str, option: str, given: T | None) -> T | None:
+    """The value of a setting that both an option and an override can give. They must not differ."""
+    for override in overrides:
+        if override.key == key:
+            if given is not None and override.value != given:
+                raise override.refusal(f"contradicts the run's {option}, {given}. Set it with --{option} alone.")
+            given = override.value
+    return given
+
+
+def agreed_num_envs(overrides: Sequence[Override], key: str, given: int | None) -> int | None:
+    for override in overrides:
+        if override.key == key:
+            override.check_type(1)
+            if override.value < 1:
+                raise override.refusal("asks for fewer than one environment.")
+    return agreed(overrides, key, "num_envs", given)
+
+
+def apply_override(config: object, override: Override) -> None:
+    """Set the field that `env.<path>` names in a tree of config objects, dicts and lists."""
+    _, *parents, leaf = override.key.split(".")
+    owner: Any = config
+    path = "env"
+    for name in parents:
+        owner = _child(owner, name, path, override)
+        path += f".{name}"
+    if not (override.adds and isinstance(owner, MutableMapping) and leaf not in owner):
+        override.check_type(_child(owner, leaf, path, override), _annotations(type(owner), leaf))
+    if isinstance(owner, tuple) or (is_dataclass(owner) and vars(type(owner)).get("__setattr__")):
+        raise override.refusal(f"cannot be applied: {path} can only be replaced as a whole.")
+    if isinstance(owner, MutableMapping):
+        owner[leaf] = override.value
+    elif isinstance(owner, list):
+        owner[int(leaf)] = override.value
+    else:
+        setattr(owner, leaf, override.value)
+
+
+def children(node: object) -> dict[str, Any]:
+    """What an override can name directly below `node`."""
+    if isinstance(node, Mapping):
+        return {str(key): child for key, child in node.items()}
+    if isinstance(node, list | tuple):
+        return {str(index): child for index, child in enumerate(node)}
+    if is_dataclass(node) and not isinstance(node, type):
+        names = [*node.__dataclass_fields__, *getattr(node, "__dict__", ())]
+        return {name: getattr(node, name) for name in names if not name.startswith("_") and hasattr(node, name)}
+    return {}
+
+
+def _child(owner: object, name: str, path: str, override: Override) -> Any:
+    known = children(owner)
+    if name not in known:
+        raise override.refusal(f"names no field: {path} has no {name!r}.{did_you_mean(name, known)}")
+    return known[name]
+
+
+def _annotations(owner: type, name: str) -> list[object]:
+    # A subclass often narrows a field by restating its default, so its bases have a say too.
+    return [declared[name] for base in owner.__mro__ if name in (declared := inspect.get_annotations(base))]

@@ -1,0 +1,32 @@
+"""Refuse the options that an engine has no way to honour."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+
+from isaaclab_bench.envs.options import BenchmarkLauncherConfig, EnvOptions
+from isaaclab_bench.errors import UsageError
+
+_HONOURED_EVERYWHERE = ("device", "verbose", "info")
+
+
+def launcher_options_set(launcher: BenchmarkLauncherConfig) -> list[str]:
+    """The launcher options that ask for something. Turning the visualizers or the stream off does not."""
+    asked = {field.name: getattr(launcher, field.name) for field in fields(launcher)}
+    return [
+        name
+        for name, value in asked.items()
+        if name not in _HONOURED_EVERYWHERE
+        and value is not None
+        and value is not False
+        and value not in ((), [], "")
+        and (name, value) != ("livestream", 0)
+    ]
+
+
+def refuse_isaac_lab_options(options: EnvOptions, *, engine: str) -> None:
+    """For every engine but Isaac Lab, which alone has presets and a launcher."""
+    if options.presets:
+        raise UsageError(f"The preset {', '.join(options.presets)} cannot be applied: {engine} has no presets.")
+    if names := launcher_options_set(options.launcher):
+        raise UsageError(f"The launcher option {', '.join(names)} is for Isaac Lab tasks; {engine} cannot honour it.")
