@@ -31,7 +31,9 @@ class AdaptedEnv:
     ) -> None:
         self.native = native
         self._task = task
-        self._device = device
+        self._seen_observations = False
+        self.device = device
+        self.notices: tuple[str, ...] = ()
         self._profile_scopes = profile_scopes or {}
         self.step: Callable[[Any], tuple[Any, Any, Any, Any, Any]] = native.step
         self.num_envs = int(attribute(native, "num_envs"))
@@ -56,17 +58,22 @@ class AdaptedEnv:
         result = self.native.reset(seed=seed)
         with_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)
         observations = result[0] if with_info else result
-        if (array := representative(observations)) is not None:
-            self._check_device(array)
-            if library_of(array) == "jax" and _wait_for_jax not in self._waits:
-                self._waits.append(_wait_for_jax)  # JAX returns early on the CPU too.
-                self.asynchronous = True
+        if not self._seen_observations:
+            self._seen_observations = True
+            self._follow(representative(observations))
         return observations
 
-    def _check_device(self, array: Any) -> None:
-        # Otherwise the result would name one device, and wait for it, while another did the work.
-        if (actual := device_of(array)) != self._device:
-            raise UsageError(f"{self._task} should run on {self._device}, but its observations are on {actual}.")
+    def _follow(self, array: Any) -> None:
+        """An env may ignore the device that it was given. The result must name, and wait for, the one at work."""
+        library, actual = library_of(array), device_of(array)
+        if library == "jax":
+            self._waits.append(_wait_for_jax)  # JAX returns early on the CPU too.
+        if actual != self.device:
+            self.notices = (f"{self._task} was given the device {self.device}, but its observations are on {actual}.",)
+            if actual != "cpu":  # Observations on the CPU may be copies of work done elsewhere.
+                self.device = actual
+                self._waits += device_waits(actual, torch=library == "torch", warp=library == "warp")
+        self.asynchronous = bool(self._waits) or self.device != "cpu"
 
     def synchronize(self) -> None:
         for wait in self._waits:

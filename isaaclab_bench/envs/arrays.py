@@ -35,7 +35,9 @@ def representative(observations: Any) -> Any:
 
 
 def device_of(array: Any) -> str:
-    """The device of a torch, JAX or Warp array, in torch's spelling."""
+    """The device of a torch, JAX or Warp array, in torch's spelling. None stands for NumPy."""
+    if array is None:
+        return "cpu"
     if library_of(array) != "jax":
         return str(array.device)
     device = min(array.devices(), key=lambda candidate: candidate.id)

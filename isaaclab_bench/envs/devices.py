@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -46,18 +47,15 @@ def choose_device(named: str | None, *, kinds: Sequence[str], engine: str) -> st
     return device
 
 
-def device_waits(device: str, *, warp: bool = False) -> list[Wait]:
-    """The calls that together drain `device`. The CPU needs none, under torch or under Warp."""
+def device_waits(device: str, *, torch: bool = True, warp: bool = False) -> list[Wait]:
+    """The calls that drain `device`, for the libraries that use it. The CPU needs none under either."""
     kind = device.partition(":")[0]
-    if kind in _WITHOUT_INDEX:
-        return []
-    import torch
-
-    waits: list[Wait] = [torch.mps.synchronize if kind == "mps" else partial(getattr(torch, kind).synchronize, device)]
-    if warp:
-        from warp import synchronize_device
-
-        waits.append(partial(synchronize_device, device))
+    waits: list[Wait] = []
+    if torch and kind not in _WITHOUT_INDEX:
+        synchronize = getattr(sys.modules["torch"], kind).synchronize
+        waits.append(synchronize if kind == "mps" else partial(synchronize, device))
+    if warp and kind == "cuda":
+        waits.append(partial(importlib.import_module("warp").synchronize_device, device))
     return waits
 
 

@@ -56,7 +56,10 @@ def load_entry_point(entry_point: Any) -> Any:
 
 def source_file(definition: object) -> str | None:
     """The file of a class, a function, a partial of either, or an instance's class."""
-    name = getattr(getattr(definition, "func", definition), "__module__", "")
+    return module_file(getattr(getattr(definition, "func", definition), "__module__", ""))
+
+
+def module_file(name: str) -> str | None:
     if name == "__main__" and SCRIPT_MODULE in sys.modules:
         name = SCRIPT_MODULE
     path = getattr(sys.modules.get(name), "__file__", None)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Iterable, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+from dataclasses import FrozenInstanceError, dataclass, is_dataclass
 from typing import Any, TypeVar
 
 from isaaclab_bench.envs.value_types import expected_instead
@@ -56,11 +56,14 @@ def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str,
     return overrides
 
 
-def agreed(overrides: Iterable[Override], key: str, option: str, given: T | None) -> T | None:
+def agreed(
+    overrides: Iterable[Override], key: str, option: str, given: T | None, canonical: Callable[[str], str] = str
+) -> T | None:
     """The value of a setting that both an option and an override can give. They must not differ."""
     for override in overrides:
         if override.key == key:
-            if given is not None and override.value != given:
+            spelling = canonical(str(override.value))
+            if given is not None and spelling != canonical(str(given)):
                 raise override.refusal(f"contradicts the run's {option}, {given}. Set it with --{option} alone.")
             given = override.value
     return given
@@ -85,14 +88,14 @@ def apply_override(config: object, override: Override) -> None:
         path += f".{name}"
     if not (override.adds and isinstance(owner, MutableMapping) and leaf not in owner):
         override.check_type(_child(owner, leaf, path, override), _annotations(type(owner), leaf))
-    if isinstance(owner, tuple) or (is_dataclass(owner) and vars(type(owner)).get("__setattr__")):
-        raise override.refusal(f"cannot be applied: {path} can only be replaced as a whole.")
-    if isinstance(owner, MutableMapping):
-        owner[leaf] = override.value
-    elif isinstance(owner, list):
-        owner[int(leaf)] = override.value
-    else:
-        setattr(owner, leaf, override.value)
+    try:
+        if isinstance(owner, Mapping | list | tuple):
+            container: Any = owner
+            container[leaf if isinstance(owner, Mapping) else int(leaf)] = override.value
+        else:
+            setattr(owner, leaf, override.value)
+    except (TypeError, FrozenInstanceError):
+        raise override.refusal(f"cannot be applied: {path} cannot be changed in part.") from None
 
 
 def children(node: object) -> dict[str, Any]:

@@ -51,7 +51,11 @@ class Env(Protocol):
     agents: tuple[str, ...]
     """Empty for a single agent."""
     asynchronous: bool
-    """Whether `step` can return with work still queued."""
+    """Whether `step` can return with work still queued. Final after the first `reset`."""
+    device: str
+    """`TaskInfo.device`, unless the first `reset` showed that the env works on another accelerator."""
+    notices: tuple[str, ...]
+    """What the first `reset` showed that the user should be told, one line each."""
     step: Callable[[Any], tuple[Any, Any, Any, Any, Any]]
     """The engine's own bound method, so that the timed loop pays for no layer of ours."""
 

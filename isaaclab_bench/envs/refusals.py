@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 
 from isaaclab_bench.envs.options import BenchmarkLauncherConfig, EnvOptions
 from isaaclab_bench.errors import UsageError
 
 _HONOURED_EVERYWHERE = ("device", "verbose", "info")
+
+
+@contextmanager
+def refusing(kind: type[Exception], *, prefix: str) -> Iterator[None]:
+    """Turn the verdict of an engine's own check into a refusal: its first paragraph, on one line."""
+    try:
+        yield
+    except kind as error:
+        verdict = " ".join(str(error).strip().partition("\n\n")[0].split())
+        raise UsageError(f"{prefix}: {verdict}") from error
 
 
 def launcher_options_set(launcher: BenchmarkLauncherConfig) -> list[str]:

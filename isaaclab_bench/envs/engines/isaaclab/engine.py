@@ -1,0 +1,125 @@
+"""Any task in Isaac Lab's registry."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import gymnasium
+import torch  # noqa: F401  # Loaded here so that it counts as an import, and is seeded.
+from gymnasium import Space, spaces
+from gymnasium.envs.registration import EnvSpec
+from isaaclab.app import launch_simulation
+from isaaclab.utils import validate
+from isaaclab_tasks.utils import load_cfg_from_registry, resolve_task_config
+
+from isaaclab_bench.envs.adapter import AdaptedEnv
+from isaaclab_bench.envs.devices import CPU_OR_CUDA, canonical_device, choose_device
+from isaaclab_bench.envs.engines.isaaclab.backends import physics_backend, physics_settings, rendering_backend
+from isaaclab_bench.envs.engines.isaaclab.launcher import check_launch, launcher_arguments
+from isaaclab_bench.envs.engines.isaaclab.presets import SELECTORS, PresetSelection
+from isaaclab_bench.envs.modules import installed_version, source_file
+from isaaclab_bench.envs.options import EnvOptions
+from isaaclab_bench.envs.overrides import agreed, apply_override, parse_overrides
+from isaaclab_bench.envs.protocol import Env, Method, ProfileScope, TaskInfo
+from isaaclab_bench.envs.refusals import refusing
+from isaaclab_bench.envs.registries import ISAAC_LAB_CONFIG_KEY
+from isaaclab_bench.envs.scene_config import set_count_and_seed
+from isaaclab_bench.envs.seeding import seed_globals
+
+_TITLE = "Isaac Lab"
+
+
+class IsaacLabEngine:
+    def __init__(self, options: EnvOptions, spec: EnvSpec) -> None:
+        self._options = options
+        self._task_id = spec.id
+        # Isaac Lab finds a config by id. This also lets a script's spec replace a stock one.
+        gymnasium.registry[spec.id] = spec
+
+    def configure(self) -> TaskInfo:
+        options = self._options
+        overrides = parse_overrides(options.overrides, engine=_TITLE, selectors=SELECTORS)
+        named = agreed(overrides, "env.sim.device", "device", options.launcher.device, canonical=canonical_device)
+        device = choose_device(named, kinds=CPU_OR_CUDA, engine=_TITLE)
+
+        seed_globals(options.seed)
+        declared = load_cfg_from_registry(self._task_id, ISAAC_LAB_CONFIG_KEY)
+        presets = PresetSelection(declared, options.presets, overrides)
+        config = self._config = self._resolve(presets.tokens)
+        # These are set here because Isaac Lab would assign any value to any name.
+        for override in presets.other_overrides:
+            if override.key == "env.benchmark_mode" and not hasattr(config, "benchmark_mode"):
+                config.benchmark_mode = None  # Unlocks profiling on any task, declared or not.
+            apply_override(config, override)
+        set_count_and_seed(config, options, overrides)
+        config.sim.device = device
+
+        self._launcher_arguments = launcher_arguments(options.launcher, device)
+        with refusing(ValueError, prefix=f"{self._task_id} rejects this configuration"):
+            validate(config)
+        check_launch(config, options.launcher, self._launcher_arguments)
+        return TaskInfo(
+            engine="isaaclab",
+            engine_version=installed_version("isaaclab"),
+            device=device,
+            num_envs=config.scene.num_envs,
+            physics_backend=physics_backend(config),
+            rendering_backend=rendering_backend(config),
+            presets=presets.in_effect,
+            settings=physics_settings(config),
+            source_file=source_file(declared),
+        )
+
+    def launch(self) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = launch_simulation(self._config, self._launcher_arguments)
+        return context
+
+    def create(self) -> Env:
+        seed_globals(self._options.seed)
+        native = gymnasium.make(self._task_id, cfg=self._config)
+        return AdaptedEnv(
+            native,
+            task=self._options.task,
+            device=self._config.sim.device,
+            warp=True,
+            convert_space=_as_stepped,
+            profile_scopes=_profile_scopes(native.unwrapped),
+        )
+
+    def _resolve(self, preset_tokens: list[str]) -> Any:
+        spec = gymnasium.registry[self._task_id]
+        registered = spec.kwargs[ISAAC_LAB_CONFIG_KEY]
+        # Resolving works in place, which would spoil a registered instance for the next run in this process.
+        spec.kwargs[ISAAC_LAB_CONFIG_KEY] = copy.deepcopy(registered)
+        try:
+            with refusing(ValueError, prefix="These presets cannot be applied"):
+                return resolve_task_config(self._task_id, None, overrides=preset_tokens)[0]
+        finally:
+            spec.kwargs[ISAAC_LAB_CONFIG_KEY] = registered
+
+
+def _as_stepped(space: Space[Any]) -> Space[Any]:
+    """Isaac Lab holds a Discrete value in a column, `[num_envs, 1]`, which is the shape of a MultiDiscrete."""
+    if isinstance(space, spaces.Discrete):
+        return spaces.MultiDiscrete([int(space.n)], start=[int(space.start)])
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, _as_stepped(child)) for key, child in space.items()])
+    if isinstance(space, spaces.Tuple):
+        return spaces.Tuple(map(_as_stepped, space.spaces))
+    return space
+
+
+def _profile_scopes(env: Any) -> Mapping[ProfileScope, Sequence[Method]]:
+    if getattr(env.cfg, "benchmark_mode", None) is None:
+        return {}
+    # `physics_manager` can be a lazy reference to the class, and an attribute set on that would intercept nothing.
+    scopes: dict[ProfileScope, Sequence[Method]] = {"physics": [(env.sim.physics_manager.step.__self__, "step")]}
+    # Asked with a camera's own config, the simulation returns the renderer that the camera already has.
+    configs = [getattr(sensor.cfg, "renderer_cfg", None) for sensor in env.scene.sensors.values()]
+    renderers = [env.sim.get_or_create_backend(config) for config in configs if config is not None]
+    if distinct := {id(renderer): renderer for renderer in renderers}:
+        scopes["render"] = [(renderer, "render_batch") for renderer in distinct.values()]
+    return scopes
