@@ -34,6 +34,9 @@ class HostFigures(Model):
     )
     vms_gb: NonNegativeStats | None = doc("Virtual memory, in GiB.", None)
     uss_gb: NonNegative | None = doc("Memory that no other process shares, read once after the window, in GiB.", None)
+    pss_gb: NonNegative | None = doc(
+        "Resident memory with each shared page split among its users, read once after the window, in GiB.", None
+    )
 
 
 class GpuFigures(Model):

@@ -1,0 +1,27 @@
+"""Fixed facts about the host's processor."""
+
+from __future__ import annotations
+
+import platform
+
+import psutil
+
+from isaaclab_bench.recorders import procfs
+
+
+def cpu_name() -> str:
+    for line in (procfs.read_text(procfs.PROC / "cpuinfo") or "").splitlines():
+        key, _, value = line.partition(":")
+        if key.strip() == "model name":
+            return value.strip()
+    return platform.processor() or "Unknown"
+
+
+def usable_cpus(pid: int) -> list[int] | None:
+    """The logical CPUs that a process may run on, or None if the system does not say."""
+    if not hasattr(psutil.Process, "cpu_affinity"):  # macOS
+        return None
+    try:
+        return psutil.Process(pid).cpu_affinity()
+    except psutil.Error:
+        return None

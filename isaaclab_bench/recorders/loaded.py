@@ -1,0 +1,69 @@
+"""What this process has loaded already. Nothing here imports a package or starts CUDA."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class StartedCuda:
+    current_device: int
+    uuids: list[str]
+    """By CUDA ordinal, in the `GPU-...` form. Empty if this torch is too old to say."""
+    multiprocessor_counts: list[int]
+
+
+def loaded_versions() -> dict[str, str]:
+    """Versions by the field names of `Versions`, plus `cuda`: the toolkit that torch was built with."""
+    found = {name: _attribute(name, "__version__") for name in ("isaaclab", "numpy", "torch")}
+    found["warp"] = _attribute("warp", "__version__") or _attribute("warp.config", "version")
+    found["cuda"] = _attribute("torch.version", "cuda")
+    if kit := _kit_version():
+        found |= {"kit": kit, "isaacsim": _isaacsim_version()}
+    return {name: version for name, version in found.items() if version}
+
+
+def started_cuda() -> StartedCuda | None:
+    """What torch knows of the GPUs, if it has started CUDA by itself."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    # Another thread can be halfway through importing torch.
+    if cuda is None or not hasattr(cuda, "is_initialized") or not cuda.is_initialized():
+        return None
+    devices = [cuda.get_device_properties(ordinal) for ordinal in range(cuda.device_count())]
+    return StartedCuda(
+        current_device=cuda.current_device(),
+        uuids=["GPU-" + str(device.uuid).removeprefix("GPU-") for device in devices if hasattr(device, "uuid")],
+        multiprocessor_counts=[device.multi_processor_count for device in devices],
+    )
+
+
+def _attribute(module: str, name: str) -> str | None:
+    value = getattr(sys.modules.get(module), name, None)
+    return str(value) if value else None
+
+
+def _kit_version() -> str | None:
+    get_app = getattr(sys.modules.get("omni.kit.app"), "get_app", None)
+    try:
+        app = get_app() if get_app else None
+    except RuntimeError:  # The module is loaded, but no application is running.
+        return None
+    for method in ("get_kit_version", "get_build_version"):
+        if hasattr(app, method):
+            return str(getattr(app, method)())
+    return None
+
+
+def _isaacsim_version() -> str | None:
+    if home := os.environ.get("ISAAC_PATH"):
+        version_file = Path(home, "VERSION")
+        if version_file.is_file():
+            return version_file.read_text(encoding="utf-8").strip()
+    get_version = getattr(sys.modules.get("isaacsim.core.version"), "get_version", None)
+    if get_version is None:
+        return None
+    release, prerelease, *_, build = get_version()
+    return f"{release}{'-' if prerelease else ''}{prerelease}{'+' if build else ''}{build}" if release else None

@@ -1,0 +1,81 @@
+"""Versions of installed software, read from distribution metadata without importing any of it."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import importlib.util
+import platform
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from isaaclab_bench.recorders.git import git_state
+from isaaclab_bench.schema.identity import Versions
+from isaaclab_bench.schema.machine import GitState
+
+_NAMED_AS_THEIR_FIELD = (
+    *("isaaclab", "isaaclab_newton", "isaaclab_physx", "isaaclab_ov", "isaaclab_tasks", "isaaclab_rl"),
+    *("newton", "mujoco", "ovrtx", "ovphysx", "usd_core", "usd_exchange"),
+    *("torch", "numpy", "cuda_bindings", "rl_games", "skrl"),
+)
+_DISTRIBUTION_OF_FIELD = {name: name for name in _NAMED_AS_THEIR_FIELD} | {
+    "warp": "warp-lang",
+    "mjwarp": "mujoco-warp",
+    "rsl_rl": "rsl-rl-lib",
+    "sb3": "stable-baselines3",
+}
+_OTHER_DISTRIBUTIONS = ("gymnasium", "mjlab", "tensordict", "jax", "ray", "psutil", "nvidia-ml-py")
+
+
+def installed_versions(modules: Mapping[str, str] = MappingProxyType({})) -> tuple[Versions, dict[str, str]]:
+    """The `versions` of a bundle, and the `packages` of its evidence. `modules`, from `loaded_versions`, wins."""
+    return versions_at(isaaclab_checkout(), modules)
+
+
+def isaaclab_checkout() -> GitState | None:
+    package = _isaaclab_package()
+    return git_state(package) if package else None
+
+
+def versions_at(checkout: GitState | None, modules: Mapping[str, str]) -> tuple[Versions, dict[str, str]]:
+    fields: dict[str, Any] = {field: _installed(name) for field, name in _DISTRIBUTION_OF_FIELD.items()}
+    fields |= {
+        "kit": None,
+        "isaacsim": _installed("isaacsim") if "kit" in modules else None,
+        "isaaclab_release": _isaaclab_release(),
+        "git_commit": checkout.commit if checkout else None,
+        "git_branch": checkout.branch if checkout else None,
+        "git_dirty": bool(checkout and checkout.dirty),
+    }
+    packages = {"python": platform.python_version()}
+    packages |= {name: version for name in _OTHER_DISTRIBUTIONS if (version := _installed(name))}
+    for name, version in modules.items():
+        (fields if name in fields else packages)[name] = version
+    for required in ("isaaclab", "torch"):
+        fields[required] = fields[required] or "unknown"
+    return Versions(**fields), packages
+
+
+def _installed(distribution: str) -> str | None:
+    try:
+        return importlib.metadata.version(distribution)
+    except (importlib.metadata.PackageNotFoundError, KeyError):  # KeyError: an uninstall left an empty record.
+        return None
+
+
+def _isaaclab_package() -> Path | None:
+    try:
+        spec = importlib.util.find_spec("isaaclab")
+    except ValueError:  # A stand-in module in sys.modules has no spec.
+        return None
+    return Path(spec.origin).resolve().parent if spec and spec.origin else None
+
+
+def _isaaclab_release() -> str | None:
+    package = _isaaclab_package()
+    if package is None:
+        return None
+    in_checkout = package.parts[-3:] == ("source", "isaaclab", "isaaclab")
+    version_file = (package.parents[2] if in_checkout else package) / "VERSION"
+    return version_file.read_text(encoding="utf-8").strip() if version_file.is_file() else None
