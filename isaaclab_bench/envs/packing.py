@@ -44,18 +44,15 @@ def pack_task(task: str) -> bytes | None:
     import cloudpickle
 
     try:
-        # The path comes first, since unpickling may import modules that only this process's path reaches.
-        return pickle.dumps((sys.path, cloudpickle.dumps(parcel)))
+        return bytes(cloudpickle.dumps(parcel))
     except Exception as error:  # An object's own pickling code can raise anything.
         raise _cannot_travel(task, error) from error
 
 
 def unpack_task(task: str, packed: bytes) -> tuple[Kind, Any]:
-    """Undo `pack_task`, in a new interpreter."""
-    path, pickled = pickle.loads(packed)
-    sys.path.extend(entry for entry in path if entry not in sys.path)
+    """Undo `pack_task`, in a new interpreter that has the caller's `sys.path`."""
     try:
-        parcel: _Parcel = pickle.loads(pickled)
+        parcel: _Parcel = pickle.loads(packed)
     except (ModuleNotFoundError, AttributeError, pickle.UnpicklingError) as error:
         raise _cannot_travel(task, error) from error
     script = sys.modules[SCRIPT_MODULE] = ModuleType(SCRIPT_MODULE)

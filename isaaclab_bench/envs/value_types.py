@@ -49,9 +49,11 @@ def expected_instead(value: object, current: object, annotations: Iterable[objec
         kinds |= {_NULL} if current is None else set()
     elif choices:
         kinds -= {_kind_of(current)}  # A restated default does not widen a Literal.
+    elif is_dataclass(current):
+        kinds |= {_OBJECT, _NULL}  # Null is how a term of a config is switched off.
     else:
-        # Null is how a term of a config is switched off.
-        kinds |= {_kind_of(current), _NULL} if is_dataclass(current) else {_kind_of(current)}
+        # An alias that cannot be read, such as Isaac Lab's for spaces, may well admit containers too.
+        kinds |= {_kind_of(current), _LIST, _DICT} if _UNKNOWN in kinds else {_kind_of(current)}
     if not _fits(_kind_of(value), kinds):
         return " or ".join([*map(repr, choices), *sorted(kinds - {_UNKNOWN})])
     return _expected_items(value, current)
@@ -103,8 +105,15 @@ def _members_of(node: ast.expr) -> list[str | _Choice]:
     (generic,) = _members_of(node.value)
     arguments = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
     if generic == "Literal":
-        return [_Choice(argument.value) if isinstance(argument, ast.Constant) else _UNKNOWN for argument in arguments]
+        return [_literal_member(argument) for argument in arguments]
     if generic in ("Union", "Optional"):
         members = [member for argument in arguments for member in _members_of(argument)]
         return [*members, "None"] if generic == "Optional" else members
     return [generic]
+
+
+def _literal_member(node: ast.expr) -> str | _Choice:
+    try:
+        return _Choice(ast.literal_eval(node))
+    except ValueError:
+        return _UNKNOWN

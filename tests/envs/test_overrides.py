@@ -20,6 +20,7 @@ class Config:
     seed: int | None = None
     later: "NotImportedCfg | None" = None  # noqa: F821
     solver: Literal["cg", "newton"] = "cg"
+    group: Literal[0, -1] = 0
     gravity: tuple[float, float, float] = (0.0, 0.0, -9.8)
     term: TermCfg = field(default_factory=TermCfg)
 
@@ -40,6 +41,7 @@ def applied(token):
         ("env.name='7'", Config(name="7")),
         ("env.seed=3", Config(seed=3)),
         ("env.solver=newton", Config(solver="newton")),
+        ("env.group=-1", Config(group=-1)),
         ("env.gravity=[0,0,-1.6]", Config(gravity=[0, 0, -1.6])),
         ("env.term=null", Config(term=None)),
         ("env.term.weight=1e-3", Config(term=TermCfg(0.001))),
