@@ -30,5 +30,6 @@ def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:
         if error.name != package:
             raise
         raise UsageError(
-            f'{needed_for} needs {package}, which is not installed. In the isaaclab-bench checkout, run: pip install ".[{extra}]"'
+            f"{needed_for} needs {package}, which is not installed. "
+            f'In the isaaclab-bench checkout, run: pip install ".[{extra}]"'
         ) from None

@@ -84,6 +84,20 @@ class DictMetadata(MetadataBase):
     type: str = "dict"
 
 
+def metadata_record(name: str, data: object) -> MetadataBase:
+    """The record that fits a plain value."""
+    match data:
+        case str() | None:
+            return StringMetadata(name, data)
+        case int():
+            return IntMetadata(name, int(data))
+        case float():
+            return FloatMetadata(name, data)
+        case dict():
+            return DictMetadata(name, data)
+    raise ValueError(f"Metadata {name!r} is a {type(data).__name__}; it must be a string, a number or a dict.")
+
+
 @dataclass
 class MeasurementData:
     """All that one recorder has to report."""

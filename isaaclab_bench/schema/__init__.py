@@ -9,6 +9,8 @@ from isaaclab_bench.schema.bundles import (
     TrainingBundle,
 )
 from isaaclab_bench.schema.evidence import BundleKind, EngineInfo, Evidence, Failure, Source, StepTimes
+from isaaclab_bench.schema.export import json_schemas
+from isaaclab_bench.schema.folders import check_path, read_bundles
 from isaaclab_bench.schema.identity import (
     Framework,
     GpuDeviceInfo,
@@ -33,18 +35,26 @@ from isaaclab_bench.schema.measured import (
     StartupPhase,
     StartupTime,
 )
+from isaaclab_bench.schema.problems import BundleError, BundleWarning, Problem
+from isaaclab_bench.schema.reading import Checked, check_content, parse_bundle, read_bundle_file
 from isaaclab_bench.schema.stats import MeanStd
+from isaaclab_bench.schema.unmeasured import Figures
+from isaaclab_bench.schema.writing import write_bundle_file
 
 __all__ = [
     "SCHEMA_VERSION",
     "BenchmarkBundle",
+    "BundleError",
     "BundleKind",
+    "BundleWarning",
     "CProfileFunction",
+    "Checked",
     "Disturbance",
     "EngineInfo",
     "EnvironmentStepTiming",
     "Evidence",
     "Failure",
+    "Figures",
     "Framework",
     "GitState",
     "GpuDeviceInfo",
@@ -57,6 +67,7 @@ __all__ = [
     "MeanStd",
     "PhysicsBackend",
     "PlayBundle",
+    "Problem",
     "RenderingBackend",
     "Resources",
     "RunConfig",
@@ -72,4 +83,11 @@ __all__ = [
     "StepTimes",
     "TrainingBundle",
     "Versions",
+    "check_content",
+    "check_path",
+    "json_schemas",
+    "parse_bundle",
+    "read_bundle_file",
+    "read_bundles",
+    "write_bundle_file",
 ]

@@ -20,7 +20,7 @@ _TIMESTAMP = rf"^(?:[1-8][0-9]{{3}}-{_DAY}|{_LEAP_YEAR}-02-29)[T ]{_CLOCK}:[0-5]
 _is_timestamp = re.compile(_TIMESTAMP).fullmatch
 
 
-def _python_scalar(value: Any) -> Any:
+def python_scalar(value: Any) -> Any:
     """Unwrap a NumPy scalar without importing NumPy."""
     return value.item() if getattr(value, "shape", None) == () else value
 
@@ -28,12 +28,12 @@ def _python_scalar(value: Any) -> Any:
 def _integer(value: Any) -> Any:
     if type(value) is int:
         return value
-    value = _python_scalar(value)
+    value = python_scalar(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _extra_value(value: Any) -> bool | int | float | str:
-    value = _python_scalar(value)
+    value = python_scalar(value)
     if not isinstance(value, bool | int | float | str):
         raise PydanticCustomError("scalar_type", "Input should be a number, a string or a boolean")
     if isinstance(value, float) and not math.isfinite(value):
@@ -82,7 +82,7 @@ def matching(pattern: str) -> tuple[Any, WithJsonSchema]:
 
 
 Text = Annotated[str, Strict()]
-Flag = Annotated[bool, Strict(), BeforeValidator(_python_scalar)]
+Flag = Annotated[bool, Strict(), BeforeValidator(python_scalar)]
 Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]

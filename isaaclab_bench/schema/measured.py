@@ -108,5 +108,5 @@ class StartupPhase(Model):
 class StartupConfig(Model):
     """Settings of the startup profiler."""
 
-    top_n: Count = doc("Number of rows kept for each phase.")
+    top_n: Count | None = doc("Number of rows kept for each phase. Null only in a file newer than 1.4.")
     whitelist: Text | None = doc("Path of the file that listed name patterns for each phase.")

@@ -13,6 +13,8 @@ from isaaclab_bench.schema.expressions import to_predicate
 
 Severity = Literal["error", "warning"]
 
+KNOWN_VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -117,6 +119,21 @@ RULES: tuple[Rule, ...] = (
         "must be the outside-simulation mean divided by the step mean",
     ),
     *_evidence_kind_rules(),
+    _error(
+        "top-n-set",
+        "StartupBundle DraftStartupBundle",
+        "config.top_n",
+        "config.top_n is not None or not (schema_version is None or "
+        + " or ".join(f"schema_version == {version!r}" for version in KNOWN_VERSIONS)
+        + ")",
+        "must be set in a file of version 1.4 or older",
+        {
+            "if": _object_with("schema_version", "Up to 1.4.", enum=list(KNOWN_VERSIONS)),
+            "then": _object_with(
+                "config", "Settings.", **_object_with("top_n", "A count.", **{"not": {"type": "null"}})
+            ),
+        },
+    ),
     _warning(
         "version-stated",
         f"{_TIMED} StartupBundle",

@@ -1,0 +1,36 @@
+"""Files that are whole or absent."""
+
+import os
+from pathlib import Path
+
+from isaaclab_bench.errors import UsageError
+
+
+def _hidden_sibling(folder: Path) -> Path:
+    return folder / f".isaaclab_bench_{os.urandom(8).hex()}.tmp"
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Replace `path` in one step. A failure leaves what was there before, and nothing else."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = _hidden_sibling(path.parent)
+    try:
+        with temporary.open("x", encoding="utf-8", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def require_writable_folder(folder: Path) -> None:
+    """Create the folder and prove that it takes a file, so that no long run ends with nowhere to write."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        probe = _hidden_sibling(folder)
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise UsageError(f"Cannot write to the output folder {folder}: {reason}.") from None

@@ -1,0 +1,35 @@
+"""Keeps text from users plain wherever it is shown."""
+
+import re
+
+# Control characters, bidirectional overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """One line that cannot move the cursor, change colours or reorder a terminal."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def file_name_part(text: str) -> str:
+    """A piece of a file name that is valid on every system and cannot leave its folder."""
+    safe = re.sub(r"[^\w.+-]", "_", text)
+    return safe.encode()[:120].decode(errors="ignore")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def quantity(value: float | None, unit: str = "") -> str:
+    """A figure at a readable precision, with its unit. What was not measured is `n/a`."""
+    if value is None:
+        return "n/a"
+    if unit == "s" and 0 < abs(value) < 1:
+        value, unit = (value * 1e3, "ms") if abs(value) >= 1e-3 else (value * 1e6, "us")
+    digits = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    return f"{digits}{'' if unit == '%' else ' '}{unit}".rstrip()

@@ -1,0 +1,70 @@
+"""Picks the command, and turns errors into messages and exit codes."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from isaaclab_bench._text import printable
+from isaaclab_bench._version import __version__
+from isaaclab_bench.cli import exit_codes
+from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.errors import UsageError, did_you_mean
+
+PROGRAM = "isaaclab-bench"
+
+# Each is a module of `commands`, loaded only when it is used, so that `validate` starts quickly.
+COMMANDS = {
+    "runtime": "Measure how fast an environment steps under random actions.",
+    "validate": "Check bundles against the schema and its rules.",
+    "show": "Print the figures of bundles.",
+    "schema": "Print or write the JSON Schemas.",
+    "doctor": "List what is installed, and what on this machine would disturb a measurement.",
+}
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    return f"usage: {PROGRAM} COMMAND [options]\n\n{commands}\n\nSee '{PROGRAM} COMMAND --help'."
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    if not argv:
+        print(_overview(), file=sys.stderr)
+        return exit_codes.USAGE
+    name, *tokens = argv
+    if name in ("-h", "--help", "--version"):
+        print(f"{PROGRAM} {__version__}" if name == "--version" else _overview())
+        return exit_codes.OK
+    if name not in COMMANDS:
+        raise UsageError(f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)} See '{PROGRAM} --help'.")
+    command = importlib.import_module(f"isaaclab_bench.cli.commands.{name}")
+    parser = Parser(f"{PROGRAM} {name}", COMMANDS[name])
+    command.add_arguments(parser)
+    exit_code: int = command.run(parser.parse(tokens))
+    sys.stdout.flush()
+    return exit_code
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except UsageError as error:
+        print(f"error: {printable(error)}", file=sys.stderr)
+        return exit_codes.USAGE
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return exit_codes.INTERRUPTED
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return exit_codes.FAILED
+    except OSError as error:
+        print(f"error: {printable(error)}", file=sys.stderr)
+        return exit_codes.FAILED

@@ -1,0 +1,1 @@
+"""Writes results in the formats that Isaac Lab's consumers read."""

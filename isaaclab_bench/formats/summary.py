@@ -1,0 +1,98 @@
+"""The boxed report that the summary formatter prints."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from isaaclab_bench._text import printable
+from isaaclab_bench.formats.report import INFO_PHASE, Report
+from isaaclab_bench.measure.phases import TestPhase
+from isaaclab_bench.measure.records import SingleMeasurement, StatisticalMeasurement
+
+_TEXT_WIDTH = 82
+_STATISTICS = ("Min", "Mean", "Std", "Max")
+_GROUPS = {
+    "Collection": ("Collection",),
+    "Learning": ("Learning",),
+    "Step Times": ("step time", "Step Time", "Step time"),
+    "Throughput": ("FPS", "Throughput"),
+    "Other": ("",),
+}
+_HEADER_KEYS = ("workflow_name", "timestamp", "task", "seed", "num_envs", "max_iterations", "status", "failure")
+_SYSTEM_KEYS = ("cpu_name", "physical_cores", "total_ram_gb", "gpu_device_count", "cuda_version")
+_LEADING_PHASES = ("runtime", "startup", "train", "frametime")
+
+
+def shown(value: Any) -> str:
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+def boxed(title: str, sections: Iterable[Iterable[str]], width: int) -> str:
+    rule = f"|{'-' * (width + 2)}|"
+    lines = [rule, f"| {title:^{width}} |", rule]
+    for section in sections:
+        wrapped = [part for line in section for part in textwrap.wrap(printable(line), width)]
+        lines += [*(f"| {line:<{width}} |" for line in wrapped), rule] if wrapped else []
+    return "\n".join(lines)
+
+
+def _facts(report: Report, phase: str, keys: Iterable[str]) -> dict[str, Any]:
+    found = report.phases.get(phase, TestPhase(phase))
+    return {key: found.get_metadata_field(key, None) for key in keys}
+
+
+def _fact_lines(facts: dict[str, Any]) -> list[str]:
+    return [f"{key}: {shown(value)}" for key, value in facts.items() if value is not None]
+
+
+def _header(report: Report) -> list[str]:
+    hardware = _facts(report, "hardware_info", ("physical_cores", "gpu_devices", "gpu_current_device"))
+    checkout = _facts(report, "version_info", ("dev",))["dev"] or {}
+    gpu = (hardware["gpu_devices"] or {}).get(str(hardware["gpu_current_device"]), {})
+    return _fact_lines(
+        {
+            **_facts(report, INFO_PHASE, _HEADER_KEYS),
+            "num_cpus": hardware["physical_cores"],
+            "commit": checkout.get("commit_hash_short"),
+            "branch": checkout.get("branch"),
+            "gpu_name": gpu.get("name"),
+            "gpu_total_memory_gb": gpu.get("total_memory_gb"),
+        }
+    )
+
+
+def _runtime_lines(phase: TestPhase) -> list[str]:
+    """Rows such as `Mean X` and `Max X`, merged into one line for each X and grouped by subject."""
+    merged: dict[str, dict[str, SingleMeasurement]] = {}
+    for row in phase.measurements:
+        statistic, _, subject = row.name.partition(" ")
+        if statistic in _STATISTICS and isinstance(row, SingleMeasurement) and not isinstance(row.value, str):
+            merged.setdefault(subject, {})[statistic] = row
+    groups: dict[str, list[str]] = {name: [] for name in _GROUPS}
+    for subject, found in merged.items():
+        rows = {statistic.lower(): found[statistic] for statistic in _STATISTICS if statistic in found}
+        values = " / ".join(f"{row.value:.2f}" for row in rows.values())
+        group = next(name for name, words in _GROUPS.items() if any(word in subject for word in words))
+        groups[group].append(f"  {subject} ({'/'.join(rows)}): {values} {next(iter(rows.values())).unit}")
+    lines = [line for name, members in groups.items() if members for line in (f"{name}:", *members)]
+    return lines or ["No runtime metrics available."]
+
+
+def _row_lines(phase: TestPhase) -> Iterator[str]:
+    for row in phase.measurements:
+        if isinstance(row, SingleMeasurement):
+            yield f"{row.name}: {shown(row.value)} {row.unit}"
+        elif isinstance(row, StatisticalMeasurement):
+            yield f"{row.name}: {shown(row.mean)} {row.unit}"
+
+
+def summary_box(report: Report) -> str:
+    sections = [_header(report)]
+    for name in dict.fromkeys((*_LEADING_PHASES, *report.phases)):
+        if (phase := report.phases.get(name)) and phase.measurements:
+            sections.append([f"Phase: {name}", *(_runtime_lines(phase) if name == "runtime" else _row_lines(phase))])
+    if system := _fact_lines(_facts(report, "hardware_info", _SYSTEM_KEYS)):
+        sections.append(["System:", *system])
+    return boxed("Summary Report", sections, _TEXT_WIDTH)

@@ -1,0 +1,65 @@
+"""From statistics to the aggregates of a bundle."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from numpy.typing import ArrayLike
+
+from isaaclab_bench.measure.durations import Durations, summarize
+from isaaclab_bench.measure.step_reader import Breakdown
+from isaaclab_bench.schema import EnvironmentStepTiming, MeanStd
+
+
+def mean_std_peak(values: ArrayLike) -> MeanStd:
+    """Mean, sample standard deviation and maximum. No values give zeros."""
+    stats = summarize(values)
+    return MeanStd(mean=stats.mean, std=stats.std, peak=stats.peak)
+
+
+def mean_std(values: ArrayLike) -> MeanStd:
+    """Mean and sample standard deviation. No values give zeros."""
+    stats = summarize(values)
+    return MeanStd(mean=stats.mean, std=stats.std)
+
+
+def ema(series: Iterable[float], alpha: float) -> float:
+    """The last value of a moving average that starts at the first value. No values give 0."""
+    values = iter(series)
+    average = float(next(values, 0.0))
+    for value in values:
+        average = alpha * value + (1 - alpha) * average
+    return average
+
+
+def with_mean(mean: float, std: float, peak: float | None) -> MeanStd:
+    """An aggregate whose mean comes from totals. A peak below that mean missed the true peak, so it is left out."""
+    if peak is not None and peak < mean:
+        peak = mean if math.isclose(peak, mean) else None
+    return MeanStd(mean=mean, std=std, peak=peak)
+
+
+def time_each(durations: Durations) -> MeanStd:
+    mean = durations.total_s / durations.count if durations.count else 0.0
+    return with_mean(mean, durations.seconds.std, durations.seconds.peak)
+
+
+def rate(durations: Durations, work_each: float) -> MeanStd:
+    """Work over time, with the spread of the single rates. A mean of rates would overstate it."""
+    mean = work_each * durations.count / durations.total_s if durations.total_s > 0 else 0.0
+    return with_mean(mean, work_each * durations.per_second.std, work_each * durations.per_second.peak)
+
+
+def step_timing(steps: Durations, breakdown: Breakdown | None, frames: int, warmup_steps: int) -> EnvironmentStepTiming:
+    return EnvironmentStepTiming(
+        environment_step_time_s=time_each(steps),
+        environment_step_fps=rate(steps, frames),
+        simulation_step_time_s=time_each(breakdown.simulation) if breakdown else None,
+        outside_simulation_step_time_s=time_each(breakdown.outside) if breakdown else None,
+        outside_simulation_step_fraction=min(breakdown.outside.total_s / steps.total_s, 1.0) if breakdown else None,
+        environment_step_calls=steps.count,
+        simulation_step_calls=breakdown.simulation_calls if breakdown else None,
+        measurement_mode="serialized_synchronized" if breakdown else "host_return",
+        warmup_steps=warmup_steps,
+    )

@@ -1,0 +1,95 @@
+"""Turns a step log into statistics, while it is written or after its writer has died."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isaaclab_bench.measure.durations import Distribution, Durations
+from isaaclab_bench.measure.step_log import StepLog
+from isaaclab_bench.measure.window import ELAPSED, SIMULATION
+
+_CHUNK = 2**17
+
+
+@dataclass
+class Breakdown:
+    simulation: Durations = field(default_factory=Durations)
+    outside: Durations = field(default_factory=Durations)
+    simulation_calls: int = 0
+
+
+@dataclass
+class StepStatistics:
+    steps: Durations = field(default_factory=Durations)
+    """With the closing drain booked to the last step."""
+    distribution: Distribution = field(default_factory=Distribution)
+    """Without the closing drain."""
+    breakdown: Breakdown | None = None
+    first_s: float | None = None
+
+
+class StepReader:
+    def __init__(self, log: StepLog) -> None:
+        self._log = log
+        self._columns = {name: np.frombuffer(cells, dtype=np.int64) for name, cells in log.columns.items()}
+        self._read = 0
+        self._previous: dict[str, int] = {}
+        self._statistics = StepStatistics(breakdown=Breakdown() if SIMULATION in log.columns else None)
+
+    def keep_up(self) -> None:
+        """Read only if the log could otherwise wrap. A run that fits is left alone until it ends."""
+        steps = self._log.steps
+        if self._log.may_wrap and steps - self._read > self._log.rows // 8:
+            self._read_until(steps - 1)  # The latest step may be the last, which takes the closing drain.
+
+    def finish(self, drain_s: float) -> StepStatistics:
+        """Call once, when the writer has stopped."""
+        steps = self._log.steps
+        self._read_until(steps - 1)
+        self._read_until(steps, drain_s)
+        if self._statistics.breakdown:
+            self._statistics.breakdown.simulation_calls = self._log.counters[StepLog.SIMULATION_CALLS]
+        return self._statistics
+
+    def _oldest_intact(self) -> int:
+        return self._log.steps + 2 - self._log.rows  # The row after the last counted one may be half written.
+
+    def _read_until(self, last: int, drain_s: float = 0.0) -> None:
+        while self._read < last:
+            first = max(self._read + 1, self._oldest_intact())
+            if first > last:
+                return
+            rows = np.arange(first, min(first + _CHUNK, last + 1)) % self._log.rows
+            totals = {name: column[rows] for name, column in self._columns.items()}
+            if first >= self._oldest_intact():
+                self._take(first, totals, drain_s)
+
+    def _take(self, first: int, totals: dict[str, NDArray[np.int64]], drain_s: float) -> None:
+        before = self._previous or {**dict.fromkeys(totals, 0), ELAPSED: self._log.counters[StepLog.OPENED_AT]}
+        spent = {name: np.diff(column, prepend=before[name]) for name, column in totals.items()}
+        elapsed = spent[ELAPSED] / 1e9
+        # After an overrun, the first difference spans every step that was overwritten.
+        spanned = first - self._read
+        seen = slice(1 if spanned > 1 else 0, None)
+        statistics = self._statistics
+        if first == 1:
+            statistics.first_s = float(elapsed[0])
+        statistics.distribution.add(elapsed[seen])
+        elapsed[-1] += drain_s
+        series = [(statistics.steps, elapsed)]
+        if statistics.breakdown:
+            outside = (spent[ELAPSED] - spent[SIMULATION]) / 1e9
+            outside[-1] += drain_s
+            series += [
+                (statistics.breakdown.simulation, spent[SIMULATION] / 1e9),
+                (statistics.breakdown.outside, outside),
+            ]
+        for durations, seconds in series:
+            if spanned > 1:
+                durations.add_unseen(spanned, float(seconds[0]))
+            durations.add(seconds[seen])
+        self._previous = {name: int(column[-1]) for name, column in totals.items()}
+        self._read = first + elapsed.size - 1

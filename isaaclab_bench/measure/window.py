@@ -1,0 +1,80 @@
+"""The timed loop. It opens and closes with the device drained, and nothing in it waits or allocates."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from isaaclab_bench.measure.step_log import StepLog
+from isaaclab_bench.measure.timers import CallTimer
+
+ELAPSED = "elapsed"
+SIMULATION = "simulation"
+
+
+@dataclass(frozen=True)
+class WindowEnd:
+    drain_s: float | None
+    """The wait for queued work after the last step. None if the device could not be drained."""
+    cpu_s: float
+    elapsed_s: float
+
+
+class Window:
+    """Times steps into a log. A step's time runs from the end of the one before, so no time is lost between them."""
+
+    def __init__(
+        self,
+        log: StepLog,
+        synchronize: Callable[[], None] | None,
+        clock: Callable[[], int] = time.perf_counter_ns,
+    ) -> None:
+        self._log = log
+        self._synchronize = synchronize
+        self._clock = clock
+        self._cpu_at_opening = 0
+        self.is_open = False
+
+    def _open(self) -> None:
+        if self._synchronize:
+            self._synchronize()
+        self._cpu_at_opening = time.process_time_ns()
+        self.is_open = True
+        self._log.counters[StepLog.OPENED_AT] = self._log.columns[ELAPSED][0] = self._clock()
+
+    def run(self, step: Callable[[Any], object], actions: Iterator[Any], steps: int) -> None:
+        stamps, counters, rows, clock = self._log.columns[ELAPSED], self._log.counters, self._log.rows, self._clock
+        done = StepLog.STEPS
+        numbered = zip(range(1, steps + 1), actions, strict=False)
+        self._open()
+        for number, action in numbered:
+            step(action)
+            stamps[number % rows] = clock()
+            counters[done] = number
+
+    def run_serialized(
+        self, step: Callable[[Any], object], actions: Iterator[Any], steps: int, simulation: CallTimer
+    ) -> None:
+        """Wait for the device after every step, and log the time that `simulation` has gathered by then."""
+        log, clock = self._log, self._clock
+        self._open()
+        for number, action in zip(range(1, steps + 1), actions, strict=False):
+            step(action)
+            if self._synchronize:
+                self._synchronize()
+            log.columns[ELAPSED][number % log.rows] = clock()
+            log.columns[SIMULATION][number % log.rows] = simulation.total_ns
+            log.counters[log.SIMULATION_CALLS] = simulation.calls
+            log.counters[log.STEPS] = number
+
+    def close(self, *, drain: bool = True) -> WindowEnd:
+        """Pass `drain=False` when the device has failed. What it had queued is then unknown."""
+        drain_s: float | None = None if self._synchronize else 0.0
+        if self._synchronize and drain:
+            self._synchronize()
+            drain_s = (self._clock() - self._log.columns[ELAPSED][self._log.steps % self._log.rows]) / 1e9
+        self.is_open = False
+        elapsed_ns = self._clock() - self._log.counters[StepLog.OPENED_AT]
+        return WindowEnd(drain_s, (time.process_time_ns() - self._cpu_at_opening) / 1e9, elapsed_ns / 1e9)

@@ -1,0 +1,104 @@
+"""The JSON Schemas and the rules as data, generated from the models."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from isaaclab_bench.schema.base import Model
+from isaaclab_bench.schema.bundles import BUNDLE_TYPES, SCHEMA_VERSION
+from isaaclab_bench.schema.evidence import BundleKind
+from isaaclab_bench.schema.kinds import KIND_TESTS
+from isaaclab_bench.schema.rules import rules_of
+
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
+        return value
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        """`type: [T, "null"]` where that says the same as `anyOf`, since it gives one plain error and not three."""
+        inner = self.generate_inner(schema["schema"])
+        if isinstance(inner.get("type"), str) and not inner.keys() & {"$ref", "enum", "const", "not"}:
+            return {**inner, "type": [inner["type"], "null"]}
+        return {"anyOf": [inner, {"type": "null"}]}
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        described = super().model_schema(schema)
+        if stated := [rule.json_schema for rule in rules_of(schema["cls"]) if rule.json_schema]:
+            described["allOf"] = stated
+        return described
+
+
+def _canonical(node: Any, keep_order: bool = False) -> Any:
+    """A fixed order of keywords, so that the files do not change with pydantic's version."""
+    if isinstance(node, list):
+        return [_canonical(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "properties" in node and not keep_order:
+        node = {"type": "object", **node}  # Pydantic drops it beside a `$ref`, and strict Ajv insists on it.
+    first = ("$schema", "title", "description", "$ref", "type", "if", "then", "else")
+    last = ("properties", "allOf", "$defs")
+
+    def rank(key: str) -> tuple[int, str]:
+        return (first.index(key) if key in first else 100 + last.index(key) if key in last else 50), key
+
+    keys = node if keep_order else sorted(node, key=rank)
+    return {key: _canonical(node[key], key == "properties" and not keep_order) for key in keys}
+
+
+def model_schema(model: type[Model]) -> dict[str, Any]:
+    return model.model_json_schema(schema_generator=_Generator)
+
+
+def _by_kind(outcomes: Mapping[BundleKind, Any]) -> Any:
+    """A schema that applies the outcome of whichever kind the file is."""
+    chain = outcomes["runtime"]
+    for kind, test in reversed(KIND_TESTS):
+        chain = {"if": test, "then": outcomes[kind], "else": chain}
+    return chain
+
+
+def _kind_schema(kind: BundleKind) -> dict[str, Any]:
+    schema = model_schema(BUNDLE_TYPES[kind])
+    of_this_kind = _by_kind({other: other == kind for other in BUNDLE_TYPES})
+    schema["allOf"] = [*schema["allOf"], {"description": f"The keys are those of a {kind} bundle.", **of_this_kind}]
+    return schema
+
+
+def _any_kind_schema() -> dict[str, Any]:
+    definitions: dict[str, Any] = {}
+    for model in BUNDLE_TYPES.values():
+        schema = model_schema(model)
+        definitions |= {**schema.pop("$defs"), model.__name__: schema}
+    return {
+        "title": "BenchmarkBundle",
+        "description": "A bundle of any kind. The keys that are present tell the kind.",
+        "type": "object",
+        **_by_kind({kind: {"$ref": f"#/$defs/{model.__name__}"} for kind, model in BUNDLE_TYPES.items()}),
+        "$defs": definitions,
+    }
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    """Every JSON Schema (draft 2020-12, self-contained) by name, such as `runtime-1.4`."""
+    schemas = {f"{kind}-{SCHEMA_VERSION}": _kind_schema(kind) for kind in BUNDLE_TYPES}
+    schemas[f"bundle-{SCHEMA_VERSION}"] = _any_kind_schema()
+    return {name: _canonical({"$schema": _DIALECT, **schema}) for name, schema in schemas.items()}
+
+
+def as_file(document: Any) -> str:
+    return json.dumps(document, indent=2) + "\n"
+
+
+def published_files() -> dict[str, str]:
+    """The text of each generated file, by its path inside `schemas/`."""
+    return {f"{name}.json": as_file(schema) for name, schema in json_schemas().items()}

@@ -1,0 +1,102 @@
+"""The figures of a bundle that people ask for, each with one name, unit and meaning everywhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from isaaclab_bench.schema.bundles import BenchmarkBundle, PlayBundle, StartupBundle, TrainingBundle
+from isaaclab_bench.schema.measured import StartupTime
+from isaaclab_bench.schema.pointers import pointer
+from isaaclab_bench.schema.unmeasured import Figures
+
+_TIMING = "/runtime/environment_step_timing"
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    unit: str
+    value: float | None
+    """None if it was not measured."""
+    note: str = ""
+    """Why it was not measured, or what else a reader must know."""
+
+
+class _Reader(Figures):
+    def metric(self, name: str, label: str, unit: str, location: str, note: str = "") -> Metric:
+        value = self.get(location)
+        return Metric(name, label, unit, value, note if value is not None else self.why_unmeasured(location) or "")
+
+    def total(self, name: str, label: str, locations: list[str], note: str = "") -> Metric:
+        why = next(filter(None, map(self.why_unmeasured, locations)), None)
+        seconds = None if why or not locations else sum(self.get(location) or 0.0 for location in locations)
+        return Metric(name, label, "s", seconds, why or note)
+
+
+def _throughput(figures: _Reader) -> Metric:
+    """Work over time from the bundle's own counts, since Isaac Lab's training and play files hold a mean of rates."""
+    stated = figures.metric("total_fps", "Total FPS", "frames/s", "/runtime/total_fps/mean")
+    seconds, count, frames = (
+        figures.get(f"/runtime/{name}") for name in ("total_wall_time_s", "iterations_completed", "steps_per_iteration")
+    )
+    if stated.value is None or not (seconds and count and frames):
+        return Metric(stated.name, stated.label, stated.unit, None, stated.note or "the run timed nothing")
+    fps = frames * count / seconds
+    note = (
+        f"the file states {stated.value:,.0f}, which is not frames over time"
+        if abs(stated.value / fps - 1) > 1e-3
+        else ""
+    )
+    return Metric(stated.name, stated.label, stated.unit, fps, note)
+
+
+def _step_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
+    if steps := bundle.evidence and bundle.evidence.steps:
+        noun = "Step time" if steps.basis == "completion" else "Step submission time"
+        name = noun.lower().replace(" ", "_")
+        for percentile, label in (("p50", "median"), ("p99", "p99")):
+            yield figures.metric(f"{name}_{percentile}_s", f"{noun}, {label}", "s", f"/evidence/steps/{percentile}_s")
+    if figures.get(f"{_TIMING}/simulation_step_calls"):
+        yield figures.metric("simulation_time_s", "Simulation, per step", "s", f"{_TIMING}/simulation_step_time_s/mean")
+        yield figures.metric(
+            "outside_simulation_time_s", "Outside it, per step", "s", f"{_TIMING}/outside_simulation_step_time_s/mean"
+        )
+
+
+def _learning_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
+    if isinstance(bundle, TrainingBundle | PlayBundle):
+        at = "/learning/{}/final_raw" if isinstance(bundle, TrainingBundle) else "/{}/mean"
+        yield figures.metric("reward", "Episode return", "", at.format("reward"))
+        yield figures.metric("episode_length", "Episode length", "steps", at.format("ep_length"))
+        yield figures.metric("success_rate", "Success rate", "", "/success_rate")
+
+
+def _timed_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
+    yield _throughput(figures)
+    if isinstance(bundle, TrainingBundle):
+        note = "" if bundle.evidence and bundle.evidence.tool_version else "a mean of rates"
+        yield figures.metric("collection_fps", "Collection FPS", "frames/s", "/runtime/collection_fps/mean", note)
+    yield figures.metric("iterations", "Iterations", "", "/runtime/iterations_completed")
+    yield figures.metric("wall_time_s", "Timed window", "s", "/runtime/total_wall_time_s")
+    yield figures.metric("iteration_time_s", "Iteration time, mean", "s", "/runtime/iteration_time_s/mean")
+    yield from _step_metrics(bundle, figures)
+    yield from _learning_metrics(bundle, figures)
+    phases = [f"/runtime/startup_time_s/{name}" for name in StartupTime.model_fields]
+    partial = "the file holds only some phases" if any(figures.get(phase) is None for phase in phases) else ""
+    yield figures.total("startup_time_s", "Startup", phases, partial)
+    yield figures.metric("cpu_util_pct", "CPU use", "%", "/resources/cpu_util_pct/mean", "100% is one core")
+    yield figures.metric("ram_peak_gb", "RAM, peak", "GiB", "/resources/ram_gb/peak")
+    yield figures.metric("gpu_util_pct", "GPU use", "%", "/resources/gpu_util_pct/mean", "whole device")
+    yield figures.metric("gpu_mem_peak_gb", "GPU memory, peak", "GiB", "/resources/gpu_mem_gb/peak", "whole device")
+
+
+def metrics_of(bundle: BenchmarkBundle) -> dict[str, Metric]:
+    """By name. The first is the kind's headline figure."""
+    figures = _Reader(bundle)
+    if isinstance(bundle, StartupBundle):
+        phases = {name: pointer(("phases", name, "total_time_s")) for name in bundle.phases}
+        found = [figures.total("startup_time_s", "Startup", list(phases.values()))]
+        found += [figures.metric(f"phase_{name}_s", name, "s", location) for name, location in phases.items()]
+    else:
+        found = list(_timed_metrics(bundle, figures))
+    return {metric.name: metric for metric in found}

@@ -1,0 +1,169 @@
+"""Reads bundles from text, data and files."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from isaaclab_bench.schema import decoding
+from isaaclab_bench.schema.base import Reading
+from isaaclab_bench.schema.bundles import BUNDLE_TYPES, BenchmarkBundle
+from isaaclab_bench.schema.checking import find_errors, find_warnings
+from isaaclab_bench.schema.kinds import kind_of, other_format
+from isaaclab_bench.schema.non_finite import mark_non_finite, without_non_finite
+from isaaclab_bench.schema.problems import BundleError, BundleWarning, Problem, show_value, unreadable
+
+Content = str | bytes | bytearray | Mapping[str, Any] | list[Any]
+
+READING = Reading()
+_DOUBTS = {"non-finite"}
+_OTHER_MAJOR = re.compile(r"(?!1\.)[0-9]+\.[0-9.]+").fullmatch
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The verdict on one bundle, or on a file that holds none."""
+
+    source: str | None
+    """The file, with the bundle's number if it holds several."""
+    bundle: BenchmarkBundle | None
+    """None if there is an error."""
+    problems: tuple[Problem, ...]
+
+    @property
+    def is_other_format(self) -> bool:
+        return any(problem.rule == "other-format" for problem in self.problems)
+
+
+def _require_bundle(data: Any) -> None:
+    if description := other_format(data):
+        raise unreadable("other-format", f"not a bundle: this is {description}. Bundles come from the schema formatter")
+    if not isinstance(data, dict):
+        raise BundleError([Problem("error", "schema", "", "not a bundle: should be an object", show_value(data))])
+    if not data.keys() & {"run", "versions", "hardware"}:
+        raise BundleError([Problem("error", "schema", "/run", "not a bundle: has no run, versions or hardware")])
+    version = data.get("schema_version")
+    if isinstance(version, str) and _OTHER_MAJOR(version):
+        message = f"schema version {version} is another major version; this release reads 1.x"
+        raise BundleError([Problem("error", "schema", "/schema_version", message)])
+
+
+def validated(model: Any, data: dict[str, Any]) -> Any:
+    try:
+        return model.model_validate(data, context=READING)
+    except ValidationError:
+        raise BundleError(find_errors(model, data)) from None
+
+
+def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Problem]]:
+    _require_bundle(data)
+    kind = kind_of(data)
+    model = BUNDLE_TYPES[kind]
+    non_finite: dict[str, str] = {}
+    try:
+        bundle = model.model_validate(data, context=READING)
+    except ValidationError:
+        data, non_finite = without_non_finite(data, kind)
+        bundle = validated(model, data)
+    problems = [
+        Problem("warning", "non-finite", location, "is not finite, and is read as unmeasured", word)
+        for location, word in non_finite.items()
+    ]
+    if with_warnings:
+        problems += find_warnings(model, data)
+    if non_finite:
+        mark_non_finite(data, kind, non_finite)
+        bundle = validated(model, data)
+    return bundle, problems
+
+
+def _documents(content: Content) -> list[Any]:
+    if isinstance(content, str | bytes | bytearray):
+        values = decoding.decode_json(bytes(content) if isinstance(content, bytearray) else content)
+    else:
+        values = [dict(content) if isinstance(content, Mapping) else content]
+        decoding.require_shallow(values[0])
+    documents = []
+    for value in values:
+        is_batch = isinstance(value, list) and value and isinstance(value[0], dict) and not other_format(value)
+        documents += value if is_batch else [value]
+    return documents
+
+
+def _numbered(source: str | None, index: int, count: int) -> str | None:
+    return source if count == 1 else f"{source or 'input'} (bundle {index + 1} of {count})"
+
+
+def warn_of_doubtful_numbers(problems: Iterable[Problem], source: str | None, stacklevel: int = 3) -> None:
+    doubts = [problem for problem in problems if problem.rule in _DOUBTS]
+    if doubts:
+        more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
+        warnings.warn(f"{BundleError(doubts[:1], source)}{more}", BundleWarning, stacklevel=stacklevel)
+
+
+def _parse_one(content: Content, source: str | None) -> BenchmarkBundle:
+    try:
+        documents = _documents(content)
+        if len(documents) > 1:
+            raise unreadable("several", f"holds {len(documents)} bundles; read_bundles() returns them all")
+        bundle, problems = _load(documents[0], with_warnings=False)
+    except BundleError as error:
+        raise BundleError(error.problems, source) from None
+    if problems:
+        warn_of_doubtful_numbers(problems, source, stacklevel=4)
+    return bundle
+
+
+def parse_bundle(content: Content) -> BenchmarkBundle:
+    """The bundle in JSON text, in bytes of any usual encoding, or in a dict. Raises `BundleError`."""
+    return _parse_one(content, None)
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    with Path(path).open("rb") as file:
+        try:
+            if os.fstat(file.fileno()).st_size > decoding.MAX_BYTES:
+                raise decoding.too_large()
+            return decoding.read_bounded(file)
+        except BundleError as error:
+            raise BundleError(error.problems, os.fspath(path)) from None
+
+
+def read_bundle_file(path: str | os.PathLike[str]) -> BenchmarkBundle:
+    """The bundle in a file, of any kind. Raises `BundleError` for bad data and `OSError` for an unreadable file."""
+    return _parse_one(_read(path), os.fspath(path))
+
+
+def _check_document(data: Any, source: str | None) -> Checked:
+    try:
+        bundle, problems = _load(data, with_warnings=True)
+    except BundleError as error:
+        return Checked(source, None, error.problems)
+    return Checked(source, bundle, tuple(problems))
+
+
+def check_content(content: Content, source: str | None = None) -> Iterator[Checked]:
+    """The errors and warnings of each bundle in `content`. Bad data is a result here, not an exception."""
+    try:
+        documents = _documents(content)
+    except BundleError as error:
+        yield Checked(source, None, error.problems)
+        return
+    for index, data in enumerate(documents):
+        yield _check_document(data, _numbered(source, index, len(documents)))
+
+
+def check_file(path: str | os.PathLike[str]) -> Iterator[Checked]:
+    try:
+        content = _read(path)
+    except BundleError as error:
+        yield Checked(os.fspath(path), None, error.problems)
+    except OSError as error:
+        yield Checked(os.fspath(path), None, unreadable("unreadable", f"cannot be read: {error.strerror}").problems)
+    else:
+        yield from check_content(content, os.fspath(path))

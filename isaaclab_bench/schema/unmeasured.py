@@ -1,0 +1,96 @@
+"""Tells a measured number from the 0 that stands in for one that could not be measured."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from isaaclab_bench.schema.base import Model
+from isaaclab_bench.schema.bundles import BenchmarkBundle, StartupBundle, TrainingBundle
+from isaaclab_bench.schema.pointers import MISSING, pointer, resolve, steps_of, walk
+from isaaclab_bench.schema.stats import MeanStd
+
+RATE_POINTERS = (
+    "/runtime/total_wall_time_s",
+    "/runtime/iteration_time_s",
+    "/runtime/collection_fps",
+    "/runtime/total_fps",
+    "/runtime/iterations_per_s",
+)
+
+
+def mark_unmeasured(data: dict[str, Any], kind: str, reasons: Mapping[str, str]) -> None:
+    """List places of a bundle's raw JSON in its evidence. A pointer to an object stands for each number in it."""
+    if not reasons:
+        return
+    evidence = data["evidence"] = {"kind": kind, **(data.get("evidence") or {})}
+    listed = dict.fromkeys(evidence.get("unmeasured", ()))
+    for location in reasons:
+        value = resolve(data, location)
+        numbers = [location + pointer(steps) for steps, leaf in walk(value) if type(leaf) in (int, float)]
+        listed.update(dict.fromkeys(numbers or [location]))
+    evidence["unmeasured"] = list(listed)
+    evidence["unmeasured_reasons"] = {**evidence.get("unmeasured_reasons", {}), **reasons}
+
+
+def _is_zero(stats: MeanStd) -> bool:
+    return not (stats.mean or stats.std or stats.peak)
+
+
+def implied_unmeasured(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
+    """The zeros that cannot be measurements, for a file that does not list them itself."""
+    if isinstance(bundle, StartupBundle):
+        return
+    runtime, resources = bundle.runtime, bundle.resources
+    if not runtime.iterations_completed or not runtime.total_wall_time_s:
+        yield from ((location, "the run timed nothing") for location in RATE_POINTERS)
+    for name, seconds in runtime.startup_time_s:
+        if seconds == 0 and bundle.run.status != "completed":
+            yield f"/runtime/startup_time_s/{name}", "the run ended before this phase did"
+    gpus = {
+        "/resources/gpu_util_pct": (resources.gpu_util_pct, resources.gpu_mem_gb),
+        "/resources/gpu_mem_gb": (resources.gpu_mem_gb,),
+        **{
+            pointer(("resources", "devices", key)): (gpu.util_pct, gpu.mem_gb) for key, gpu in resources.devices.items()
+        },
+    }
+    for location, figures in gpus.items():
+        if all(map(_is_zero, figures[:1] if not bundle.hardware.gpu_devices else figures)):
+            yield location, "no GPU was read"
+    for name in ("cpu_util_pct", "ram_gb"):
+        if _is_zero(getattr(resources, name)):
+            yield f"/resources/{name}", "no sample was taken"
+    if isinstance(bundle, TrainingBundle) and not bundle.learning.ep_length.final_raw:
+        for name in ("reward", "ep_length"):
+            curve = getattr(bundle.learning, name)
+            if not (curve.final_raw or curve.final_ema or any(curve.series_per_iter or ())):
+                yield from (
+                    (f"/learning/{name}/{final}", "no episode finished") for final in ("final_raw", "final_ema")
+                )
+
+
+class Figures:
+    """A bundle's numbers by JSON Pointer, with None for each one that was not measured."""
+
+    def __init__(self, bundle: BenchmarkBundle) -> None:
+        self._bundle = bundle
+        evidence = bundle.evidence
+        lists_its_own = evidence is not None and evidence.tool_version is not None
+        self._reasons = {} if lists_its_own else dict(implied_unmeasured(bundle))
+        if evidence is not None:
+            for location in evidence.unmeasured:
+                self._reasons[location] = _covering(evidence.unmeasured_reasons, location) or "not measured"
+
+    def why_unmeasured(self, location: str) -> str | None:
+        """The reason, or None if nothing marks this place as unmeasured."""
+        return _covering(self._reasons, location)
+
+    def get(self, location: str) -> float | None:
+        value: Any = self._bundle
+        for step in steps_of(location):
+            value = getattr(value, step, MISSING) if isinstance(value, Model) else resolve(value, pointer([step]))
+        return value if isinstance(value, int | float) and not self.why_unmeasured(location) else None
+
+
+def _covering(reasons: Mapping[str, str], location: str) -> str | None:
+    while location and location not in reasons:
+        location = location.rpartition("/")[0]
+    return reasons.get(location)

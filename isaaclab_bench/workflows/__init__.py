@@ -1,0 +1,1 @@
+"""One run: a request goes to a supervised worker, whose facts become a bundle."""

@@ -1,0 +1,84 @@
+"""The timing parts of a bundle."""
+
+from __future__ import annotations
+
+from isaaclab_bench.measure.aggregates import rate, step_timing, time_each
+from isaaclab_bench.measure.durations import Durations
+from isaaclab_bench.schema import Runtime, StartupTime, StepTimes
+from isaaclab_bench.schema.unmeasured import RATE_POINTERS
+from isaaclab_bench.workflows.assembly.draft import Draft
+from isaaclab_bench.workflows.facts import RunFacts
+
+
+def _times_are_submissions(facts: RunFacts) -> bool:
+    return facts.is_asynchronous and facts.steps.breakdown is None
+
+
+def startup_time(draft: Draft) -> StartupTime:
+    facts = draft.facts
+    seconds = dict(facts.phase_seconds)
+    why = "the run ended before this phase did"
+    if "first_step" not in seconds and facts.steps.first_s is not None:
+        if _times_are_submissions(facts):
+            why = "without a warm-up step, the first step is only queued"
+        else:
+            seconds["first_step"] = facts.steps.first_s
+    for name, field in StartupTime.model_fields.items():
+        if name not in seconds:
+            draft.unmeasured[f"/runtime/startup_time_s/{name}"] = why
+            if field.is_required():
+                seconds[name] = 0.0
+    return StartupTime(**{name: seconds[name] for name in StartupTime.model_fields if name in seconds})
+
+
+def step_times(facts: RunFacts) -> StepTimes | None:
+    steps, queued = facts.steps.distribution, _times_are_submissions(facts)
+    if not steps.count:
+        return None
+    return StepTimes(
+        basis="submission" if queued else "completion",
+        count=steps.count,
+        min_s=steps.min_s,
+        p50_s=steps.percentile(50),
+        p90_s=steps.percentile(90),
+        p99_s=steps.percentile(99),
+        max_s=steps.max_s,
+        closing_drain_s=facts.drain_s if queued else None,
+        sample_s=steps.block_means().tolist(),
+        sample_block_steps=steps.block_steps,
+        steady_state=None if queued else steps.is_steady(),
+    )
+
+
+def _why_no_rate(facts: RunFacts) -> str | None:
+    steps = facts.steps.steps
+    if not steps.count:
+        return "no timed step finished"
+    if facts.drain_s is None:
+        return "the run ended with steps still queued on the device"
+    return "the whole window was shorter than one tick of the clock" if steps.total_s <= 0 else None
+
+
+def stepped_runtime(draft: Draft) -> Runtime:
+    """The speed of a run whose iterations are single steps."""
+    facts = draft.facts
+    frames, breakdown = facts.num_envs or 0, facts.steps.breakdown
+    if facts.num_envs is None:
+        draft.unmeasured["/runtime/steps_per_iteration"] = "the run ended before the task was configured"
+    if why := _why_no_rate(facts):
+        draft.unmeasured |= dict.fromkeys(RATE_POINTERS, why)
+    steps = Durations() if why else facts.steps.steps
+    has_timing = not why and (breakdown is None or breakdown.simulation.total_s > 0)
+    return Runtime(
+        startup_time_s=startup_time(draft),
+        iterations_completed=facts.steps.steps.count,
+        total_wall_time_s=steps.total_s,
+        steps_per_iteration=frames,
+        iteration_time_s=time_each(steps),
+        collection_fps=rate(steps, frames),
+        total_fps=rate(steps, frames),
+        iterations_per_s=rate(steps, 1),
+        environment_step_timing=step_timing(steps, breakdown, frames, facts.request.warmup_steps)
+        if has_timing
+        else None,
+    )

@@ -1,0 +1,151 @@
+"""Checks a request and makes it plain, before any process starts."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import numbers
+import os
+import random
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from isaaclab_bench.envs import BenchmarkLauncherConfig
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.formats.names import parse_formatters
+from isaaclab_bench.workflows.requests import DEFAULT_SEED, BenchmarkOutputConfig, BenchmarkRequest
+
+_Request = TypeVar("_Request", bound=BenchmarkRequest)
+_Check = Callable[[str, Any], Any]
+
+SEED_LIMIT = 2**32  # NumPy's global generator takes no more.
+
+
+def _refuse(name: str, wanted: str, value: object) -> UsageError:
+    return UsageError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def _optional(check: _Check) -> _Check:
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def whole(least: int, below: int = 2**53) -> _Check:
+    def check(name: str, value: Any) -> int:
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+            raise _refuse(name, f"a whole number of at least {least}", value)
+        if int(value) >= below:
+            raise _refuse(name, f"below {below}", value)
+        return int(value)
+
+    return check
+
+
+def _real(wanted: str, accept: Callable[[float], bool]) -> _Check:
+    def check(name: str, value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise _refuse(name, wanted, value)
+        if not (math.isfinite(value) and accept(float(value))):
+            raise _refuse(name, wanted, value)
+        return float(value)
+
+    return check
+
+
+def _flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise _refuse(name, "True or False", value)
+    return bool(value)
+
+
+def _text(name: str, value: Any) -> str:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text.strip():
+        raise _refuse(name, "a non-empty string", value)
+    return text
+
+
+def _texts(name: str, value: Any) -> tuple[str, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise _refuse(name, "a tuple of strings", value)
+    return tuple(_text(f"Each of {name}", item) for item in value)
+
+
+def _labels(name: str, value: Any) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise _refuse(name, "a mapping of strings to strings", value)
+    return {_text("A label's key", key): str(text) for key, text in value.items()}
+
+
+def _seed(name: str, value: Any) -> int:
+    seed: int = DEFAULT_SEED if value is None else whole(-1, SEED_LIMIT)(name, value)
+    return random.SystemRandom().randrange(2**31) if seed == -1 else seed
+
+
+def _formatters(name: str, value: Any) -> tuple[str, ...]:
+    return parse_formatters(value if isinstance(value, str) else _texts(name, value))
+
+
+def _config(kind: type) -> _Check:
+    def check(name: str, value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise _refuse(name, f"a {kind.__name__}", value)
+        return _checked(value)
+
+    return check
+
+
+_seconds = _real("a number of seconds", lambda seconds: seconds >= 0)
+_CHECKS: dict[str, _Check] = {
+    "task": _text,
+    "num_envs": _optional(whole(1)),
+    "num_steps": whole(1),
+    "warmup_steps": whole(0),
+    "seed": _seed,
+    "presets": _texts,
+    "hydra_args": _texts,
+    "timeout": _optional(_real("a number of seconds above 0", lambda seconds: seconds > 0)),
+    "labels": _labels,
+    "run_id": _optional(_text),
+    "output": _config(BenchmarkOutputConfig),
+    "path": lambda name, value: Path(_text(name, value)).expanduser(),
+    "formatters": _formatters,
+    "launcher": _config(BenchmarkLauncherConfig),
+    "device": _optional(lambda name, value: str(value)),
+    "visualizers": _optional(_texts),
+    "max_visible_envs": _optional(whole(0)),
+    "experience": _optional(lambda name, value: _text(name, value) if value else None),
+    "kit_args": _optional(lambda name, value: _text(name, value) if value else None),
+    "livestream": _optional(whole(0, 3)),
+    "animation_recording_start_time": _optional(_seconds),
+    "animation_recording_stop_time": _optional(_seconds),
+}
+
+
+def _checked(config: Any) -> Any:
+    values = {
+        field.name: (_flag if field.type == "bool" else _CHECKS[field.name])(field.name, getattr(config, field.name))
+        for field in dataclasses.fields(config)
+    }
+    return dataclasses.replace(config, **values)
+
+
+def prepare(request: _Request) -> _Request:
+    """The same request with plain values and a definite seed. Raises `UsageError` for one that cannot run."""
+    if not isinstance(request, BenchmarkRequest):
+        raise _refuse("The request", "one of the Benchmark*Request classes", request)
+    prepared: _Request = _checked(request)
+    if prepared.in_process and prepared.timeout is not None:
+        raise UsageError("A timeout needs a worker process that can be ended, so it cannot go with in_process.")
+    return prepared
+
+
+def as_json(request: BenchmarkRequest) -> dict[str, Any]:
+    """What reproduces the run, as plain JSON. Where the results went is no part of that."""
+    fields = dataclasses.asdict(request)
+    ordered = {"workflow": request.workflow, "task": request.task, **fields}
+    for name in ("output", "labels", "run_id"):
+        del ordered[name]
+    plain: dict[str, Any] = json.loads(json.dumps(ordered, default=os.fspath))
+    return plain

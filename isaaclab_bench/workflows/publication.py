@@ -1,0 +1,70 @@
+"""Builds a run's bundle and writes its files."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from pathlib import Path
+
+from isaaclab_bench._files import write_atomically
+from isaaclab_bench.formats.bundle_rows import bundle_report
+from isaaclab_bench.formats.names import get_default_output_filename
+from isaaclab_bench.formats.output import write_report
+from isaaclab_bench.formats.report import Report
+from isaaclab_bench.formats.summary import summary_box
+from isaaclab_bench.measure.scopes import PROFILE_TIMINGS_FILE
+from isaaclab_bench.recorders import ResourceReport
+from isaaclab_bench.schema import BenchmarkBundle
+from isaaclab_bench.workflows.assembly import runtime
+from isaaclab_bench.workflows.assembly.draft import Draft
+from isaaclab_bench.workflows.facts import RunFacts
+from isaaclab_bench.workflows.listener import Listener
+from isaaclab_bench.workflows.requests import BenchmarkRequest
+from isaaclab_bench.workflows.results import BenchmarkResult
+
+
+class Publication:
+    """The files of one run. Publishing again, with a notice about how the worker closed, replaces them."""
+
+    def __init__(self, request: BenchmarkRequest, listener: Listener) -> None:
+        self._output = request.output
+        self._listener = listener
+        self._stem = get_default_output_filename(f"benchmark_{request.workflow}_{request.task}")
+        self._draft: Draft | None = None
+        self.result: BenchmarkResult[BenchmarkBundle] | None = None
+        self.failures: list[str] = []
+
+    def publish(self, facts: RunFacts, machine: ResourceReport) -> None:
+        is_first = self._draft is None
+        if self._draft is None:
+            self._draft = Draft(facts, machine)
+            runtime.complete(self._draft)
+        report = bundle_report(bundle := self._draft.bundle())
+        if not self._output.evidence:
+            report.bundle = bundle = bundle.model_copy(update={"evidence": None})
+        formatters = self._output.formatters
+        if facts.ending and "schema" not in formatters:
+            formatters = (*formatters, "schema")  # No other format can hold a failed run whole.
+        written = write_report(report, formatters, self._output.path, self._stem)
+        self.failures = list(written.failures)
+        self.result = BenchmarkResult(bundle, written.paths)
+        if not written.paths:
+            self._rescue(report)
+        if facts.timings_ms is not None:
+            self._write_timings(facts.timings_ms)
+        if is_first and "summary" in formatters:
+            self._listener.report(summary_box(report))
+
+    def _rescue(self, report: Report) -> None:
+        """The output folder filled up or vanished during the run. Keep the measurement somewhere."""
+        for path in write_report(report, ("schema",), Path(tempfile.gettempdir()), self._stem).paths:
+            self.failures.append(f"The bundle is in {path} instead.")
+
+    def _write_timings(self, timings_ms: list[tuple[str, float]]) -> None:
+        # Isaac Lab's fixed name always holds the latest run, so each run also keeps a file of its own.
+        text = json.dumps({"timings_ms": timings_ms})
+        try:
+            for name in (f"profile_timings_{self._stem}.json", PROFILE_TIMINGS_FILE):
+                write_atomically(self._output.path / name, text)
+        except OSError as error:
+            self.failures.append(f"The profile timings could not be written: {error}")

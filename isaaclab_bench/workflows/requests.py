@@ -1,0 +1,67 @@
+"""What to measure. The fields before each keyword-only marker are Isaac Lab's, in its order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from isaaclab_bench.envs.options import BenchmarkLauncherConfig
+from isaaclab_bench.errors import UsageError
+
+if TYPE_CHECKING:
+    from isaaclab_bench.formats.names import BenchmarkFormatter
+
+DEFAULT_SEED = 42
+
+
+@dataclass(frozen=True)
+class BenchmarkOutputConfig:
+    """Where results go, and in which formats."""
+
+    path: Path = Path()
+    formatters: tuple[BenchmarkFormatter, ...] = ("schema",)
+    _: KW_ONLY
+    evidence: bool = True
+    """False leaves the `evidence` block out, for consumers that refuse unknown keys."""
+
+    def __post_init__(self) -> None:
+        if not self.formatters:
+            raise UsageError("At least one formatter is needed, or the run would write nothing.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RunOptions:
+    """What every request takes beyond Isaac Lab's fields."""
+
+    timeout: float | None = None
+    """Seconds after which the run is ended and recorded as crashed. Startup counts."""
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    run_id: str | None = None
+    in_process: bool = False
+    """Run in the calling process. A segfault or a kill then leaves no bundle."""
+
+
+@dataclass(frozen=True)
+class BenchmarkRuntimeRequest(_RunOptions):
+    """Step an environment with random actions, and measure its throughput."""
+
+    task: str
+    num_envs: int | None = None
+    num_steps: int = 1000
+    warmup_steps: int = 50
+    seed: int | None = None
+    """None means 42, and -1 a random one. The bundle holds the seed that was used."""
+    measure_synchronized_step_breakdown: bool = False
+    presets: tuple[str, ...] = ()
+    hydra_args: tuple[str, ...] = ()
+    output: BenchmarkOutputConfig = field(default_factory=BenchmarkOutputConfig)
+    launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
+
+    @property
+    def workflow(self) -> Literal["runtime"]:
+        return "runtime"
+
+
+BenchmarkRequest = BenchmarkRuntimeRequest

@@ -1,0 +1,86 @@
+"""Runs one request."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from isaaclab_bench._files import require_writable_folder
+from isaaclab_bench._text import printable
+from isaaclab_bench.envs import pack_task
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.measure.step_log import StepLogLayout
+from isaaclab_bench.measure.window import ELAPSED, SIMULATION
+from isaaclab_bench.recorders import ResourceWatch
+from isaaclab_bench.schema import RuntimeBundle
+from isaaclab_bench.workflows.assembly.draft import failure_of
+from isaaclab_bench.workflows.events import Job
+from isaaclab_bench.workflows.facts import RunFacts
+from isaaclab_bench.workflows.listener import Listener
+from isaaclab_bench.workflows.preparation import prepare
+from isaaclab_bench.workflows.publication import Publication
+from isaaclab_bench.workflows.requests import BenchmarkRequest, BenchmarkRuntimeRequest
+from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
+from isaaclab_bench.workflows.signals import interruption
+from isaaclab_bench.workflows.supervisor.in_process import run_in_process
+from isaaclab_bench.workflows.supervisor.observer import Observer
+from isaaclab_bench.workflows.supervisor.process import WorkerProcess
+from isaaclab_bench.workflows.supervisor.supervision import Supervision
+
+
+def _job(request: BenchmarkRequest, scratch: Path) -> Job:
+    columns = (ELAPSED, SIMULATION) if request.measure_synchronized_step_breakdown else (ELAPSED,)
+    step_log = StepLogLayout.create(scratch / "steps", columns, request.num_steps)
+    return Job(request, step_log, None if request.in_process else pack_task(request.task))
+
+
+def _observe(request: BenchmarkRequest, listener: Listener, publication: Publication) -> tuple[Observer, str | None]:
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="isaaclab_bench_", ignore_cleanup_errors=True))
+        job = _job(request, Path(scratch))
+        worker = None if request.in_process else stack.enter_context(closing(WorkerProcess()))
+        watch = stack.enter_context(ResourceWatch(worker.pid if worker else os.getpid()))
+        observer = Observer(job, watch, listener, publication.publish)
+        return observer, Supervision(worker, job, observer, listener).run() if worker else run_in_process(job, observer)
+
+
+def _failure_line(facts: RunFacts) -> str | None:
+    failure = failure_of(facts)
+    return failure and printable(f"{facts.request.task} failed during {failure.phase}: {failure.message}")
+
+
+def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[Any]:
+    request = prepare(request)
+    require_writable_folder(request.output.path)
+    # An environment that runs in this process may change the working directory.
+    output = dataclasses.replace(request.output, path=request.output.path.absolute())
+    publication = Publication(dataclasses.replace(request, output=output) if request.in_process else request, listener)
+    observer, own_signal = _observe(request, listener, publication)
+    if publication.result is None:
+        raise KeyboardInterrupt if own_signal else UsageError(observer.refusal)
+    if own_signal:
+        raise BenchmarkInterrupted(f"{request.task} was {interruption(own_signal)}", publication.result)
+    if problems := [line for line in (_failure_line(observer.facts), *publication.failures) if line]:
+        error = BenchmarkError("\n".join(problems), publication.result)
+        if observer.facts.ending and observer.facts.ending.cause == "exception" and observer.facts.ending.details:
+            error.add_note(observer.facts.ending.details.rstrip())
+        raise error
+    return publication.result
+
+
+def run_benchmark(request: BenchmarkRequest) -> BenchmarkResult[Any]:
+    """Run any request in a worker process, write its files, and return the bundle with their paths.
+
+    Raises `UsageError` (a `ValueError`) for a request that cannot run, `BenchmarkError` (a `RuntimeError`) for a run
+    that fails, and `BenchmarkInterrupted` on Ctrl-C or SIGTERM. The last two carry the result.
+    """
+    return execute(request, Listener())
+
+
+def run_runtime_benchmark(request: BenchmarkRuntimeRequest) -> BenchmarkResult[RuntimeBundle]:
+    """Measure the throughput of an environment under random actions. See `run_benchmark`."""
+    return run_benchmark(request)

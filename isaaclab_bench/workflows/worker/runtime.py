@@ -1,0 +1,87 @@
+"""The runtime workflow: step with random actions."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from isaaclab_bench import envs
+from isaaclab_bench.envs import Env, Method
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.measure.scopes import SCOPES, Scope
+from isaaclab_bench.measure.timers import CallTimer
+from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.requests import BenchmarkRuntimeRequest
+from isaaclab_bench.workflows.worker.session import Session
+
+_ACTION_BATCHES = 1024
+
+
+def _active_scopes(session: Session, env: Env) -> dict[Scope, Sequence[Method]]:
+    requested = [scope for scope in SCOPES if scope.is_requested]
+    offered = env.profile_scopes() if requested else {}
+    for scope in requested:
+        if not offered.get(scope.key):
+            why = f"this task offers no {scope.key} scope (an Isaac Lab task needs env.benchmark_mode=render)"
+            session.send(events.Notice(f"{scope.variable} is set, but {why}."))
+    return {scope: offered[scope.key] for scope in requested if offered.get(scope.key)}
+
+
+@contextmanager
+def _profiling(session: Session, env: Env, scopes: Mapping[Scope, Sequence[Method]]) -> Iterator[None]:
+    timings: list[tuple[str, float]] = []
+
+    def record(label: str, nanoseconds: int) -> None:
+        timings.append((label, nanoseconds / 1e6))
+
+    try:
+        with ExitStack() as wrapped:
+            for scope, methods in scopes.items():
+                timer = CallTimer(env.synchronize, partial(record, scope.label))
+                for method in methods:
+                    wrapped.enter_context(timer.around(*method))
+            yield
+    finally:
+        if scopes:
+            session.send(events.Profiled(timings))
+
+
+def _no_breakdown(task: str) -> UsageError:
+    return UsageError(f"--measure_sync_step splits a step at the simulation call (sim.step), and {task} makes none.")
+
+
+def _warm_up(session: Session, env: Env, actions: Iterator[Any], steps: int) -> None:
+    if steps:
+        action = next(actions)
+        with session.phase("first_step"):
+            env.step(action)
+            env.synchronize()
+        session.send(events.PhaseStarted("warmup"))
+        for action in itertools.islice(actions, steps - 1):
+            env.step(action)
+
+
+def run(session: Session, request: BenchmarkRuntimeRequest) -> None:
+    env, observations = session.start(*session.configure())
+    simulation_step = env.simulation_step() if request.measure_synchronized_step_breakdown else None
+    if request.measure_synchronized_step_breakdown and simulation_step is None:
+        raise _no_breakdown(request.task)
+    scopes = _active_scopes(session, env)
+    session.describe(env, {"profile_scopes": ",".join(scope.key for scope in scopes)} if scopes else {})
+    batches = min(request.warmup_steps + request.num_steps, _ACTION_BATCHES)
+    actions = itertools.cycle(envs.draw_actions(env, observations, seed=session.seed, count=batches))
+    with env.stepping():
+        _warm_up(session, env, actions, request.warmup_steps)
+        with _profiling(session, env, scopes):
+            if simulation_step is None:
+                with session.window(env) as window:
+                    window.run(env.step, actions, request.num_steps)
+                return
+            simulation = CallTimer(env.synchronize)
+            with simulation.around(*simulation_step), session.window(env) as window:
+                window.run_serialized(env.step, actions, request.num_steps, simulation)
+            if not simulation.calls:
+                raise _no_breakdown(request.task)

@@ -1,0 +1,93 @@
+"""The steps that every workflow shares: timed startup phases, and a timed window."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from isaaclab_bench.envs import Engine, Env, EnvOptions, TaskInfo, cuda_uuids, load_engine
+from isaaclab_bench.measure.step_log import StepLog
+from isaaclab_bench.measure.window import Window
+from isaaclab_bench.recorders.loaded import loaded_versions
+from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.signals import Stopper
+
+
+class Session:
+    def __init__(self, job: events.Job, link: events.Link, stopper: Stopper, cleanup: ExitStack) -> None:
+        assert job.request.seed is not None, "a prepared request has a seed"
+        self.job = job
+        self.seed = job.request.seed
+        self.step_log = StepLog(job.step_log)
+        self._link = link
+        self._stopper = stopper
+        self._cleanup = cleanup
+
+    def send(self, event: events.Event) -> None:
+        with self._stopper.held():
+            self._link.send(event)
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        self.send(events.PhaseStarted(name))
+        start = time.perf_counter()
+        yield
+        self.send(events.PhaseEnded(name, time.perf_counter() - start))
+
+    def configure(self) -> tuple[Engine, TaskInfo]:
+        request = self.job.request
+        options = EnvOptions(
+            task=request.task,
+            seed=self.seed,
+            num_envs=request.num_envs,
+            presets=request.presets,
+            overrides=request.hydra_args,
+            launcher=request.launcher,
+            packed_task=self.job.packed_task,
+        )
+        with self.phase("python_imports"):
+            engine = load_engine(options)
+        with self.phase("task_config"):
+            task = engine.configure()
+        return engine, task
+
+    def start(self, engine: Engine, task: TaskInfo) -> tuple[Env, Any]:
+        """The environment after its first reset, and the observations. It is closed when the run has been reported."""
+        self.send(events.Configured(task))
+        with self.phase("app_launch"):
+            self._cleanup.enter_context(engine.launch())
+        with self.phase("env_creation"):
+            env = engine.create()
+            self._cleanup.callback(env.close)
+            observations = env.reset(seed=self.seed)
+            env.synchronize()
+        return env, observations
+
+    def describe(self, env: Env, settings: Mapping[str, str]) -> None:
+        uuids = tuple(cuda_uuids())
+        self.send(events.EnvReady(int(env.num_envs), bool(env.asynchronous), uuids, loaded_versions(), settings))
+
+    @contextmanager
+    def window(self, env: Env) -> Iterator[Window]:
+        """A window that is closed and reported however the loop in it ends."""
+        window = Window(self.step_log, env.synchronize if env.asynchronous else None)
+        self.step_log.touch()
+        self.send(events.PhaseStarted("timed_window"))
+        env.synchronize()  # The recorders start now, and must not count what the warm-up left queued.
+        self.send(events.WindowOpening())
+        try:
+            yield window
+        except BaseException:
+            if window.is_open:
+                self._close_after_failure(window)
+            raise
+        self.send(events.WindowClosed(window.close()))
+
+    def _close_after_failure(self, window: Window) -> None:
+        try:
+            end = window.close()
+        except Exception:  # noqa: BLE001 - a failed device fails again, and the first error is the one to report
+            end = window.close(drain=False)
+        self.send(events.WindowClosed(end))
