@@ -13,7 +13,7 @@ from isaaclab_bench.formats.output import write_report
 from isaaclab_bench.formats.report import Report
 from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.measure.scopes import PROFILE_TIMINGS_FILE
-from isaaclab_bench.recorders import ResourceReport
+from isaaclab_bench.recorders.watch import ResourceReport
 from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.workflows.assembly import runtime
 from isaaclab_bench.workflows.assembly.draft import Draft

@@ -15,7 +15,7 @@ from isaaclab_bench.envs import pack_task
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.step_log import StepLogLayout
 from isaaclab_bench.measure.window import ELAPSED, SIMULATION
-from isaaclab_bench.recorders import ResourceWatch
+from isaaclab_bench.recorders.watch import ResourceWatch
 from isaaclab_bench.schema import RuntimeBundle
 from isaaclab_bench.workflows.assembly.draft import failure_of
 from isaaclab_bench.workflows.events import Job

@@ -10,7 +10,9 @@ from pydantic import BaseModel
 from isaaclab_bench._text import shortened
 from isaaclab_bench._version import __version__
 from isaaclab_bench.builders import build_run_config, build_run_identity
-from isaaclab_bench.recorders import ResourceReport, git_state, installed_versions
+from isaaclab_bench.recorders.git import git_state
+from isaaclab_bench.recorders.versions import installed_versions
+from isaaclab_bench.recorders.watch import ResourceReport
 from isaaclab_bench.schema import BenchmarkBundle, EngineInfo, Failure, RunIdentity, RunStatus
 from isaaclab_bench.schema.bundles import BUNDLE_TYPES
 from isaaclab_bench.schema.pointers import MISSING, resolve, steps_of

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.step_reader import StepReader
 from isaaclab_bench.measure.window import SIMULATION, WindowEnd
-from isaaclab_bench.recorders import ResourceReport, ResourceWatch
+from isaaclab_bench.recorders.watch import ResourceReport, ResourceWatch
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
