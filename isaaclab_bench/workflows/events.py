@@ -54,6 +54,7 @@ class Configured:
 @dataclass(frozen=True)
 class EnvReady:
     num_envs: int
+    device: str
     asynchronous: bool
     cuda_uuids: tuple[str, ...]
     loaded_versions: Mapping[str, str]

@@ -50,7 +50,7 @@ def _observe(request: BenchmarkRequest, listener: Listener, publication: Publica
 
 def _failure_line(facts: RunFacts) -> str | None:
     failure = failure_of(facts)
-    return failure and printable(f"{facts.request.task} failed during {failure.phase}: {failure.message}")
+    return printable(f"{facts.request.task} failed during {failure.phase}: {failure.message}") if failure else None
 
 
 def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[Any]:

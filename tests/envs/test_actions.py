@@ -36,14 +36,14 @@ def pool(space, *, num_envs=500, observations=None, seed=0, count=2):
     ],
     ids=str,
 )
-def test_w7_a_box_keeps_its_bounds_shape_and_dtype(space, low, high):
+def test_a_box_keeps_its_bounds_shape_and_dtype(space, low, high):
     batch = pool(space)[0]
     assert (batch.shape, batch.dtype) == ((500, *space.shape), space.dtype)
     assert low <= batch.min() < low + 0.05
     assert high - 0.05 < batch.max() <= high
 
 
-def test_w7_each_element_has_its_own_bounds():
+def test_each_element_has_its_own_bounds():
     batch = pool(spaces.Box(np.float32([0, -INF, 7]), np.float32([100, INF, 7])))[0]
     np.testing.assert_allclose(batch.min(axis=0), [0, -1, 7], atol=1)
     np.testing.assert_allclose(batch.max(axis=0), [100, 1, 7], atol=1)
@@ -59,14 +59,14 @@ def test_w7_each_element_has_its_own_bounds():
     ],
     ids=str,
 )
-def test_w6_discrete_actions_are_integers_that_cover_the_range(space, values):
+def test_discrete_actions_are_integers_that_cover_the_range(space, values):
     batch = pool(space)[0]
     assert (batch.shape, batch.dtype) == ((500, *space.shape), space.dtype)
     assert set(batch.flat) == values
     assert all(action in space for action in batch)
 
 
-def test_r7_each_agent_gets_a_batch_from_its_own_space():
+def test_each_agent_gets_a_batch_from_its_own_space():
     arm = spaces.Tuple([spaces.Box(0, 1, (7,)), spaces.Dict(grip=spaces.Discrete(2))])
     batch = pool(spaces.Dict(cart=spaces.Box(-1, 1, (1,)), arm=arm), observations={"cart": torch.zeros(500)})[0]
     assert batch["cart"].shape == (500, 1)
@@ -74,13 +74,13 @@ def test_r7_each_agent_gets_a_batch_from_its_own_space():
     assert batch["arm"][1]["grip"].dtype == torch.int64
 
 
-def test_w3_no_space_is_sampled_once_per_env(monkeypatch):
+def test_no_space_is_sampled_once_per_env(monkeypatch):
     monkeypatch.delattr(spaces.Box, "sample")
     agents = spaces.Dict(a=spaces.Box(-1, 1, (12,)), b=spaces.Box(-1, 1, (3,)))
     assert [batch["a"].shape for batch in pool(agents, num_envs=4096)] == [(4096, 12)] * 2
 
 
-def test_w2_the_pool_is_ready_and_bounded():
+def test_the_pool_is_ready_and_bounded():
     batches = pool(spaces.Box(-1, 1, (12,)), num_envs=4096, count=10_000)
     assert POOL_BYTES * 0.9 < sum(batch.nbytes for batch in batches) <= POOL_BYTES
     assert not np.array_equal(batches[0], batches[1])

@@ -46,7 +46,7 @@ def test_a_step_reads_nothing_back(create, roll_out):
     assert env.asynchronous
 
 
-def test_w12_the_seed_decides_the_run(create, roll_out):
+def test_the_seed_decides_the_run(create, roll_out):
     first, again, other = (roll_out(create(TASK, num_envs=4), 40, seed)[-1][0] for seed in (1, 1, 2))
     assert torch.equal(first, again)
     assert not torch.equal(first, other)

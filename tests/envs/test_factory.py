@@ -38,7 +38,7 @@ def test_a_factory_gets_the_options_and_is_stepped_directly(user_module, configu
     assert (env.asynchronous, env.simulation_step(), env.profile_scopes(), env.agents) == (False, None, {}, ())
 
 
-def test_w12_global_generators_are_seeded_before_the_factory_runs(user_module, create):
+def test_global_generators_are_seeded_before_the_factory_runs(user_module, create):
     user_module(FACTORY)
     first, again, other = (create("mine:Plain", seed=seed).native.draws for seed in (1, 1, 2))
     assert first == again
@@ -84,7 +84,7 @@ def test_what_the_object_offers_is_used(user_module, create, roll_out):
     assert env.simulation_step() == (env.native.unwrapped.sim, "step")
 
 
-def test_r7_agents_with_different_spaces_complete_a_run(user_module, create, roll_out):
+def test_agents_with_different_spaces_complete_a_run(user_module, create, roll_out):
     user_module(
         FACTORY,
         """

@@ -64,7 +64,7 @@ def test_a_long_random_run_crosses_many_episodes(create, roll_out, task):
     assert sum((result[2] | result[3]).sum() for result in results) >= 28
 
 
-def test_w12_the_seed_decides_the_run(create, roll_out):
+def test_the_seed_decides_the_run(create, roll_out):
     first, again, other = (roll_out(create("CartPole-v1"), 50, seed)[-1][0] for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)

@@ -11,7 +11,7 @@ CARTPOLE = "Isaac-Cartpole-Direct"
 CAMERA = "Isaac-Cartpole-Camera-Direct"
 
 
-def test_w11_the_default_preset_reads_the_same_named_or_not(configure):
+def test_the_default_preset_reads_the_same_named_or_not(configure):
     info = configure(CARTPOLE, device=None)
     assert (info.engine, info.num_envs, info.presets) == ("isaaclab", 4096, ("newton_mjwarp",))
     assert (info.physics_backend, info.rendering_backend) == ("newton_mjwarp", "none")
@@ -20,12 +20,12 @@ def test_w11_the_default_preset_reads_the_same_named_or_not(configure):
 
 
 @pytest.mark.parametrize("token", ["physics=newton_kamino", "presets=newton_kamino", "env.sim.physics=newton_kamino"])
-def test_w11_a_chosen_preset_is_recorded_with_its_backend(configure, token):
+def test_a_chosen_preset_is_recorded_with_its_backend(configure, token):
     info = configure(CARTPOLE, token)
     assert (info.presets, info.physics_backend) == (("newton_kamino",), "newton_kamino")
 
 
-def test_w11_presets_of_several_kinds_come_in_one_order(configure):
+def test_presets_of_several_kinds_come_in_one_order(configure):
     assert configure(CAMERA).presets == ("newton_mjwarp", "newton_renderer", "rgb")
     info = configure(CAMERA, presets=("newton_renderer", "depth"))
     assert (info.presets, info.rendering_backend) == (("depth", "newton_mjwarp", "newton_renderer"), "newton")
@@ -117,7 +117,7 @@ def test_a_scripts_own_task_reaches_a_new_interpreter(run_script):
     assert run_script(worker, name="worker.py") == "3 script.py"
 
 
-def test_w12_options_and_overrides_reach_the_running_env(create, roll_out):
+def test_options_and_overrides_reach_the_running_env(create, roll_out):
     env = create(CARTPOLE, "env.decimation=3", "env.scene.num_envs=4", seed=9)
     config = env.native.unwrapped.cfg
     assert (config.seed, config.sim.device, env.num_envs) == (9, "cpu", 4)
@@ -128,7 +128,7 @@ def test_w12_options_and_overrides_reach_the_running_env(create, roll_out):
     assert simulation_step.call_count == 6
 
 
-def test_w6_a_discrete_action_has_the_shape_that_isaac_lab_allocates(create, roll_out):
+def test_a_discrete_action_has_the_shape_that_isaac_lab_allocates(create, roll_out):
     env = create(CARTPOLE, "env.action_space={3}", num_envs=4)
     allocated = env.native.unwrapped.actions
     with patch.object(env, "step") as step:
@@ -137,7 +137,7 @@ def test_w6_a_discrete_action_has_the_shape_that_isaac_lab_allocates(create, rol
     assert (actions.shape, actions.dtype) == (allocated.shape, allocated.dtype) == ((4, 1), torch.int64)
 
 
-def test_r7_a_multi_agent_task_runs(create, roll_out):
+def test_a_multi_agent_task_runs(create, roll_out):
     env = create("Isaac-Pendulum-MARL-Direct", num_envs=4)
     assert env.agents == ("cart", "pendulum")
     assert roll_out(env, 2)[-1][1]["cart"].shape == (4,)

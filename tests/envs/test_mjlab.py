@@ -18,7 +18,7 @@ def test_a_task_describes_itself(configure):
     assert configure("Mjlab-Lift-Cube-Yam-Rgb").settings == {"renderer": "mujoco_warp"}
 
 
-def test_w12_options_and_overrides_reach_the_running_env(create, roll_out):
+def test_options_and_overrides_reach_the_running_env(create, roll_out):
     env = create(CARTPOLE, "env.decimation=3", num_envs=4, seed=9)
     assert (env.native.cfg.seed, env.num_envs, env.action_space.shape) == (9, 4, (1,))
     simulation, name = env.simulation_step()

@@ -58,7 +58,7 @@ def _engine(facts: RunFacts) -> EngineInfo | None:
     return EngineInfo(
         name=task.engine,
         version=task.engine_version,
-        device=task.device,
+        device=(env or task).device,
         asynchronous=env.asynchronous if env else None,
         settings={**task.settings, **(env.settings if env else {})},
     )

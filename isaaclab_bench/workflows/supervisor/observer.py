@@ -76,8 +76,8 @@ class Observer:
                 self.notice(text)
         else:
             self.facts.env = event
-        if task := self.facts.task:
-            self._watch.use_device(task.device, self.facts.env.cuda_uuids if self.facts.env else ())
+        if known := self.facts.env or self.facts.task:
+            self._watch.use_device(known.device, self.facts.env.cuda_uuids if self.facts.env else ())
 
     def notice(self, text: str) -> None:
         if self.refusal is None:

@@ -67,7 +67,10 @@ class Session:
 
     def describe(self, env: Env, settings: Mapping[str, str]) -> None:
         uuids = tuple(cuda_uuids())
-        self.send(events.EnvReady(int(env.num_envs), bool(env.asynchronous), uuids, loaded_versions(), settings))
+        num_envs, asynchronous = int(env.num_envs), bool(env.asynchronous)
+        self.send(events.EnvReady(num_envs, env.device, asynchronous, uuids, loaded_versions(), settings))
+        for text in env.notices:
+            self.send(events.Notice(text))
 
     @contextmanager
     def window(self, env: Env) -> Iterator[Window]:

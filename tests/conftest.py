@@ -1,0 +1,36 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import Command
+
+ROOT = Path(__file__).parent.parent
+_ENGINE_MARKERS = ("isaaclab", "mjlab")
+
+if importlib.util.find_spec("hypothesis"):  # An engine's own environment has none.
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    )
+    settings.load_profile("seeded")
+
+# Lets a child process in any working directory find `tests.support`.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+
+
+def pytest_ignore_collect(collection_path, config):
+    """An engine's environment lacks the development tools that the other test modules import."""
+    marker = config.getoption("markexpr")
+    if marker in _ENGINE_MARKERS and collection_path.match("test_*.py"):
+        return f"mark.{marker}" not in collection_path.read_text(encoding="utf-8") or None
+    return None
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch, capsys):
+    """The command, in an empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return Command(capsys)
