@@ -1,0 +1,64 @@
+# PYTHON names the interpreter for new environments: 3.11 to 3.13.
+PYTHON ?= python3
+# The development set-up pins torch, so that no dependency swaps it for another build.
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2
+JAVASCRIPT := examples/javascript
+
+.PHONY: demo setup lint format generated test test-quick test-isaaclab test-mjlab test-gpu
+
+demo: .venv/base.stamp  ## Benchmark CartPole-v1. Needs no torch.
+	$(BIN)/isaaclab-bench runtime --task CartPole-v1 --num_envs 256 --num_steps 5000 --output_path out/demo
+	$(BIN)/isaaclab-bench validate out/demo
+
+setup: .venv/dev.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/isaaclab-bench schema --check schemas
+
+format: setup
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+generated: setup  ## Rewrite what is generated from the models.
+	$(BIN)/isaaclab-bench schema --output_path schemas
+
+test: setup
+	$(PYTEST)
+
+test-quick: setup
+	$(PYTEST) -m "not slow and not isaaclab and not mjlab and not gpu"
+
+test-isaaclab: .venv-isaaclab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
+	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m isaaclab'
+
+test-mjlab: .venv-mjlab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
+	.venv-mjlab/bin/pytest -m mjlab
+
+test-gpu: setup
+	$(BIN)/pytest -m gpu
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/dev.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(TORCH)
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[all,dev]"
+	touch $@ .venv/base.stamp
+
+.venv-%/rig.stamp: tests/rigs/%/install.sh pyproject.toml
+	PYTHON=$(PYTHON) PIP_QUIET=1 bash $< .venv-$*
+	touch $@
+
+$(JAVASCRIPT)/node_modules/.package-lock.json: $(JAVASCRIPT)/package-lock.json
+	@command -v npm >/dev/null || { echo "The tests need Node.js 20 or later, with npm." >&2; exit 1; }
+	npm ci --prefix $(JAVASCRIPT) --no-audit --no-fund
