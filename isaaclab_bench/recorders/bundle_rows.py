@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
-
 from isaaclab_bench.measure.records import Measurement, MeasurementData, MetadataBase
 from isaaclab_bench.recorders import rows
+from isaaclab_bench.recorders.device_name import cuda_ordinal
 from isaaclab_bench.schema.bundles import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.evidence import Evidence
 from isaaclab_bench.schema.machine import GitState, GpuFigures, HostFigures
 from isaaclab_bench.schema.measured import GpuResources, Resources
-from isaaclab_bench.schema.pointers import within
 from isaaclab_bench.schema.stats import MeanStd
+from isaaclab_bench.schema.unmeasured import Figures
 
 
 def bundle_recorder_data(bundle: BenchmarkBundle) -> dict[str, MeasurementData]:
@@ -30,20 +29,18 @@ class _StoredFigures:
         self._evidence = bundle.evidence or Evidence(kind=bundle.kind)
         self._host = self._evidence.host
         self._resources = None if isinstance(bundle, StartupBundle) else bundle.resources
-        # No process runs in no memory, so Isaac Lab's recorders had no sample.
-        if bundle.evidence is None and self._resources and not self._resources.ram_gb.mean:
-            self._resources = None
+        self._why_unmeasured = Figures(bundle).why_unmeasured
 
     def measurements(self) -> list[Measurement]:
         resources, host = self._resources, self._host or HostFigures()
-        cpu = rss = rows.Figures()
+        cpu = rss = rows.Series()
         if resources:
             # A window too short for a sample is itself the one reading behind the mean.
             cpu_samples = max(host.cpu_samples, 1) if self._host else None
             cpu = self._figures("/resources/cpu_util_pct", resources.cpu_util_pct, cpu_samples)
             rss = self._figures("/resources/ram_gb", resources.ram_gb, host.ram_samples or None)
         vms = self._figures("/evidence/host/vms_gb", host.vms_gb, host.ram_samples or None)
-        uss = rows.Figures() if host.uss_gb is None else rows.Figures(host.uss_gb, 0.0, host.uss_gb, 1)
+        uss = rows.Series() if host.uss_gb is None else rows.Series(host.uss_gb, 0.0, host.uss_gb, 1)
         gpus = [
             self._gpu_load(resources, ordinal) if resources else rows.GpuLoad()
             for ordinal in range(len(self._hardware.gpu_devices))
@@ -74,8 +71,7 @@ class _StoredFigures:
     def _run_ordinal(self) -> int | None:
         """A file that names no device still shows which one's figures it gives as the run's."""
         if self._evidence.engine and self._evidence.engine.device:
-            match = re.fullmatch("cuda(?::([0-9]+))?", self._evidence.engine.device)
-            return int(match[1] or 0) if match else None
+            return cuda_ordinal(self._evidence.engine.device)
         if len(self._hardware.gpu_devices) == 1:
             return 0
         if self._resources is None:
@@ -99,15 +95,15 @@ class _StoredFigures:
             ),
         )
 
-    def _figures(self, pointer: str, stats: MeanStd | None, n: int | None, peak: float | None = None) -> rows.Figures:
+    def _figures(self, pointer: str, stats: MeanStd | None, n: int | None, peak: float | None = None) -> rows.Series:
         if stats is None or self._value(f"{pointer}/mean", stats.mean) is None:
-            return rows.Figures()
+            return rows.Series()
         if peak is None:
             peak = self._value(f"{pointer}/peak", stats.peak)
-        return rows.Figures(stats.mean, self._value(f"{pointer}/std", stats.std), peak, n)
+        return rows.Series(stats.mean, self._value(f"{pointer}/std", stats.std), peak, n)
 
     def _value(self, pointer: str, value: float | None) -> float | None:
-        return None if any(within(pointer, marked) for marked in self._evidence.unmeasured) else value
+        return None if self._why_unmeasured(pointer) else value
 
 
 def _load_of_run(resources: Resources) -> GpuResources:

@@ -54,9 +54,7 @@ class CPUInfoRecorder(MeasurementDataRecorder):
     def get_data(self) -> MeasurementData:
         return MeasurementData(rows.cpu_rows(self._figures()), rows.cpu_metadata(self._name, psutil.cpu_count()))
 
-    def _figures(self) -> rows.Figures:
+    def _figures(self) -> rows.Series:
         with self._lock:
             mean = self._probe.mean_percent()
-            return (
-                rows.NOT_YET_SAMPLED if mean is None else rows.Figures(mean, self._probe.percent.std, n=self._updates)
-            )
+            return rows.NOT_YET_SAMPLED if mean is None else rows.Series(mean, self._probe.percent.std, n=self._updates)

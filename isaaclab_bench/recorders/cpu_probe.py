@@ -13,6 +13,7 @@ from isaaclab_bench.recorders.process_tree import UNREADABLE, ProcessTree
 
 SHORTEST_SAMPLE_S = 0.1  # Over shorter spans, the deviation would describe the scheduler.
 SHORTEST_TICKED_WINDOW_S = 0.2
+_LARGEST_DOUBT = 0.1
 
 
 @dataclass
@@ -31,6 +32,12 @@ class _Account:
     @property
     def total_s(self) -> float:
         return self.own_s + max(self.ended_by_kernel_s, self.ended_by_samples_s)
+
+
+def _percent(cpu_s: float, wall_s: float, *, ticked: bool) -> float | None:
+    if wall_s <= 0 or (ticked and wall_s < SHORTEST_TICKED_WINDOW_S):
+        return None
+    return 100 * cpu_s / wall_s
 
 
 class CpuProbe:
@@ -58,17 +65,16 @@ class CpuProbe:
             self._sampled_cpu_s, self._sampled_wall_s = self.cpu_s, self.wall_s
 
     def mean_percent(self, own_cpu_s: float | None = None, elapsed_s: float | None = None) -> float | None:
-        """None if the window is too short for the clocks. The arguments are the root's account of the window."""
+        """None if the window is too short to tell. The arguments are the root's account of the window."""
         if own_cpu_s is None or elapsed_s is None:
-            cpu_s, wall_s = self.cpu_s, self.wall_s
-            ticked = bool(self._ticked)
-        else:
-            children_s = max(0.0, self.cpu_s - (self._root_s - self._opening_root_s))
-            cpu_s, wall_s = own_cpu_s + children_s, elapsed_s
-            ticked = bool(self._ticked - {self._tree.root}) or not cpu_clock.has_fine_process_time()
-        if wall_s <= 0 or (ticked and wall_s < SHORTEST_TICKED_WINDOW_S):
+            return _percent(self.cpu_s, self.wall_s, ticked=bool(self._ticked))
+        children_s = max(0.0, self.cpu_s - (self._root_s - self._opening_root_s))
+        # Our readings enclose the root's window, so the children may have spent some of their time outside it.
+        outside_s = children_s * (1 - elapsed_s / self.wall_s) if children_s else 0.0
+        if outside_s > _LARGEST_DOUBT * max(own_cpu_s + children_s, elapsed_s):
             return None
-        return 100 * cpu_s / wall_s
+        ticked = bool(self._ticked - {self._tree.root}) or not cpu_clock.has_fine_process_time()
+        return _percent(own_cpu_s + children_s, elapsed_s, ticked=ticked)
 
     def _read_total_s(self) -> float:
         # Parents are read first, so a child that is reaped meanwhile cannot show up in both accounts.

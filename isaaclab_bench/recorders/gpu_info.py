@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import weakref
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 from isaaclab_bench.measure.records import MeasurementData
 from isaaclab_bench.recorders import rows
 from isaaclab_bench.recorders.base import MeasurementDataRecorder
-from isaaclab_bench.recorders.cuda_order import visible_gpus
+from isaaclab_bench.recorders.cuda_order import UnknownGpu, visible_gpus
 from isaaclab_bench.recorders.gpu_probe import GpuProbe
 from isaaclab_bench.recorders.loaded import StartedCuda, loaded_versions, started_cuda
 from isaaclab_bench.recorders.nvml import Gpu, Nvml
 from isaaclab_bench.recorders.units import GIB
+
+_log = logging.getLogger(__name__)
 
 
 class GPUInfoRecorder(MeasurementDataRecorder):
@@ -68,10 +71,16 @@ class GPUInfoRecorder(MeasurementDataRecorder):
     def _find_devices(self, cuda: StartedCuda | None) -> None:
         self._cuda = cuda
         earlier = {probe.gpu.uuid: probe for probe in self._probes if probe}
+        visible = visible_gpus(self._nvml, cuda.uuids if cuda else ())
         self._probes = [
-            (earlier.get(gpu.uuid) or GpuProbe(gpu)) if isinstance(gpu, Gpu) else None
-            for gpu in visible_gpus(self._nvml, cuda.uuids if cuda else ()).by_ordinal
+            (earlier.get(gpu.uuid) or GpuProbe(gpu)) if isinstance(gpu, Gpu) else None for gpu in visible.by_ordinal
         ]
+        # The rows have no place for a reason.
+        if not visible.is_known:
+            _log.warning("No GPU is recorded for now. %s", visible.why_none)
+        for ordinal, gpu in enumerate(visible.by_ordinal):
+            if isinstance(gpu, UnknownGpu):
+                _log.warning("cuda:%d is not recorded. %s", ordinal, gpu.reason)
 
     def _descriptions(self) -> list[dict[str, Any]]:
         multiprocessors = dict(enumerate(self._cuda.multiprocessor_counts if self._cuda else []))
@@ -93,7 +102,7 @@ def _describe(probe: GpuProbe | None, multiprocessors: int | None) -> dict[str, 
 
 
 def _load(probe: GpuProbe) -> rows.GpuLoad:
-    return rows.GpuLoad(rows.Figures.of(probe.memory, GIB), rows.Figures.of(probe.utilization))
+    return rows.GpuLoad(rows.Series.of(probe.memory, GIB), rows.Series.of(probe.utilization))
 
 
 def _runtime_figures(probe: GpuProbe) -> dict[str, float]:

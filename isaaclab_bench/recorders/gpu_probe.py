@@ -27,6 +27,7 @@ class GpuProbe:
         self.process_memory = RunningStats()
         self.missed = 0
         self._failures: dict[Query, str] = {}
+        self._answered: set[Query] = set()
         self._given_up: set[Query] = set()
         self._throttle_samples = 0
         self._throttled: Counter[str] = Counter()
@@ -79,11 +80,14 @@ class GpuProbe:
         if query in self._given_up:
             return None
         try:
-            return call()
+            answer = call()
         except NVML_ERRORS as error:
             self._failures[query] = f"NVML's query for {query} failed ({describe(error)})."
-            if isinstance(error, PERMANENT_ERRORS):
+            # A query that has answered before is supported, so its silence is a gap that must be counted.
+            if isinstance(error, PERMANENT_ERRORS) and query not in self._answered:
                 self._given_up.add(query)
             else:
                 self.missed += 1
             return None
+        self._answered.add(query)
+        return answer

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from isaaclab_bench.measure.running import RunningStats
 from isaaclab_bench.recorders.cuda_order import UnknownGpu, visible_gpus
+from isaaclab_bench.recorders.device_name import cuda_ordinal
 from isaaclab_bench.recorders.gpu_probe import LONGEST_UTILIZATION_PERIOD_S, GpuProbe
 from isaaclab_bench.recorders.nvml import Gpu, Nvml
 from isaaclab_bench.recorders.process_tree import ProcessTree
@@ -21,7 +21,7 @@ from isaaclab_bench.schema.measured import GpuResources
 _TOO_SHORT = (
     f"The window ended before NVML had a reading of it: one can describe the last {LONGEST_UTILIZATION_PERIOD_S:g} s."
 )
-_NOT_LISTED = "NVML gave no memory for the run's PIDs. In a container it can list the host's PIDs instead."
+_NOT_LISTED = "NVML gave no memory for the run's PIDs, as in a container that hides them or under Windows WDDM."
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ class GpuWatch:
 
     def use_device(self, device: str, cuda_uuids: Sequence[str]) -> None:
         self._device = device
-        if cuda_uuids:
-            self._visible = visible_gpus(self._nvml, cuda_uuids)
+        self._visible = visible_gpus(self._nvml, cuda_uuids)
 
     def open_window(self) -> None:
         self._probes = {}
@@ -62,14 +61,14 @@ class GpuWatch:
             probe.sample_memory()
             if describes_window:
                 probe.sample_utilization()
-            if ordinal == self._run_ordinal():
+            if ordinal == cuda_ordinal(self._device):
                 probe.sample_processes(tree.pids_seen, len(tree.members))
                 probe.sample_throttling()
 
     def report(self, summary: Summary, why_no_sample: str | None) -> GpuReport:
         """`why_no_sample` is None if the window was sampled."""
         gpus = self._visible.by_ordinal
-        ordinal = self._run_ordinal()
+        ordinal = cuda_ordinal(self._device)
         if not self._visible.is_known or (ordinal is not None and not gpus):
             summary.unmeasured["/hardware/gpu_devices"] = self._visible.why_none
         run_gpu = gpus[ordinal] if ordinal is not None and ordinal < len(gpus) else UnknownGpu("", self._why_no_gpu())
@@ -89,16 +88,12 @@ class GpuWatch:
             self._probes[gpu.uuid] = GpuProbe(gpu)
         return self._probes[gpu.uuid]
 
-    def _run_ordinal(self) -> int | None:
-        match = re.fullmatch("cuda(?::([0-9]+))?", self._device or "")
-        return int(match[1] or 0) if match else None
-
     def _why_no_gpu(self) -> str:
         if not self._visible.by_ordinal:
             return self._visible.why_none
         if self._device is None:
             return "The run ended before it named its device."
-        if self._run_ordinal() is None:
+        if cuda_ordinal(self._device) is None:
             return f"The run's device is {self._device}, which is not a CUDA device."
         return f"{self._device} is not among the {len(self._visible.by_ordinal)} visible GPUs."
 
@@ -120,7 +115,7 @@ class GpuWatch:
             return GpuFigures(ordinal=ordinal, uuid=gpu.uuid, driver_version=self._nvml.driver_version)
         probe = self._probe(gpu)
         process_mem_gb = None
-        if ordinal == self._run_ordinal():
+        if ordinal == cuda_ordinal(self._device):
             why = why_no_sample or probe.failure("compute processes") or _NOT_LISTED
             process_mem_gb = summary.optional_gib(f"/evidence/gpus/{ordinal}/process_mem_gb", probe.process_memory, why)
         return GpuFigures(
@@ -149,7 +144,7 @@ def _identify(summary: Summary, pointer: str, gpu: Gpu | UnknownGpu) -> GpuDevic
         summary.unmeasured[f"{pointer}/mem_gb"] = gpu.reason
         return GpuDeviceInfo(name="unknown", mem_gb=0.0, compute_cap="unknown")
     if gpu.total_memory is None:
-        summary.unmeasured[f"{pointer}/mem_gb"] = "NVML gives no capacity, as on a GPU that shares the host's memory."
+        summary.unmeasured[f"{pointer}/mem_gb"] = "NVML gave no capacity. A GPU that shares the host's memory has none."
     return GpuDeviceInfo(
         name=gpu.name or "unknown",
         mem_gb=(gpu.total_memory or 0) / GIB,

@@ -7,6 +7,7 @@ import platform
 import psutil
 
 from isaaclab_bench.recorders import procfs
+from isaaclab_bench.recorders.process_tree import UNREADABLE
 
 
 def cpu_name() -> str:
@@ -23,5 +24,9 @@ def usable_cpus(pid: int) -> list[int] | None:
         return None
     try:
         return psutil.Process(pid).cpu_affinity()
-    except psutil.Error:
+    except UNREADABLE:
         return None
+
+
+def count_cpus(usable: list[int] | None) -> int:
+    return len(usable) if usable else psutil.cpu_count() or 1

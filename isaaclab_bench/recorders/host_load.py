@@ -10,6 +10,7 @@ import psutil
 
 from isaaclab_bench.recorders import procfs
 from isaaclab_bench.recorders.cgroup import Cgroup
+from isaaclab_bench.recorders.host import count_cpus
 from isaaclab_bench.recorders.units import MIB
 from isaaclab_bench.schema.machine import Disturbance
 
@@ -29,7 +30,7 @@ def busy_cpu_s(cpus: list[int] | None) -> float:
 
 
 def load_matters(busy_cores: float, cpus: list[int] | None) -> bool:
-    return busy_cores >= max(0.5, 0.1 * (len(cpus) if cpus else psutil.cpu_count() or 1))
+    return busy_cores >= max(0.5, 0.1 * count_cpus(cpus))
 
 
 def _swapped_bytes() -> int:

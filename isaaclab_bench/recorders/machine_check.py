@@ -12,7 +12,7 @@ import psutil
 from isaaclab_bench.recorders import procfs
 from isaaclab_bench.recorders.cgroup import Cgroup
 from isaaclab_bench.recorders.cuda_order import visible_gpus
-from isaaclab_bench.recorders.host import cpu_name, usable_cpus
+from isaaclab_bench.recorders.host import count_cpus, cpu_name, usable_cpus
 from isaaclab_bench.recorders.host_load import busy_cpu_s, load_matters
 from isaaclab_bench.recorders.nvml import Gpu, Nvml, optional
 from isaaclab_bench.recorders.units import GIB
@@ -56,7 +56,7 @@ def _limits(cpus: list[int] | None) -> Finding:
     cores, memory = cgroup.cpu_limit_cores(), cgroup.memory_limit_bytes()
     quota = "no CPU quota" if cores is None else f"a CPU quota of {cores:g} cores"
     limit = "no memory limit" if memory is None else f"a memory limit of {memory / GIB:.1f} GiB"
-    can_throttle = cores is not None and cores < (len(cpus) if cpus else psutil.cpu_count() or 1)
+    can_throttle = cores is not None and cores < count_cpus(cpus)
     warning = "A run with more busy threads than the quota is throttled." if can_throttle else None
     return _finding("Limits", f"The cgroup has {quota} and {limit}.", warning=warning)
 
@@ -86,7 +86,10 @@ def _memory() -> Finding:
 
 
 def _swap() -> Finding:
-    swap = psutil.swap_memory()
+    try:
+        swap = psutil.swap_memory()
+    except (OSError, RuntimeError):  # Windows raises the latter when its performance counters are off.
+        return Finding("Swap", "unknown", "The system does not say.")
     if not swap.total:
         return _finding("Swap", "There is none.")
     warning = "The machine has been short of memory." if swap.used > swap.total / 2 else None

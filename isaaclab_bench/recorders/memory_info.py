@@ -53,7 +53,7 @@ class MemoryInfoRecorder(MeasurementDataRecorder):
         return {"memory_utilization": figures}
 
     def get_data(self) -> MeasurementData:
-        rss, vms, uss = (rows.Figures.of(series, GIB) for series in self._series().values())
+        rss, vms, uss = (rows.Series.of(series, GIB) for series in self._series().values())
         if not rss.n:
             rss = vms = rows.NOT_YET_SAMPLED
         return MeasurementData(rows.memory_rows(rss, vms, uss), rows.memory_metadata(self._total_gib))

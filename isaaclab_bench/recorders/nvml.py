@@ -41,7 +41,7 @@ def optional(query: Callable[..., T], *arguments: Any) -> T | None:
     """For a fixed fact that some devices lack."""
     try:
         return query(*arguments)
-    except NVML_ERRORS:
+    except (*NVML_ERRORS, UnicodeDecodeError):  # pynvml decodes a driver's text without checking it.
         return None
 
 
@@ -77,8 +77,8 @@ class Gpu:
         mig_mode = None if self.is_mig_instance else optional(pynvml.nvmlDeviceGetMigMode, handle)
         self.is_partitioned = mig_mode is not None and mig_mode[0] == pynvml.NVML_DEVICE_MIG_ENABLE
         self.memory_source: MemorySource | None = None
-        memory = optional(self.memory)
-        self.total_memory = memory.total if memory else None
+        self.total_memory: int | None = None
+        optional(self.memory)  # Any answer, now or later, settles both.
 
     def instances(self) -> list[Gpu]:
         slots = range(optional(pynvml.nvmlDeviceGetMaxMigDeviceCount, self._handle) or 0)
@@ -98,7 +98,7 @@ class Gpu:
         info = pynvml.nvmlDeviceGetMemoryInfo(self._handle, pynvml.nvmlMemory_v2 if source == "nvml_v2" else None)
         if not info.total:  # An answer of zeros says that the device has no memory of its own.
             raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
-        self.memory_source = source
+        self.memory_source, self.total_memory = source, info.total
         return GpuMemory(info.used, info.total)
 
     def utilization_percent(self) -> int:

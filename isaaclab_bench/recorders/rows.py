@@ -31,7 +31,7 @@ _KEPT_WHEN_NULL = {"kit", "isaacsim", "ovrtx", "ovphysx"}
 
 
 @dataclass(frozen=True)
-class Figures:
+class Series:
     """One series, in GiB or percent. None means not measured."""
 
     mean: float | None = None
@@ -40,23 +40,23 @@ class Figures:
     n: int | None = None
 
     @classmethod
-    def of(cls, series: RunningStats, divisor: float = 1) -> Figures:
+    def of(cls, series: RunningStats, divisor: float = 1) -> Series:
         if not series.n:
             return cls()
         return cls(series.mean / divisor, series.std / divisor, series.peak / divisor, series.n)
 
 
 # Isaac Lab's live recorders have the CPU, RSS and VMS rows before their first sample.
-NOT_YET_SAMPLED = Figures(0.0, 0.0, 0.0, 0)
+NOT_YET_SAMPLED = Series(0.0, 0.0, 0.0, 0)
 
 
 @dataclass(frozen=True)
 class GpuLoad:
-    memory: Figures = Figures()
-    utilization: Figures = Figures()
+    memory: Series = Series()
+    utilization: Series = Series()
 
 
-def cpu_rows(percent: Figures) -> list[Measurement]:
+def cpu_rows(percent: Series) -> list[Measurement]:
     return _rows("CPU Utilization", "%", percent, ("mean", "std", "n"), rounded=False)
 
 
@@ -70,7 +70,7 @@ def gpu_rows(devices: Sequence[GpuLoad]) -> list[Measurement]:
     return rows
 
 
-def memory_rows(rss: Figures, vms: Figures, uss: Figures) -> list[Measurement]:
+def memory_rows(rss: Series, vms: Series, uss: Series) -> list[Measurement]:
     return [
         row
         for kind, figures in (("RSS", rss), ("VMS", vms), ("USS", uss))
@@ -79,11 +79,11 @@ def memory_rows(rss: Figures, vms: Figures, uss: Figures) -> list[Measurement]:
 
 
 def _rows(
-    name: str, unit: str, figures: Figures, order: Sequence[Literal["mean", "std", "peak", "n"]], rounded: bool = True
+    name: str, unit: str, figures: Series, order: Sequence[Literal["mean", "std", "peak", "n"]], rounded: bool = True
 ) -> list[Measurement]:
     if "peak" in order and figures.peak is None:
         # Consumers rely on the peak row. A count of 0 tells them that it is no measurement.
-        figures = Figures(figures.mean, figures.std, 0.0, 0)
+        figures = Series(figures.mean, figures.std, 0.0, 0)
     rows: list[Measurement] = []
     for part in order:
         value = getattr(figures, part)

@@ -7,7 +7,7 @@ from isaaclab_bench.recorders.units import GIB
 from isaaclab_bench.schema.stats import MeanStd
 
 
-def in_gib(series: RunningStats, peak: float | None = None) -> MeanStd:
+def _in_gib(series: RunningStats, peak: float | None = None) -> MeanStd:
     return MeanStd(mean=series.mean / GIB, std=series.std / GIB, peak=(series.peak if peak is None else peak) / GIB)
 
 
@@ -23,11 +23,11 @@ class Summary:
 
     def gib(self, pointer: str, series: RunningStats, why_empty: str, peak: float | None = None) -> MeanStd:
         self._mark(pointer, series, why_empty)
-        return in_gib(series, peak)
+        return _in_gib(series, peak)
 
     def optional_gib(self, pointer: str, series: RunningStats, why_empty: str) -> MeanStd | None:
         self._mark(pointer, series, why_empty)
-        return in_gib(series) if series.n else None
+        return _in_gib(series) if series.n else None
 
     def mark_deviation(self, pointer: str, samples: int) -> None:
         if samples < 2:

@@ -46,7 +46,8 @@ def versions_at(checkout: GitState | None, modules: Mapping[str, str]) -> tuple[
         "isaaclab_release": _isaaclab_release(),
         "git_commit": checkout.commit if checkout else None,
         "git_branch": checkout.branch if checkout else None,
-        "git_dirty": bool(checkout and checkout.dirty),
+        # The field cannot be null, and a checkout is not known to be clean until git says so.
+        "git_dirty": checkout is not None and checkout.dirty is not False,
     }
     packages = {"python": platform.python_version()}
     packages |= {name: version for name in _OTHER_DISTRIBUTIONS if (version := _installed(name))}

@@ -59,39 +59,35 @@ class ResourceWatch:
         self._pid = pid
         self._tree = ProcessTree(pid)
         self._lock = threading.Lock()
-        self._gpu_watch: GpuWatch | None = None
+        self._gpus = GpuWatch()
         self._window: _Window | None = None
         self._cpus: list[int] | None = None
         self._cgroup: Cgroup | None = None
-        self._has_exited = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
-            self._has_exited = True
             if self._window:
                 self._window.is_open = False
-            if self._gpu_watch:
-                self._gpu_watch.close()
+            self._gpus.close()
 
     def use_device(self, device: str, cuda_uuids: Sequence[str] = ()) -> None:
         """Name the run's device. `cuda_uuids`, by CUDA ordinal, overrule what the environment variables imply."""
         with self._lock:
-            self._gpus().use_device(device, cuda_uuids)
+            self._gpus.use_device(device, cuda_uuids)
 
     def open_window(self) -> None:
         """Start afresh, and reset the kernel's high-water marks. Call it while the worker waits."""
         with self._lock:
-            gpus = self._gpus()
             self._cpus, self._cgroup = usable_cpus(self._pid), Cgroup.of(self._pid)
             self._tree.refresh()
             memory = MemoryProbe(self._tree, reset_marks=True)
-            gpus.open_window()
+            self._gpus.open_window()
             if self._tree.root_is_alive():
                 memory.sample()
-                gpus.sample(self._tree)
+                self._gpus.sample(self._tree)
             # The CPU counters start last and stop first, to keep our own work out of the window.
             self._window = _Window(memory, HostLoad(self._pid, self._cpus, self._cgroup), CpuProbe(self._tree))
 
@@ -116,7 +112,7 @@ class ResourceWatch:
             window, summary = self._window, Summary()
             rss, rss_peak = (window.memory.rss, window.memory.rss_peak) if window else (RunningStats(), 0)
             why_no_sample = _NO_SAMPLE if window else _NO_WINDOW
-            gpus = self._gpus().report(summary, None if rss.n else why_no_sample)
+            gpus = self._gpus.report(summary, None if rss.n else why_no_sample)
             logical_cores = psutil.cpu_count()
             if logical_cores is None:
                 summary.unmeasured["/hardware/cpu_count"] = "The system does not say how many CPUs it has."
@@ -141,13 +137,6 @@ class ResourceWatch:
                 unmeasured=summary.unmeasured,
             )
 
-    def _gpus(self) -> GpuWatch:
-        if self._gpu_watch is None:
-            self._gpu_watch = GpuWatch()
-            if self._has_exited:
-                self._gpu_watch.close()
-        return self._gpu_watch
-
     def _sample(self, window: _Window) -> bool:
         """False once the worker is dead: later samples would describe an idle machine."""
         if not self._tree.root_is_alive():
@@ -156,7 +145,7 @@ class ResourceWatch:
         window.cpu.sample()
         window.host_load.sample()
         window.memory.sample()
-        self._gpus().sample(self._tree)
+        self._gpus.sample(self._tree)
         return True
 
     def _cpu_percent(self, summary: Summary, why_no_sample: str) -> MeanStd:
@@ -164,7 +153,7 @@ class ResourceWatch:
         if window and (mean := window.cpu.mean_percent(window.own_cpu_s, window.elapsed_s)) is not None:
             summary.mark_deviation(pointer, window.cpu.percent.n)
             return MeanStd(mean=mean, std=window.cpu.percent.std)
-        too_short = "The window was too short for this system's CPU clock."
+        too_short = "The window was too short to count the CPU time of the run's processes."
         return summary.percent(pointer, RunningStats(), too_short if window and window.cpu.wall_s else why_no_sample)
 
     def _host_figures(self, summary: Summary, why_no_sample: str) -> HostFigures:
