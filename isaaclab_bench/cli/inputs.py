@@ -42,4 +42,8 @@ def check_inputs(paths: Sequence[str]) -> Iterator[Checked]:
             found = True
             yield verdict
         if not found:
-            yield Checked(path, None, unreadable("no-bundle", "the folder holds no bundle").problems)
+            yield Checked(
+                path,
+                None,
+                unreadable("no-bundle", "the folder holds no bundle; only the schema formatter writes them").problems,
+            )

@@ -47,10 +47,10 @@ def _run_one(request: BenchmarkRequest, title: str, *, as_json: bool) -> tuple[B
     return result, exit_codes.INTERRUPTED if interrupted else exit_codes.FAILED
 
 
-def _print_spread(bundles: Sequence[BenchmarkBundle]) -> None:
+def _print_spread(bundles: Sequence[BenchmarkBundle], planned: int) -> None:
     headlines = [next(iter(metrics_of(bundle).values())) for bundle in bundles if bundle.run.status == "completed"]
     values = [metric.value for metric in headlines if metric.value is not None]
-    line = f"\n{len(headlines)} of {plural(len(bundles), 'run')} completed."
+    line = f"\n{len(headlines)} of {plural(planned, 'run')} completed."
     if len(values) > 1:
         label, unit = headlines[0].label + (" (diagnostic)" if is_diagnostic(bundles[0]) else ""), headlines[0].unit
         mean, deviation = statistics.fmean(values), statistics.stdev(values)
@@ -73,5 +73,5 @@ def run_repeats(request: BenchmarkRequest, args: argparse.Namespace) -> int:
         runs = [{**bundle_record(run.bundle), "output_paths": list(map(str, run.output_paths))} for run in results]
         print_json({"runs": runs})
     elif len(requests) > 1:
-        _print_spread([result.bundle for result in results])
+        _print_spread([result.bundle for result in results], len(requests))
     return exit_code

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from isaaclab_bench.envs.devices import cuda_uuids
 from isaaclab_bench.envs.loading import load_engine
 from isaaclab_bench.envs.options import BenchmarkLauncherConfig, BenchmarkVisualizer, EnvOptions
 from isaaclab_bench.envs.packing import pack_task
@@ -26,7 +25,6 @@ __all__ = [
     "Method",
     "ProfileScope",
     "TaskInfo",
-    "cuda_uuids",
     "draw_actions",
     "load_engine",
     "pack_task",

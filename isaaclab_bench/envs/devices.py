@@ -1,4 +1,4 @@
-"""Choose a device, identify it and wait for it."""
+"""Choose a device and wait for it."""
 
 from __future__ import annotations
 
@@ -57,15 +57,3 @@ def device_waits(device: str, *, torch: bool = True, warp: bool = False) -> list
     if warp and kind == "cuda":
         waits.append(partial(importlib.import_module("warp").synchronize_device, device))
     return waits
-
-
-def cuda_uuids() -> list[str]:
-    """The UUID of each CUDA device by ordinal, as nvidia-smi prints it. Empty unless torch has started CUDA."""
-    torch = sys.modules.get("torch")
-    if torch is None or not torch.cuda.is_initialized():
-        return []
-    devices = [torch.cuda.get_device_properties(ordinal) for ordinal in range(torch.cuda.device_count())]
-    if not all(hasattr(device, "uuid") for device in devices):  # Older builds of torch lack it.
-        return []
-    uuids = [str(device.uuid) for device in devices]
-    return [uuid if uuid.startswith(("GPU-", "MIG-")) else f"GPU-{uuid}" for uuid in uuids]

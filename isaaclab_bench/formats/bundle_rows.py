@@ -8,7 +8,7 @@ from typing import Any
 from isaaclab_bench.formats.report import Report
 from isaaclab_bench.measure.records import ListMeasurement, Measurement, SingleMeasurement
 from isaaclab_bench.measure.scopes import SCOPES
-from isaaclab_bench.recorders import bundle_recorder_data
+from isaaclab_bench.recorders.bundle_rows import bundle_recorder_data
 from isaaclab_bench.schema import BenchmarkBundle, Figures, PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.schema.fields import instant
 from isaaclab_bench.schema.pointers import pointer

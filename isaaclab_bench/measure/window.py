@@ -44,15 +44,18 @@ class Window:
         self.is_open = True
         self._log.counters[StepLog.OPENED_AT] = self._log.columns[ELAPSED][0] = self._clock()
 
-    def run(self, step: Callable[[Any], object], actions: Iterator[Any], steps: int) -> None:
+    def run(self, step: Callable[[Any], object], actions: Iterator[Any], steps: int) -> object:
+        """Returns the result of the last step."""
+        result = None
         stamps, counters, rows, clock = self._log.columns[ELAPSED], self._log.counters, self._log.rows, self._clock
         done = StepLog.STEPS
         numbered = zip(range(1, steps + 1), actions, strict=False)
         self._open()
         for number, action in numbered:
-            step(action)
+            result = step(action)
             stamps[number % rows] = clock()
             counters[done] = number
+        return result
 
     def run_serialized(
         self, step: Callable[[Any], object], actions: Iterator[Any], steps: int, simulation: CallTimer

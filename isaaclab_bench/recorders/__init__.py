@@ -22,7 +22,6 @@ _MODULE_OF = {
     "MeasurementDataRecorder": "base",
     "MemoryInfoRecorder": "memory_info",
     "VersionInfoRecorder": "version_info",
-    "bundle_recorder_data": "bundle_rows",  # Not public: `formats` imports it from here.
 }
 
 __all__ = [

@@ -64,6 +64,8 @@ def test_a_diagnostic_run_is_labelled(bench):
         (("--task", "CartPole-v1", "--device", "cuda:0"), "runs only on cpu"),
         (("--task", "CartPole-v1", "--device", "gpu"), "not a device"),
         (("--task", "CartPole-v1", "--measure_sync_step"), "sim.step"),
+        (("--task", task(tasks.StepsOneEnv)), "64 environments, but step() returned rewards of shape (1,)"),
+        (("--task", task(tasks.ReturnsNothing), "--warmup_steps", 0), "returned a NoneType"),
         (("--task", "nowhere:Env"), "no module 'nowhere'"),
         (("--task", "CartPole-v1", "--num_steps", 0), "num_steps must be"),
         (("--task", "CartPole-v1", "--timeout", "nan"), "timeout must be"),

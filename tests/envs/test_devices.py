@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from isaaclab_bench.envs import cuda_uuids
 from isaaclab_bench.envs.devices import device_waits
+from isaaclab_bench.recorders.loaded import started_cuda
 
 TASK = "Bench-Cartpole-v0"
 
@@ -15,7 +15,10 @@ def cards(monkeypatch):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: count > 0)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
         monkeypatch.setattr(torch.cuda, "is_initialized", lambda: started)
-        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda index: SimpleNamespace(uuid=f"ab-{index}"))
+        monkeypatch.setattr(
+            torch.cuda, "get_device_properties", lambda at: SimpleNamespace(uuid=f"ab-{at}", multi_processor_count=1)
+        )
+        monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
 
     return install
 
@@ -58,7 +61,7 @@ def test_the_wait_is_for_the_envs_own_card(monkeypatch):
     assert waited == ["cuda:1"]
 
 
-@pytest.mark.parametrize(("started", "uuids"), [(False, []), (True, ["GPU-ab-0", "GPU-ab-1"])])
+@pytest.mark.parametrize(("started", "uuids"), [(False, None), (True, ["GPU-ab-0", "GPU-ab-1"])])
 def test_uuids_are_read_only_once_cuda_has_started(cards, started, uuids):
     cards(2, started=started)
-    assert cuda_uuids() == uuids
+    assert (started_cuda() and started_cuda().uuids) == uuids

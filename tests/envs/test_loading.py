@@ -6,11 +6,11 @@ import pytest
 def test_importing_the_package_and_packing_load_nothing_heavy(run_script):
     script = """
         import sys
-        from isaaclab_bench.envs import cuda_uuids, pack_task
+        from isaaclab_bench.envs import pack_task
         heavy = {"numpy", "gymnasium", "torch", "pydantic", "cloudpickle"}
-        print(pack_task("CartPole-v1"), pack_task("pkg.module:name"), cuda_uuids(), heavy & set(sys.modules))
+        print(pack_task("CartPole-v1"), pack_task("pkg.module:name"), heavy & set(sys.modules))
     """
-    assert run_script(script) == "None None [] set()"
+    assert run_script(script) == "None None set()"
 
 
 def test_without_torch_gymnasium_runs_and_the_built_in_task_is_refused(run_script):

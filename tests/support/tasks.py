@@ -67,6 +67,17 @@ class Uneven(Idle):
         Path("span.txt").write_text(repr(self.ended - self.began))
 
 
+class StepsOneEnv(Idle):
+    def __init__(self, num_envs, device, seed):
+        super().__init__(1, device, seed)
+        self.num_envs = num_envs
+
+
+class ReturnsNothing(Idle):
+    def step(self, actions):
+        pass
+
+
 class SlowReset(Idle):
     def reset(self, seed=None):
         time.sleep(0.5)

@@ -38,6 +38,9 @@ def _print_lines(key: str, lines: list[str], *, as_json: bool) -> None:
 
 
 def _check(folder: Path, files: dict[str, str], *, as_json: bool) -> int:
+    if not folder.is_dir():
+        raise UsageError(f"No such folder: {folder}")
+
     def is_current(path: Path, text: str) -> bool:
         return path.is_file() and path.read_text(encoding="utf-8", errors="replace") == text
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from isaaclab_bench import envs
 from isaaclab_bench.envs import Env, Method
+from isaaclab_bench.envs.step_check import check_step
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.scopes import SCOPES, Scope
 from isaaclab_bench.measure.timers import CallTimer
@@ -57,8 +58,9 @@ def _warm_up(session: Session, env: Env, actions: Iterator[Any], steps: int) -> 
     if steps:
         action = next(actions)
         with session.phase("first_step"):
-            env.step(action)
+            result = env.step(action)
             env.synchronize()
+        check_step(session.job.request.task, env.num_envs, result)
         session.send(events.PhaseStarted("warmup"))
         for action in itertools.islice(actions, steps - 1):
             env.step(action)
@@ -78,7 +80,8 @@ def run(session: Session, request: BenchmarkRuntimeRequest) -> None:
         with _profiling(session, env, scopes):
             if simulation_step is None:
                 with session.window(env) as window:
-                    window.run(env.step, actions, request.num_steps)
+                    result = window.run(env.step, actions, request.num_steps)
+                check_step(request.task, env.num_envs, result)  # There may have been no warm-up step to check.
                 return
             simulation = CallTimer(env.synchronize)
             with simulation.around(*simulation_step), session.window(env) as window:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from isaaclab_bench.envs import Engine, Env, EnvOptions, TaskInfo, cuda_uuids, load_engine
+from isaaclab_bench.envs import Engine, Env, EnvOptions, TaskInfo, load_engine
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.window import Window
-from isaaclab_bench.recorders.loaded import loaded_versions
+from isaaclab_bench.recorders.loaded import loaded_versions, started_cuda
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.signals import Stopper
 
@@ -66,7 +66,7 @@ class Session:
         return env, observations
 
     def describe(self, env: Env, settings: Mapping[str, str]) -> None:
-        uuids = tuple(cuda_uuids())
+        uuids = tuple(cuda.uuids) if (cuda := started_cuda()) else ()
         num_envs, asynchronous = int(env.num_envs), bool(env.asynchronous)
         self.send(events.EnvReady(num_envs, env.device, asynchronous, uuids, loaded_versions(), settings))
         for text in env.notices:
