@@ -92,6 +92,12 @@ def build_run_identity(
     )
 
 
+def _require_non_negative(**series: Sequence[float]) -> None:
+    for name, samples in series.items():
+        if not all(0 <= sample < math.inf for sample in samples):
+            raise ValueError(f"{name} must hold finite values of zero or more")
+
+
 def _positive_times(name: str, times: Sequence[float]) -> Any:
     array = np.asarray(times, dtype=np.float64)
     if not array.size:
@@ -155,6 +161,7 @@ def build_runtime(
     Pass `aggregate_throughput=True` to get work over time, as every workflow here does. Without it the three
     rates are plain means of the series, as in Isaac Lab, and `validate` warns where that overstates throughput.
     """
+    _require_non_negative(iteration_times_s=iteration_times_s, collection_fps=collection_fps, total_fps=total_fps)
     iterations = Durations.of(iteration_times_s)
 
     def throughput(samples: Sequence[float], work_each: int) -> MeanStd:
@@ -241,7 +248,7 @@ def _bundle(model: type[_Bundle], extra: _Extra | None, **fields: Any) -> _Bundl
         mark_unmeasured(fields, model.kind, learning._unmeasured)  # noqa: SLF001
         non_finite |= learning._non_finite  # noqa: SLF001
     mark_non_finite(fields, model.kind, non_finite)
-    return model(**fields)  # type: ignore[return-value]
+    return model(**fields)
 
 
 def build_runtime_bundle(

@@ -26,7 +26,10 @@ _LEADING_PHASES = ("runtime", "startup", "train", "frametime")
 
 
 def shown(value: Any) -> str:
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
+    """Two decimals, as in Isaac Lab, unless they would show a measured value as zero."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.2g}" if 0 < abs(value) < 0.005 else f"{value:.2f}"
 
 
 def boxed(title: str, sections: Iterable[Iterable[str]], width: int) -> str:
@@ -73,7 +76,7 @@ def _runtime_lines(phase: TestPhase) -> list[str]:
     groups: dict[str, list[str]] = {name: [] for name in _GROUPS}
     for subject, found in merged.items():
         rows = {statistic.lower(): found[statistic] for statistic in _STATISTICS if statistic in found}
-        values = " / ".join(f"{row.value:.2f}" for row in rows.values())
+        values = " / ".join(shown(float(row.value)) for row in rows.values())
         group = next(name for name, words in _GROUPS.items() if any(word in subject for word in words))
         groups[group].append(f"  {subject} ({'/'.join(rows)}): {values} {next(iter(rows.values())).unit}")
     lines = [line for name, members in groups.items() if members for line in (f"{name}:", *members)]

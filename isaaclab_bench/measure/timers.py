@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import inspect
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 _INHERITED = object()
+_Function = Callable[..., Any]
+
+
+def _stand_in(owner: object, name: str, wrap: Callable[[_Function], _Function]) -> object:
+    """The wrapped method, in a form that binds `self` or `cls` as the original does."""
+    if not isinstance(owner, type):
+        return wrap(getattr(owner, name))
+    declared = inspect.getattr_static(owner, name)
+    if isinstance(declared, classmethod):
+        return classmethod(wrap(declared.__func__))
+    return wrap(declared) if inspect.isfunction(declared) else staticmethod(wrap(getattr(owner, name)))
 
 
 @contextmanager
-def replaced(owner: object, name: str, replacement: Callable[..., Any]) -> Iterator[None]:
-    """Put a function in place of a method, on an instance or a class, and restore exactly what was there."""
+def _wrapped(owner: object, name: str, wrap: Callable[[_Function], _Function]) -> Iterator[None]:
+    """Wrap a method, on an instance or a class, and restore exactly what was there."""
     own = vars(owner).get(name, _INHERITED)
-    setattr(owner, name, staticmethod(replacement) if isinstance(owner, type) else replacement)
+    setattr(owner, name, _stand_in(owner, name, wrap))
     try:
         yield
     finally:
@@ -34,10 +46,10 @@ class CallTimer:
         self.total_ns = 0
         self.calls = 0
 
-    @contextmanager
-    def around(self, owner: object, name: str) -> Iterator[None]:
-        method = getattr(owner, name)
+    def around(self, owner: object, name: str) -> AbstractContextManager[None]:
+        return _wrapped(owner, name, self._timed)
 
+    def _timed(self, method: _Function) -> _Function:
         def timed(*args: Any, **kwargs: Any) -> Any:
             if self._inside:
                 return method(*args, **kwargs)
@@ -56,5 +68,4 @@ class CallTimer:
                 self._on_call(elapsed)
             return result
 
-        with replaced(owner, name, timed):
-            yield
+        return timed

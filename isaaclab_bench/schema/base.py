@@ -73,8 +73,8 @@ class Model(_PositionalModel):
                 raise refuse(type(self).__name__, rows)
             plain_json(unknown)
         if (not reading or context.enforce_rules) and (broken := broken_invariants(self)):
-            rows = [(rule.steps, rule.id, rule.message, rule.blamed_value(self)) for rule in broken]
-            raise refuse(type(self).__name__, rows)
+            blamed = [(rule.steps, rule.id, rule.message, rule.blamed_value(self)) for rule in broken]
+            raise refuse(type(self).__name__, blamed)
 
 
 def doc(description: str, default: Any = ..., /) -> Any:

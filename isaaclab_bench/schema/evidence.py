@@ -2,15 +2,17 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from isaaclab_bench.schema.base import Model, doc
-from isaaclab_bench.schema.fields import Count, Flag, Integer, JsonData, NonNegative, Text, VersionOne, matching
+from isaaclab_bench.schema.fields import Count, Flag, Integer, JsonData, NonNegative, Text, VersionOne
 from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures
 
 EVIDENCE_VERSION = "1.0"
 
 BundleKind = Literal["runtime", "training", "play", "startup"]
 FailureCause = Literal["exception", "signal", "exit", "timeout", "interrupt"]
-Pointer = Annotated[Text, *matching("^/[^\\n]*$")]
+Pointer = Annotated[Text, Field(pattern="^/")]
 
 
 class EngineInfo(Model):

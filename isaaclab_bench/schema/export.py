@@ -23,6 +23,10 @@ class _Generator(GenerateJsonSchema):
     def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
         return value
 
+    def handle_ref_overrides(self, json_schema: JsonSchemaValue) -> JsonSchemaValue:
+        """Keep what stands beside a `$ref`. Pydantic drops what the target repeats, a field's description too."""
+        return json_schema
+
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         """`type: [T, "null"]` where that says the same as `anyOf`, since it gives one plain error and not three."""
         inner = self.generate_inner(schema["schema"])
@@ -32,7 +36,8 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         described = super().model_schema(schema)
-        if stated := [rule.json_schema for rule in rules_of(schema["cls"]) if rule.json_schema]:
+        model: type = schema["cls"]
+        if stated := [rule.json_schema for rule in rules_of(model) if rule.json_schema]:
             described["allOf"] = stated
         return described
 
@@ -44,7 +49,7 @@ def _canonical(node: Any, keep_order: bool = False) -> Any:
     if not isinstance(node, dict):
         return node
     if "properties" in node and not keep_order:
-        node = {"type": "object", **node}  # Pydantic drops it beside a `$ref`, and strict Ajv insists on it.
+        node = {"type": "object", **node}  # Strict Ajv insists on it.
     first = ("$schema", "title", "description", "$ref", "type", "if", "then", "else")
     last = ("properties", "allOf", "$defs")
 

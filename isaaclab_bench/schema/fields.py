@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Strict, WithJsonSchema
-from pydantic_core import PydanticCustomError, PydanticKnownError
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Strict, ValidationError, WithJsonSchema
+from pydantic_core import InitErrorDetails, PydanticCustomError, PydanticKnownError
 
 from isaaclab_bench.schema.pointers import walk
 
@@ -41,13 +41,23 @@ def _extra_value(value: Any) -> bool | int | float | str:
     return value
 
 
+def _is_json_value(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) for key in value)  # Any other key would come back from a file as text.
+    return value is None or isinstance(value, bool | int | float | str | list)
+
+
 def plain_json(value: Any) -> Any:
-    """Refuse free-form data that strict JSON cannot hold."""
-    for _, leaf in walk(value):
+    """Refuse free-form data that strict JSON cannot hold, blaming each such value where it stands."""
+    errors: list[InitErrorDetails] = []
+    for steps, leaf in walk(value):
         if isinstance(leaf, float) and not math.isfinite(leaf):
-            raise PydanticKnownError("finite_number")
-        if leaf is not None and not isinstance(leaf, bool | int | float | str | list | dict):
-            raise PydanticCustomError("json_type", "Input should be plain JSON")
+            errors.append({"type": "finite_number", "loc": steps, "input": leaf})
+        elif not _is_json_value(leaf):
+            not_json = PydanticCustomError("json_type", "Input should be plain JSON")
+            errors.append({"type": not_json, "loc": steps, "input": leaf})
+    if errors:
+        raise ValidationError.from_exception_data("JSON", errors)
     return value
 
 
@@ -83,9 +93,10 @@ def matching(pattern: str) -> tuple[Any, WithJsonSchema]:
 
 Text = Annotated[str, Strict()]
 Flag = Annotated[bool, Strict(), BeforeValidator(python_scalar)]
-Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
-NonNegative = Annotated[Number, Field(ge=0)]
-Fraction = Annotated[Number, Field(ge=0, le=1)]
+# Unwrapped first, since pydantic would take a NumPy boolean for a float.
+Number = Annotated[float, Strict(), Field(allow_inf_nan=False), BeforeValidator(python_scalar)]
+NonNegative = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0), BeforeValidator(python_scalar)]
+Fraction = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0, le=1), BeforeValidator(python_scalar)]
 Integer = Annotated[int, Strict(), BeforeValidator(_integer)]
 Count = Annotated[int, Strict(), Field(ge=0, le=LARGEST_COUNT), BeforeValidator(_integer)]
 PositiveCount = Annotated[int, Strict(), Field(ge=1, le=LARGEST_COUNT), BeforeValidator(_integer)]

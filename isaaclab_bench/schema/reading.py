@@ -88,7 +88,7 @@ def _documents(content: Content) -> list[Any]:
     else:
         values = [dict(content) if isinstance(content, Mapping) else content]
         decoding.require_shallow(values[0])
-    documents = []
+    documents: list[Any] = []
     for value in values:
         is_batch = isinstance(value, list) and value and isinstance(value[0], dict) and not other_format(value)
         documents += value if is_batch else [value]

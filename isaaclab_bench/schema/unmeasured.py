@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from isaaclab_bench.schema.base import Model
-from isaaclab_bench.schema.bundles import BenchmarkBundle, StartupBundle, TrainingBundle
+from isaaclab_bench.schema.bundles import BenchmarkBundle, PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.schema.pointers import MISSING, pointer, resolve, steps_of, walk
 from isaaclab_bench.schema.stats import MeanStd
 
@@ -35,10 +35,20 @@ def _is_zero(stats: MeanStd) -> bool:
     return not (stats.mean or stats.std or stats.peak)
 
 
+def _unmatched_patterns(bundle: StartupBundle) -> Iterator[tuple[str, str]]:
+    for name, phase in bundle.phases.items():
+        for index, row in enumerate(phase.top_functions):
+            if not (row.calls or row.own_time_s or row.cum_time_s):
+                for time in ("own_time_s", "cum_time_s"):
+                    yield pointer(("phases", name, "top_functions", index, time)), "the pattern matched no function"
+
+
 def implied_unmeasured(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
     """The zeros that cannot be measurements, for a file that does not list them itself."""
-    if isinstance(bundle, StartupBundle):
-        return
+    return _unmatched_patterns(bundle) if isinstance(bundle, StartupBundle) else _zeros_of_a_timed_run(bundle)
+
+
+def _zeros_of_a_timed_run(bundle: RuntimeBundle | TrainingBundle | PlayBundle) -> Iterator[tuple[str, str]]:
     runtime, resources = bundle.runtime, bundle.resources
     if not runtime.iterations_completed or not runtime.total_wall_time_s:
         yield from ((location, "the run timed nothing") for location in RATE_POINTERS)
@@ -87,7 +97,8 @@ class Figures:
         value: Any = self._bundle
         for step in steps_of(location):
             value = getattr(value, step, MISSING) if isinstance(value, Model) else resolve(value, pointer([step]))
-        return value if isinstance(value, int | float) and not self.why_unmeasured(location) else None
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        return value if is_number and not self.why_unmeasured(location) else None
 
 
 def _covering(reasons: Mapping[str, str], location: str) -> str | None:

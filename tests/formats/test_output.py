@@ -1,0 +1,85 @@
+import errno
+import json
+import math
+import os
+import re
+
+import pytest
+
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.formats.bundle_rows import bundle_report
+from isaaclab_bench.formats.names import get_default_output_filename, parse_formatters
+from isaaclab_bench.formats.output import write_report
+from isaaclab_bench.measure.records import SingleMeasurement
+from isaaclab_bench.schema import parse_bundle, read_bundle_file
+from tests.support.bundles import fixture
+
+ORDERS = [("schema", "summary"), ("summary", "schema")]
+
+
+@pytest.fixture
+def report():
+    return bundle_report(parse_bundle(fixture("runtime")))
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_one_formatter_writes_the_bare_stem(report, tmp_path):
+    written = write_report(report, ["schema"], tmp_path, "run")
+    assert (written.paths, written.failures) == ((tmp_path / "run.json",), ())
+    assert read_bundle_file(tmp_path / "run.json") == report.bundle
+
+
+def test_several_formatters_add_their_names(report, tmp_path):
+    written = write_report(report, ["schema", "summary"], tmp_path, "run")
+    assert [path.name for path in written.paths] == names_in(tmp_path) == ["run_schema.json", "run_summary.json"]
+    assert json.loads(written.paths[1].read_text())[0]["phase_name"] == "benchmark_info"
+
+
+@pytest.mark.parametrize(("first", "second"), ORDERS)
+def test_a_full_disk_costs_one_formatter_its_file_and_the_next_still_writes(
+    report, tmp_path, monkeypatch, first, second
+):
+    def full_once(descriptor):
+        monkeypatch.undo()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_once)
+    written = write_report(report, [first, second], tmp_path, "run")
+    assert [path.name for path in written.paths] == names_in(tmp_path) == [f"run_{second}.json"]
+    (failure,) = written.failures
+    assert re.fullmatch(f"The {first} formatter .*No space left on device", failure)
+
+
+@pytest.mark.parametrize("value", [math.nan, object()], ids=["not finite", "not JSON"])
+def test_a_row_that_json_cannot_hold_does_not_cost_the_bundle(report, tmp_path, value):
+    report.add("runtime", [SingleMeasurement("Odd", value, "")])
+    written = write_report(report, ["summary", "schema"], tmp_path, "run")
+    assert (names_in(tmp_path), len(written.failures)) == (["run_schema.json"], 1)
+
+
+def test_the_schema_formatter_says_that_it_needs_a_bundle(report, tmp_path):
+    report.bundle = None
+    (failure,) = write_report(report, ["schema", "summary"], tmp_path, "run").failures
+    assert failure.endswith("it needs a bundle")
+    assert names_in(tmp_path) == ["run_summary.json"]
+
+
+@pytest.mark.parametrize("names", ["summary, schema,,summary", ["summary", "schema"], ["summary,schema"]])
+def test_formatter_names_keep_their_order_without_repeats(names):
+    assert parse_formatters(names) == ("summary", "schema")
+
+
+def test_a_misspelt_formatter_is_refused_with_the_near_name():
+    with pytest.raises(UsageError, match=r"'sumary'.*summary.*Choose from"):
+        parse_formatters("schema,sumary")
+
+
+def test_file_names_are_unique_and_stay_in_their_folder():
+    names = {get_default_output_filename("benchmark_../a:b\n\x1b") for _ in range(50)}
+    assert len(names) == 50
+    assert all(
+        re.fullmatch(r"benchmark_\.\._a_b___\d{4}(-\d\d){2}_(\d\d-){3}\d{6}_[0-9a-f]{8}", name) for name in names
+    )
