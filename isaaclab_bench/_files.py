@@ -1,5 +1,6 @@
 """Files that are whole or absent."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -22,6 +23,14 @@ def write_atomically(path: Path, text: str) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_if_new(path: Path, text: str) -> None:
+    """Write a file unless it is there already. Raises `FileExistsError` if it is there and holds anything else."""
+    if not os.path.lexists(path):
+        write_atomically(path, text)
+    elif not path.is_file() or path.read_bytes() != text.encode():
+        raise FileExistsError(errno.EEXIST, "another file of that name exists, and is never overwritten", str(path))
 
 
 def require_writable_folder(folder: Path) -> None:

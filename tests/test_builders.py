@@ -222,8 +222,7 @@ def sample_models(build, models):
 
 @pytest.mark.isaaclab
 def test_arguments_results_and_refusals_are_those_of_the_real_builders():
-    from isaaclab.benchmark import builders as real_builders
-    from isaaclab.benchmark import schema as real_schema
+    from isaaclab.benchmark import builders as real_builders, schema as real_schema
 
     def arguments(module, name):
         return [(p.name, p.kind, p.default) for p in inspect.signature(getattr(module, name)).parameters.values()]

@@ -21,6 +21,7 @@ COMMANDS = {
     "runtime": "Measure how fast an environment steps under random actions.",
     "validate": "Check bundles against the schema and its rules.",
     "show": "Print the figures of bundles.",
+    "convert": "Upgrade bundles, or write them in another format.",
     "schema": "Print or write the JSON Schemas.",
     "doctor": "List what is installed, and what on this machine would disturb a measurement.",
 }

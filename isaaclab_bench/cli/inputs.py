@@ -34,6 +34,11 @@ def require_existing(paths: Sequence[str]) -> None:
             raise UsageError(f"No such file or folder: {path}")
 
 
+def no_bundle(folder: str) -> Checked:
+    error = unreadable("no-bundle", "the folder holds no bundle; only the schema formatter writes them")
+    return Checked(folder, None, error.problems)
+
+
 def check_inputs(paths: Sequence[str]) -> Iterator[Checked]:
     """A verdict for each bundle. A folder without any is a fault too, so that a gate cannot pass on nothing."""
     for path in paths:
@@ -42,8 +47,4 @@ def check_inputs(paths: Sequence[str]) -> Iterator[Checked]:
             found = True
             yield verdict
         if not found:
-            yield Checked(
-                path,
-                None,
-                unreadable("no-bundle", "the folder holds no bundle; only the schema formatter writes them").problems,
-            )
+            yield no_bundle(path)

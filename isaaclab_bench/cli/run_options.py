@@ -53,6 +53,7 @@ def add_run_flags(parser: Parser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--output_path", type=Path, default=Path(), metavar="DIR", help="default: the working directory")
     add("--benchmark_formatter", default="schema", metavar="NAMES", help=f"comma-separated: {', '.join(FORMATTERS)}")
+    add("--schema_v1_output", type=Path, metavar="FILE", help="also write the bundle to this file, replacing it")
     add("--no_evidence", action="store_true", help="leave the evidence block out of the bundle")
     add("--json", action="store_true", help="print the result as JSON")
 
@@ -100,7 +101,9 @@ def shared_fields(args: argparse.Namespace) -> dict[str, Any]:
         "num_envs": args.num_envs,
         "seed": args.seed,
         "hydra_args": tuple(args.overrides),
-        "output": BenchmarkOutputConfig(args.output_path, formatters, evidence=not args.no_evidence),
+        "output": BenchmarkOutputConfig(
+            args.output_path, formatters, evidence=not args.no_evidence, schema_v1_output=args.schema_v1_output
+        ),
         "launcher": _launcher(args),
         "timeout": args.timeout,
         "labels": dict(args.label),

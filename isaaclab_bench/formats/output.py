@@ -20,7 +20,7 @@ class Written:
     """One line for each formatter that failed."""
 
 
-def _files(formatter: BenchmarkFormatter, report: Report) -> dict[str, str]:
+def formatted(formatter: BenchmarkFormatter, report: Report) -> dict[str, str]:
     """The text of each file, by what its name adds to the stem."""
     if formatter == "schema":
         if report.bundle is None:
@@ -35,7 +35,7 @@ def write_report(report: Report, formatters: Sequence[BenchmarkFormatter], folde
     for formatter in formatters:
         name = f"{stem}_{formatter}" if len(formatters) > 1 else stem
         try:
-            for suffix, text in _files(formatter, report).items():
+            for suffix, text in formatted(formatter, report).items():
                 path = folder / f"{name}{suffix}.json"
                 write_atomically(path, text)
                 paths.append(path)

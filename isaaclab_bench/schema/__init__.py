@@ -1,5 +1,6 @@
 """The bundle format: models, rules, reading, writing and JSON Schema export. It needs pydantic alone."""
 
+from isaaclab_bench.schema import draft
 from isaaclab_bench.schema.bundles import (
     SCHEMA_VERSION,
     BenchmarkBundle,
@@ -8,6 +9,7 @@ from isaaclab_bench.schema.bundles import (
     StartupBundle,
     TrainingBundle,
 )
+from isaaclab_bench.schema.draft import MeanStdPeak, StartupRunIdentity
 from isaaclab_bench.schema.evidence import BundleKind, EngineInfo, Evidence, Failure, Source, StepTimes
 from isaaclab_bench.schema.export import json_schemas
 from isaaclab_bench.schema.folders import check_path, read_bundles
@@ -65,6 +67,7 @@ __all__ = [
     "Learning",
     "LearningCurve",
     "MeanStd",
+    "MeanStdPeak",
     "PhysicsBackend",
     "PlayBundle",
     "Problem",
@@ -79,12 +82,14 @@ __all__ = [
     "StartupBundle",
     "StartupConfig",
     "StartupPhase",
+    "StartupRunIdentity",
     "StartupTime",
     "StepTimes",
     "TrainingBundle",
     "Versions",
     "check_content",
     "check_path",
+    "draft",
     "json_schemas",
     "parse_bundle",
     "read_bundle_file",

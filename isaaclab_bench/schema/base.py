@@ -19,6 +19,9 @@ class Reading:
     enforce_rules: bool = True
 
 
+READING = Reading()
+
+
 def refuse(model: str, errors: Iterable[tuple[tuple[str, ...], str, str, Any]]) -> ValidationError:
     """An error that blames fields by name, from (location, error type, message, value) rows."""
     details = [

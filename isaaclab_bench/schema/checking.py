@@ -58,7 +58,10 @@ def _is_broken(rule: Rule, at: str, members: dict[str, Any], faulty: set[str]) -
                 if location in faulty:
                     return False
                 location = location.rpartition("/")[0]
-    return not rule.predicate(_Fields(members))
+    try:
+        return not rule.predicate(_Fields(members))
+    except ArithmeticError:  # An integer too large for a float, beside an error of its own.
+        return False
 
 
 def _broken_rules(model: type[Model], data: Any, severity: Severity, faulty: set[str]) -> Iterator[Problem]:

@@ -9,11 +9,17 @@ from pydantic_core import core_schema
 
 from isaaclab_bench.schema.base import Model
 from isaaclab_bench.schema.bundles import BUNDLE_TYPES, SCHEMA_VERSION
+from isaaclab_bench.schema.draft import DRAFT_TYPES
 from isaaclab_bench.schema.evidence import BundleKind
 from isaaclab_bench.schema.kinds import KIND_TESTS
+from isaaclab_bench.schema.rule_export import rules_document
 from isaaclab_bench.schema.rules import rules_of
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_CURRENT = {f"{kind}-{SCHEMA_VERSION}": model for kind, model in BUNDLE_TYPES.items()}
+_DRAFTS = {f"{kind}-1.0-draft": model for kind, model in DRAFT_TYPES.items()}
+MODELS: dict[str, type[Model]] = {**_CURRENT, **_DRAFTS}
+"""Each model of a whole file, by the name of its schema."""
 
 
 class _Generator(GenerateJsonSchema):
@@ -97,6 +103,7 @@ def json_schemas() -> dict[str, dict[str, Any]]:
     """Every JSON Schema (draft 2020-12, self-contained) by name, such as `runtime-1.4`."""
     schemas = {f"{kind}-{SCHEMA_VERSION}": _kind_schema(kind) for kind in BUNDLE_TYPES}
     schemas[f"bundle-{SCHEMA_VERSION}"] = _any_kind_schema()
+    schemas |= {name: model_schema(model) for name, model in _DRAFTS.items()}
     return {name: _canonical({"$schema": _DIALECT, **schema}) for name, schema in schemas.items()}
 
 
@@ -106,4 +113,5 @@ def as_file(document: Any) -> str:
 
 def published_files() -> dict[str, str]:
     """The text of each generated file, by its path inside `schemas/`."""
-    return {f"{name}.json": as_file(schema) for name, schema in json_schemas().items()}
+    documents = json_schemas() | {f"rules/{name}": rules_document(name, model) for name, model in MODELS.items()}
+    return {f"{name}.json": as_file(document) for name, document in documents.items()}

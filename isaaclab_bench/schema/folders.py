@@ -1,12 +1,13 @@
 """Finds and reads the bundles in a folder."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from isaaclab_bench.schema.bundles import BenchmarkBundle
-from isaaclab_bench.schema.problems import BundleError, unreadable
-from isaaclab_bench.schema.reading import Checked, check_file, warn_of_doubtful_numbers
+from isaaclab_bench.schema.problems import BundleError, BundleWarning, unreadable
+from isaaclab_bench.schema.reading import Checked, check_file, doubts_about
 
 _SUFFIXES = tuple(suffix + packed for suffix in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
 
@@ -48,6 +49,7 @@ def read_bundles(path: str | os.PathLike[str]) -> list[BenchmarkBundle]:
     for verdict in check_path(path):
         if verdict.bundle is None:
             raise BundleError(verdict.problems, verdict.source)
-        warn_of_doubtful_numbers(verdict.problems, verdict.source)
+        if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
+            warnings.warn(doubts, BundleWarning, stacklevel=2)
         bundles.append(verdict.bundle)
     return bundles

@@ -53,7 +53,9 @@ class Versions(Model):
     sb3: Text | None = doc("Version of stable-baselines3, used or not.")
     git_commit: Text | None = doc("Commit of the checkout that holds Isaac Lab.")
     git_branch: Text | None = doc("Branch of that checkout, or `HEAD` when detached.")
-    git_dirty: Flag = doc("Whether that checkout had changed or untracked files. False when there is none.")
+    git_dirty: Flag = doc(
+        "Whether that checkout had changed or untracked files. False without one; true if git did not say."
+    )
     numpy: Text | None = doc("Version of NumPy.", None)
     isaaclab_newton: Text | None = doc("Version of isaaclab_newton.", None)
     isaaclab_physx: Text | None = doc("Version of isaaclab_physx.", None)

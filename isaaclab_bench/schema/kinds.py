@@ -22,6 +22,12 @@ def kind_of(data: dict[str, Any]) -> BundleKind:
     return "play" if isinstance(run.get("framework"), str) and "max_iterations" not in run else "runtime"
 
 
+def is_draft(data: dict[str, Any]) -> bool:
+    """Whether this is the draft of schema 1.0, whose label later shapes share."""
+    run = data.get("run")
+    return isinstance(run, dict) and "backend" in run and "config" not in run
+
+
 def has_key(key: str, **constraints: Any) -> dict[str, Any]:
     return {
         "type": "object",

@@ -26,11 +26,6 @@ def resolve(data: Any, location: str) -> Any:
     return data
 
 
-def within(location: str, outer: str) -> bool:
-    """Whether `location` is `outer` or lies inside it."""
-    return location == outer or location.startswith(outer + "/")
-
-
 def walk(data: Any, steps: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
     """Every value in `data`, containers included, with the steps that lead to it."""
     yield steps, data

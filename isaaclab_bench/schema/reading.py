@@ -11,17 +11,18 @@ from typing import Any
 from pydantic import ValidationError
 
 from isaaclab_bench.schema import decoding
-from isaaclab_bench.schema.base import Reading
+from isaaclab_bench.schema.base import READING
 from isaaclab_bench.schema.bundles import BUNDLE_TYPES, BenchmarkBundle
 from isaaclab_bench.schema.checking import find_errors, find_warnings
-from isaaclab_bench.schema.kinds import kind_of, other_format
+from isaaclab_bench.schema.draft import DRAFT_TYPES
+from isaaclab_bench.schema.kinds import is_draft, kind_of, other_format
 from isaaclab_bench.schema.non_finite import mark_non_finite, without_non_finite
 from isaaclab_bench.schema.problems import BundleError, BundleWarning, Problem, show_value, unreadable
+from isaaclab_bench.schema.upgrades import is_outdated, upgraded
 
 Content = str | bytes | bytearray | Mapping[str, Any] | list[Any]
 
-READING = Reading()
-_DOUBTS = {"non-finite"}
+_FPS_RULES = ("fps-is-work-over-time", "draft-fps-is-work-over-time")
 _OTHER_MAJOR = re.compile(r"(?!1\.)[0-9]+\.[0-9.]+").fullmatch
 
 
@@ -53,6 +54,12 @@ def _require_bundle(data: Any) -> None:
         raise BundleError([Problem("error", "schema", "/schema_version", message)])
 
 
+def model_of(data: dict[str, Any]) -> Any:
+    if is_draft(data):
+        return DRAFT_TYPES["startup" if "phases" in data else "training"]
+    return BUNDLE_TYPES[kind_of(data)]
+
+
 def validated(model: Any, data: dict[str, Any]) -> Any:
     try:
         return model.model_validate(data, context=READING)
@@ -60,10 +67,14 @@ def validated(model: Any, data: dict[str, Any]) -> Any:
         raise BundleError(find_errors(model, data)) from None
 
 
+def _was_upgraded(bundle: BenchmarkBundle) -> bool:
+    return bundle.evidence is not None and bundle.evidence.source is not None
+
+
 def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Problem]]:
     _require_bundle(data)
-    kind = kind_of(data)
-    model = BUNDLE_TYPES[kind]
+    model = model_of(data)
+    kind = model.kind
     non_finite: dict[str, str] = {}
     try:
         bundle = model.model_validate(data, context=READING)
@@ -74,11 +85,14 @@ def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Prob
         Problem("warning", "non-finite", location, "is not finite, and is read as unmeasured", word)
         for location, word in non_finite.items()
     ]
-    if with_warnings:
+    if is_outdated(bundle):
+        bundle = upgraded(bundle)
+    if with_warnings or _was_upgraded(bundle):
         problems += find_warnings(model, data)
     if non_finite:
-        mark_non_finite(data, kind, non_finite)
-        bundle = validated(model, data)
+        marked = bundle.model_dump()
+        mark_non_finite(marked, kind, non_finite)
+        bundle = validated(type(bundle), marked)
     return bundle, problems
 
 
@@ -99,11 +113,12 @@ def _numbered(source: str | None, index: int, count: int) -> str | None:
     return source if count == 1 else f"{source or 'input'} (bundle {index + 1} of {count})"
 
 
-def warn_of_doubtful_numbers(problems: Iterable[Problem], source: str | None, stacklevel: int = 3) -> None:
-    doubts = [problem for problem in problems if problem.rule in _DOUBTS]
-    if doubts:
-        more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
-        warnings.warn(f"{BundleError(doubts[:1], source)}{more}", BundleWarning, stacklevel=stacklevel)
+def doubts_about(bundle: BenchmarkBundle, problems: Iterable[Problem], source: str | None) -> str | None:
+    """One line on the numbers that are not what they seem, if there are any."""
+    rules = ("non-finite", *_FPS_RULES) if _was_upgraded(bundle) else ("non-finite",)
+    doubts = [problem for problem in problems if problem.rule in rules]
+    more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
+    return f"{BundleError(doubts[:1], source)}{more}" if doubts else None
 
 
 def _parse_one(content: Content, source: str | None) -> BenchmarkBundle:
@@ -114,8 +129,8 @@ def _parse_one(content: Content, source: str | None) -> BenchmarkBundle:
         bundle, problems = _load(documents[0], with_warnings=False)
     except BundleError as error:
         raise BundleError(error.problems, source) from None
-    if problems:
-        warn_of_doubtful_numbers(problems, source, stacklevel=4)
+    if problems and (doubts := doubts_about(bundle, problems, source)):
+        warnings.warn(doubts, BundleWarning, stacklevel=3)
     return bundle
 
 
@@ -135,7 +150,7 @@ def _read(path: str | os.PathLike[str]) -> bytes:
 
 
 def read_bundle_file(path: str | os.PathLike[str]) -> BenchmarkBundle:
-    """The bundle in a file, of any kind. Raises `BundleError` for bad data and `OSError` for an unreadable file."""
+    """The bundle in a file, of any kind, upgraded. Raises `BundleError`, or `OSError` for an unreadable file."""
     return _parse_one(_read(path), os.fspath(path))
 
 

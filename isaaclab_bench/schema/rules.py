@@ -10,6 +10,7 @@ from functools import cache, cached_property, reduce
 from typing import Any, Literal
 
 from isaaclab_bench.schema.expressions import to_predicate
+from isaaclab_bench.schema.fields import LARGEST_COUNT
 
 Severity = Literal["error", "warning"]
 
@@ -121,7 +122,7 @@ RULES: tuple[Rule, ...] = (
     *_evidence_kind_rules(),
     _error(
         "top-n-set",
-        "StartupBundle DraftStartupBundle",
+        "StartupBundle",
         "config.top_n",
         "config.top_n is not None or not (schema_version is None or "
         + " or ".join(f"schema_version == {version!r}" for version in KNOWN_VERSIONS)
@@ -133,6 +134,13 @@ RULES: tuple[Rule, ...] = (
                 "config", "Settings.", **_object_with("top_n", "A count.", **{"not": {"type": "null"}})
             ),
         },
+    ),
+    _error(
+        "draft-frames-are-a-count",
+        "DraftTrainingBundle",
+        "runtime.steps_per_iteration",
+        f"runtime.steps_per_iteration * run.num_envs <= {LARGEST_COUNT}",
+        "times run.num_envs must be a count that every language can hold",
     ),
     _warning(
         "version-stated",
@@ -158,21 +166,21 @@ RULES: tuple[Rule, ...] = (
     ),
     _warning(
         "timed-within-run",
-        _TIMED,
+        f"{_TIMED} DraftTrainingBundle",
         "runtime.total_wall_time_s",
         "runtime.total_wall_time_s <= run.duration_s * 1.001 + 1",
         "the timed iterations take longer than the whole run",
     ),
     _warning(
         "completed-run-timed-something",
-        _TIMED,
+        f"{_TIMED} DraftTrainingBundle",
         "runtime.iterations_completed",
         "run.status != 'completed' or (runtime.iterations_completed > 0 and runtime.total_wall_time_s > 0)",
         "the run is marked completed but timed nothing, so its rates are no measurements",
     ),
     _warning(
         "wall-time-is-sum",
-        "Runtime",
+        "Runtime DraftRuntime",
         "total_wall_time_s",
         "close(total_wall_time_s, iteration_time_s.mean * iterations_completed, 1e-3, 0)",
         "is not the number of iterations times their mean time",
@@ -195,7 +203,7 @@ RULES: tuple[Rule, ...] = (
     ),
     _warning(
         "at-least-one-env",
-        "RunIdentity",
+        "RunIdentity DraftRunIdentity",
         "num_envs",
         "num_envs is None or num_envs > 0",
         "the run has no environment",
@@ -217,7 +225,7 @@ RULES: tuple[Rule, ...] = (
     *(
         _warning(
             f"{curve.replace('_', '-')}-per-iteration",
-            "TrainingBundle",
+            "TrainingBundle" if curve == "success_rate" else "TrainingBundle DraftTrainingBundle",
             f"learning.{curve}.series_per_iter",
             f"learning.{curve} is None or learning.{curve}.series_per_iter is None"
             f" or len(learning.{curve}.series_per_iter) == runtime.iterations_completed",
@@ -227,7 +235,7 @@ RULES: tuple[Rule, ...] = (
     ),
     _warning(
         "ema-alpha-is-fraction",
-        "Learning",
+        "Learning DraftLearning",
         "ema_alpha",
         "ema_alpha >= 0 and ema_alpha <= 1",
         "lies outside 0 to 1",
@@ -248,7 +256,7 @@ RULES: tuple[Rule, ...] = (
     ),
     _warning(
         "gpu-use-is-percentage",
-        "Resources",
+        "Resources DraftResources",
         "gpu_util_pct.mean",
         "gpu_util_pct.mean <= 100",
         "is above 100 percent",

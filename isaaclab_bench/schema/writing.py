@@ -10,10 +10,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from isaaclab_bench._files import write_atomically
+from isaaclab_bench.schema.kinds import is_draft
 from isaaclab_bench.schema.non_finite import is_non_finite
 from isaaclab_bench.schema.pointers import pointer, walk
 from isaaclab_bench.schema.problems import BundleError, Problem, show_value
-from isaaclab_bench.schema.reading import parse_bundle, validated
+from isaaclab_bench.schema.reading import model_of, parse_bundle, validated
 
 
 def to_data(bundle: BaseModel) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def _checked_data(bundle: Any) -> Any:
         return to_data(validated(type(bundle), to_data(bundle)))
     data = dataclasses.asdict(bundle) if dataclasses.is_dataclass(bundle) and not isinstance(bundle, type) else bundle
     if isinstance(data, Mapping) and data.keys() >= {"run", "versions", "hardware"}:
-        return to_data(parse_bundle(data))
+        return to_data(validated(model_of(dict(data)), dict(data)) if is_draft(dict(data)) else parse_bundle(data))
     errors = [
         Problem("error", "schema", pointer(steps), "should be a finite number", show_value(value))
         for steps, value in walk(data)

@@ -17,6 +17,8 @@ def repeats_of(request: BenchmarkRequest, repeats: int) -> list[BenchmarkRequest
         return [first]
     if first.in_process:
         raise UsageError("Repeats need a process each to be independent, so they cannot go with in_process.")
+    if first.output.schema_v1_output:
+        raise UsageError("schema_v1_output names one file, so it cannot go with several repeats.")
     assert first.seed is not None, "a prepared request has a seed"
     return [
         dataclasses.replace(

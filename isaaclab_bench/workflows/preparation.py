@@ -66,6 +66,10 @@ def _text(name: str, value: Any) -> str:
     return text
 
 
+def _path(name: str, value: Any) -> Path:
+    return Path(_text(name, value)).expanduser()
+
+
 def _texts(name: str, value: Any) -> tuple[str, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise _refuse(name, "a tuple of strings", value)
@@ -109,7 +113,8 @@ _CHECKS: dict[str, _Check] = {
     "labels": _labels,
     "run_id": _optional(_text),
     "output": _config(BenchmarkOutputConfig),
-    "path": lambda name, value: Path(_text(name, value)).expanduser(),
+    "path": _path,
+    "schema_v1_output": _optional(_path),
     "formatters": _formatters,
     "launcher": _config(BenchmarkLauncherConfig),
     "device": _optional(lambda name, value: str(value)),

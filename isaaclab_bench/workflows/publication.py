@@ -14,7 +14,7 @@ from isaaclab_bench.formats.report import Report
 from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.measure.scopes import PROFILE_TIMINGS_FILE
 from isaaclab_bench.recorders.watch import ResourceReport
-from isaaclab_bench.schema import BenchmarkBundle
+from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
 from isaaclab_bench.workflows.assembly import runtime
 from isaaclab_bench.workflows.assembly.draft import Draft
 from isaaclab_bench.workflows.facts import RunFacts
@@ -47,13 +47,24 @@ class Publication:
             formatters = (*formatters, "schema")  # No other format can hold a failed run whole.
         written = write_report(report, formatters, self._output.path, self._stem)
         self.failures = list(written.failures)
-        self.result = BenchmarkResult(bundle, written.paths)
-        if not written.paths:
+        paths = (*written.paths, *self._write_named_copy(bundle))
+        self.result = BenchmarkResult(bundle, paths)
+        if not paths:
             self._rescue(report)
         if facts.timings_ms is not None:
             self._write_timings(facts.timings_ms)
         if is_first and "summary" in formatters:
             self._listener.report(summary_box(report))
+
+    def _write_named_copy(self, bundle: BenchmarkBundle) -> tuple[Path, ...]:
+        if (path := self._output.schema_v1_output) is None:
+            return ()
+        try:
+            write_bundle_file(bundle, path)
+        except OSError as error:
+            self.failures.append(f"The bundle could not be written to {path}: {error}")
+            return ()
+        return (path,)
 
     def _rescue(self, report: Report) -> None:
         """The output folder filled up or vanished during the run. Keep the measurement somewhere."""

@@ -25,6 +25,8 @@ class BenchmarkOutputConfig:
     _: KW_ONLY
     evidence: bool = True
     """False leaves the `evidence` block out, for consumers that refuse unknown keys."""
+    schema_v1_output: Path | None = None
+    """A file that also gets the bundle. Unlike any other, it is overwritten."""
 
     def __post_init__(self) -> None:
         if not self.formatters:

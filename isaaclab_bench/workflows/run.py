@@ -23,7 +23,7 @@ from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.preparation import prepare
 from isaaclab_bench.workflows.publication import Publication
-from isaaclab_bench.workflows.requests import BenchmarkRequest, BenchmarkRuntimeRequest
+from isaaclab_bench.workflows.requests import BenchmarkOutputConfig, BenchmarkRequest, BenchmarkRuntimeRequest
 from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 from isaaclab_bench.workflows.signals import interruption
 from isaaclab_bench.workflows.supervisor.in_process import run_in_process
@@ -53,11 +53,22 @@ def _failure_line(facts: RunFacts) -> str | None:
     return printable(f"{facts.request.task} failed during {failure.phase}: {failure.message}") if failure else None
 
 
+def _require_writable(output: BenchmarkOutputConfig) -> None:
+    require_writable_folder(output.path)
+    if (named := output.schema_v1_output) is not None:
+        if named.exists() and not named.is_file():  # Replacing a device such as /dev/null would destroy it.
+            raise UsageError(f"schema_v1_output names a file, and {named} is a folder or a device.")
+        require_writable_folder(named.parent)
+
+
 def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[Any]:
     request = prepare(request)
-    require_writable_folder(request.output.path)
+    _require_writable(request.output)
     # An environment that runs in this process may change the working directory.
-    output = dataclasses.replace(request.output, path=request.output.path.absolute())
+    named = request.output.schema_v1_output
+    output = dataclasses.replace(
+        request.output, path=request.output.path.absolute(), schema_v1_output=named and named.absolute()
+    )
     publication = Publication(dataclasses.replace(request, output=output) if request.in_process else request, listener)
     observer, own_signal = _observe(request, listener, publication)
     if publication.result is None:

@@ -2,8 +2,7 @@ import statistics
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from isaaclab_bench.measure.aggregates import ema, mean_std, mean_std_peak, rate, time_each
 from isaaclab_bench.measure.durations import MAX_BLOCKS, Distribution, Durations, summarize

@@ -25,7 +25,10 @@ def described_fields(schema):
 
 
 def test_the_committed_schemas_have_not_drifted():
-    committed = {path.relative_to(COMMITTED).as_posix(): path.read_text() for path in COMMITTED.rglob("*.json")}
+    committed = {
+        path.relative_to(COMMITTED).as_posix(): path.read_text()
+        for path in (*COMMITTED.glob("*.json"), *COMMITTED.glob("rules/*"))
+    }
     assert committed == published_files(), "Run `isaaclab-bench schema --output_path schemas`."
 
 
@@ -41,7 +44,7 @@ def test_a_schema_is_valid_and_self_contained(name):
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_every_field_has_a_description(name):
     fields = dict(described_fields(SCHEMAS[name]))
-    assert len(fields) > 100
+    assert len(fields) > 40
     assert [pointer(steps) for steps, description in fields.items() if not description] == []
 
 

@@ -17,10 +17,12 @@ from tests.support.strategies import KINDS, bundles, of_type
 # A bundle is large by nature, and shrinking one takes minutes. A failure names its field without that.
 LARGE = settings(phases=[Phase.generate])
 
+pytestmark = pytest.mark.filterwarnings("ignore::isaaclab_bench.BundleWarning")
+
 
 @cache
 def validators():
-    return {name.split("-")[0]: Draft202012Validator(schema) for name, schema in json_schemas().items()}
+    return {name.removesuffix("-1.4"): Draft202012Validator(schema) for name, schema in json_schemas().items()}
 
 
 def assert_round_trips_and_passes_the_schemas(bundle):

@@ -1,0 +1,70 @@
+# The public names. `__init__.py` reads this file, and loads each name on first use.
+from . import builders as builders, recorders as recorders, schema as schema
+from ._version import __version__ as __version__
+from .envs.options import BenchmarkLauncherConfig as BenchmarkLauncherConfig, BenchmarkVisualizer as BenchmarkVisualizer
+from .errors import UsageError as UsageError
+from .formats.names import (
+    BenchmarkFormatter as BenchmarkFormatter,
+    get_default_output_filename as get_default_output_filename,
+)
+from .measure.records import (
+    BooleanMeasurement as BooleanMeasurement,
+    DictMeasurement as DictMeasurement,
+    DictMetadata as DictMetadata,
+    FloatMetadata as FloatMetadata,
+    IntMetadata as IntMetadata,
+    ListMeasurement as ListMeasurement,
+    Measurement as Measurement,
+    MetadataBase as MetadataBase,
+    SingleMeasurement as SingleMeasurement,
+    StatisticalMeasurement as StatisticalMeasurement,
+    StringMetadata as StringMetadata,
+)
+from .recorders import BenchmarkMonitor as BenchmarkMonitor
+from .schema import (
+    SCHEMA_VERSION as SCHEMA_VERSION,
+    BenchmarkBundle as BenchmarkBundle,
+    BundleError as BundleError,
+    BundleWarning as BundleWarning,
+    CProfileFunction as CProfileFunction,
+    EnvironmentStepTiming as EnvironmentStepTiming,
+    Evidence as Evidence,
+    Framework as Framework,
+    GpuDeviceInfo as GpuDeviceInfo,
+    GpuResources as GpuResources,
+    Hardware as Hardware,
+    Learning as Learning,
+    LearningCurve as LearningCurve,
+    MeanStd as MeanStd,
+    PhysicsBackend as PhysicsBackend,
+    PlayBundle as PlayBundle,
+    RenderingBackend as RenderingBackend,
+    Resources as Resources,
+    RunConfig as RunConfig,
+    RunIdentity as RunIdentity,
+    RunStatus as RunStatus,
+    Runtime as Runtime,
+    RuntimeBundle as RuntimeBundle,
+    StartupBundle as StartupBundle,
+    StartupConfig as StartupConfig,
+    StartupPhase as StartupPhase,
+    StartupTime as StartupTime,
+    TrainingBundle as TrainingBundle,
+    Versions as Versions,
+    parse_bundle as parse_bundle,
+    read_bundle_file as read_bundle_file,
+    read_bundles as read_bundles,
+    write_bundle_file as write_bundle_file,
+)
+from .schema.draft import MeanStdPeak as MeanStdPeak, StartupRunIdentity as StartupRunIdentity
+from .workflows.requests import (
+    BenchmarkOutputConfig as BenchmarkOutputConfig,
+    BenchmarkRequest as BenchmarkRequest,
+    BenchmarkRuntimeRequest as BenchmarkRuntimeRequest,
+)
+from .workflows.results import (
+    BenchmarkError as BenchmarkError,
+    BenchmarkInterrupted as BenchmarkInterrupted,
+    BenchmarkResult as BenchmarkResult,
+)
+from .workflows.run import run_benchmark as run_benchmark, run_runtime_benchmark as run_runtime_benchmark

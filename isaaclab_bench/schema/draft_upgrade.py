@@ -1,0 +1,114 @@
+"""From the draft of schema 1.0 to 1.4."""
+
+import math
+from typing import Any
+
+from isaaclab_bench.schema.draft import DraftBundle, DraftTrainingBundle
+from isaaclab_bench.schema.pointers import pointer
+from isaaclab_bench.schema.structure import occurrences
+from isaaclab_bench.schema.upgrade import Upgrade
+
+_NOT_IN_THE_DRAFT = "the 1.0 draft did not record it"
+_SPREAD_EVENLY = "the script spread the total time evenly over the iterations"
+_SPREADS = {
+    "iteration_time_s": "iteration_time_s",
+    "env_steps_per_s": "total_fps",
+    "iterations_per_s": "iterations_per_s",
+}
+
+
+def _set_unknown_keys_aside(upgrade: Upgrade, draft: DraftBundle) -> None:
+    """In 1.4 such a key could have a meaning, as `extra` or `peak` has."""
+    unknown = [
+        pointer((*steps, key))
+        for part, steps, members in occurrences(type(draft), upgrade.data)
+        for key in members
+        if key not in part.model_fields
+    ]
+    for location in unknown:
+        upgrade.take(location)
+
+
+def _identity(upgrade: Upgrade) -> None:
+    backend = upgrade.take("/run/backend")
+    upgrade.data["run"]["config"] = {"physics_backend": "newton_mjwarp" if backend == "newton" else backend}
+    upgrade.data["versions"] |= {"rl_games": None, "sb3": None}
+    upgrade.unmeasured |= dict.fromkeys(("/run/config/rendering_backend", "/run/config/presets"), _NOT_IN_THE_DRAFT)
+    solver = ", taken here as newton_mjwarp" if backend == "newton" else ""
+    upgrade.notices.append(f"The backend is what an option named ({backend}{solver}); the draft did not detect it.")
+
+
+def _fits_the_iterations(seconds: float, runtime: dict[str, Any]) -> bool:
+    """Samuelson's inequality: no sample lies further from the mean than sqrt(n - 1) population deviations."""
+    times = runtime["iteration_time_s"]
+    reach = times["std"] * math.sqrt(max(runtime["iterations_completed"] - 1, 0))
+    return math.isfinite(seconds) and bool(abs(seconds - times["mean"]) <= reach + 1e-6 * times["mean"])
+
+
+def _first_step(upgrade: Upgrade, *, spread_evenly: bool) -> None:
+    runtime, location = upgrade.data["runtime"], "/runtime/startup_phase_times_s/first_step"
+    stated = runtime["startup_phase_times_s"]["first_step"]
+    if spread_evenly and math.isclose(stated, runtime["iteration_time_s"]["mean"]):
+        upgrade.change(location, 0.0)
+        upgrade.unmeasured["/runtime/startup_time_s/first_step"] = _SPREAD_EVENLY
+    elif upgrade.data["run"]["framework"] == "rsl_rl" and stated and _fits_the_iterations(stated * 1000, runtime):
+        upgrade.change(location, stated * 1000)
+        upgrade.notices.append("first_step is 1000 times the stored value: the script took seconds for milliseconds.")
+
+
+def _spreads(upgrade: Upgrade, *, spread_evenly: bool) -> None:
+    runtime = upgrade.data["runtime"]
+    count = runtime["iterations_completed"]
+    for old_name, name in _SPREADS.items():
+        sample_std = runtime[old_name]["std"] * math.sqrt(count / (count - 1) if count > 1 else 1)
+        if spread_evenly or not math.isfinite(sample_std):
+            sample_std = 0.0
+            upgrade.unmeasured[f"/runtime/{name}/std"] = _SPREAD_EVENLY if spread_evenly else "it is out of range"
+        upgrade.change(f"/runtime/{old_name}/std", sample_std)
+        upgrade.unmeasured[f"/runtime/{name}/peak"] = _NOT_IN_THE_DRAFT
+
+
+def _runtime(upgrade: Upgrade) -> None:
+    run, runtime = upgrade.data["run"], upgrade.data["runtime"]
+    times = runtime["iteration_time_s"]
+    spread_evenly = (
+        run["framework"] == "skrl" and runtime["iterations_completed"] > 1 and times["std"] <= 1e-9 * times["mean"]
+    )
+    stored = {name: dict(runtime[name]) for name in ("startup_phase_times_s", "env_steps_per_s")}
+    _first_step(upgrade, spread_evenly=spread_evenly)
+    _spreads(upgrade, spread_evenly=spread_evenly)
+    upgrade.change("/runtime/steps_per_iteration", runtime["steps_per_iteration"] * run["num_envs"])
+    for old_name, name in (("startup_phase_times_s", "startup_time_s"), ("env_steps_per_s", "total_fps")):
+        runtime[name], runtime[old_name] = runtime[old_name], stored[old_name]
+        upgrade.take(f"/runtime/{old_name}")
+    runtime["collection_fps"] = {"mean": 0.0, "std": 0.0}
+    upgrade.unmeasured["/runtime/collection_fps"] = _NOT_IN_THE_DRAFT
+
+
+def _memory_peaks(upgrade: Upgrade) -> None:
+    for name in ("gpu_mem_gb", "ram_gb"):
+        stats = upgrade.data["resources"][name]
+        if stats["std"] > 0 and stats["peak"] <= stats["mean"]:
+            upgrade.change(f"/resources/{name}/peak", None)
+            upgrade.unmeasured[f"/resources/{name}/peak"] = "the script stored the mean as the peak"
+
+
+def _startup(upgrade: Upgrade) -> None:
+    upgrade.change("/run/framework", None)
+    upgrade.unmeasured["/run/num_envs"] = _NOT_IN_THE_DRAFT
+    for name, phase in upgrade.data["phases"].items():
+        for index, row in enumerate(phase["top_functions"]):
+            if not row["calls"] and row["cum_time_s"]:
+                upgrade.unmeasured[pointer(("phases", name, "top_functions", index, "calls"))] = _NOT_IN_THE_DRAFT
+
+
+def upgrade_draft(draft: DraftBundle) -> Upgrade:
+    upgrade = Upgrade(draft, draft.kind, "draft")
+    _set_unknown_keys_aside(upgrade, draft)
+    _identity(upgrade)
+    if isinstance(draft, DraftTrainingBundle):
+        _runtime(upgrade)
+        _memory_peaks(upgrade)
+    else:
+        _startup(upgrade)
+    return upgrade
