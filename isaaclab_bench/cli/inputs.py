@@ -21,6 +21,8 @@ def add_paths(parser: Parser) -> None:
 
 def _check_stdin() -> Iterator[Checked]:
     try:
+        if sys.stdin is None:
+            raise unreadable("unreadable", "cannot be read: standard input is closed")
         content = read_bounded(sys.stdin.buffer)
     except BundleError as error:
         yield Checked(_STDIN, None, error.problems)

@@ -7,10 +7,12 @@ import re
 from typing import IO, Any
 
 from isaaclab_bench.schema.pointers import pointer, walk
-from isaaclab_bench.schema.problems import BundleError, Problem, unreadable
+from isaaclab_bench.schema.problems import BundleError, Problem, show_value, unreadable
+from isaaclab_bench.schema.syntax_errors import explained
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 64
+MAX_KEY_LENGTH = 1000
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _BYTE_ORDER_MARKS = (
@@ -20,7 +22,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _skip_space = re.compile("[ \t\r\n\ufeff]*").match
-_UNFINISHED_TOKEN = re.compile(r"(?:[-+.eE0-9]*|t|tr|tru|f|fa|fal|fals|n|nu|nul|\\?u[0-9a-fA-F]{0,4})[\s\x00]*")
 
 
 def too_large() -> BundleError:
@@ -65,7 +66,7 @@ def decode_text(raw: bytes) -> str:
         raw = _unpacked(raw)
     encoding = _encoding(raw)
     try:
-        return raw.decode(encoding)
+        return raw.decode(encoding).removeprefix("\ufeff")  # An editor counts no column for the mark.
     except UnicodeDecodeError as error:
         if error.reason in ("unexpected end of data", "truncated data"):
             raise unreadable("cut-off", "the text ends inside a character: the file is cut off") from None
@@ -77,7 +78,16 @@ class _DuplicateKeyError(Exception):
     pass
 
 
+def _require_short_keys(pairs: list[tuple[str, Any]]) -> None:
+    """The pointer of each problem inside an object or array repeats its key, which would cost quadratic memory."""
+    for key, value in pairs:
+        if len(key) > MAX_KEY_LENGTH and isinstance(value, dict | list):
+            limit = f"is longer than the limit of {MAX_KEY_LENGTH:,} characters"
+            raise unreadable("size-limit", f"the key {show_value(key)} {limit}")
+
+
 def _unique_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    _require_short_keys(pairs)
     members = dict(pairs)
     if len(members) != len(pairs):
         raise _DuplicateKeyError
@@ -88,6 +98,7 @@ class _Members(dict[str, Any]):
     """An object that remembers which of its keys came twice."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        _require_short_keys(pairs)
         self.repeated: dict[str, None] = {}
         for key, value in pairs:
             if key in self:
@@ -101,23 +112,14 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_unique_object)
 def _duplicate_keys(text: str, start: int) -> BundleError:
     value, _ = json.JSONDecoder(object_pairs_hook=_Members).raw_decode(text, start)
     require_shallow(value)
+    line = text.count("\n", 0, start) + 1
+    where = f" in the JSON that starts on line {line}" if line > 1 else ""
     return BundleError(
-        Problem("error", "duplicate-key", pointer((*steps, key)), "duplicate key: readers disagree on which counts")
+        Problem("error", "duplicate-key", pointer((*steps, key)), f"duplicate key{where}: either value may be meant")
         for steps, members in walk(value)
         if isinstance(members, _Members)
         for key in members.repeated
     )
-
-
-def _syntax_error(error: json.JSONDecodeError) -> BundleError:
-    text = error.doc
-    if text.startswith("|---", error.pos) and "Summary Report" in text[:1000]:
-        return unreadable("other-format", "not a bundle: this is the table that the summary formatter prints")
-    if error.msg.startswith("Unterminated string") or _UNFINISHED_TOKEN.fullmatch(text, error.pos):
-        rule, message = "cut-off", "the JSON ends early: the file is cut off"
-    else:
-        rule, message = "syntax", f"not JSON: {error.msg.removesuffix(' at')}"
-    return unreadable(rule, message, line=error.lineno, column=error.colno)
 
 
 def _too_deep() -> BundleError:
@@ -170,7 +172,7 @@ def decode_json(content: str | bytes) -> list[Any]:
             if position < len(text) and text[position] not in "{[":
                 raise json.JSONDecodeError("Extra data", text, position)
     except json.JSONDecodeError as error:
-        raise _syntax_error(error) from None
+        raise explained(error) from None
     except RecursionError:
         raise _too_deep() from None
     except BundleError:

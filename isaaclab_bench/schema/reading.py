@@ -1,5 +1,6 @@
 """Reads bundles from text, data and files."""
 
+import json
 import os
 import re
 import warnings
@@ -17,11 +18,13 @@ from isaaclab_bench.schema.checking import find_errors, find_warnings
 from isaaclab_bench.schema.draft import DRAFT_TYPES
 from isaaclab_bench.schema.kinds import is_draft, kind_of, other_format
 from isaaclab_bench.schema.non_finite import mark_non_finite, without_non_finite
+from isaaclab_bench.schema.pointers import pointer, resolve
 from isaaclab_bench.schema.problems import BundleError, BundleWarning, Problem, show_value, unreadable
 from isaaclab_bench.schema.upgrades import is_outdated, upgraded
 
 Content = str | bytes | bytearray | Mapping[str, Any] | list[Any]
 
+_MAX_ERRORS_LISTED = 10_000
 _FPS_RULES = ("fps-is-work-over-time", "draft-fps-is-work-over-time")
 _OTHER_MAJOR = re.compile(r"(?!1\.)[0-9]+\.[0-9.]+").fullmatch
 
@@ -60,10 +63,20 @@ def model_of(data: dict[str, Any]) -> Any:
     return BUNDLE_TYPES[kind_of(data)]
 
 
+def _too_many_errors(error: ValidationError, data: dict[str, Any]) -> BundleError:
+    """`errors()` would take kilobytes for each, which is gigabytes for a long curve of the wrong type."""
+    first, _ = json.JSONDecoder().raw_decode(error.json(include_url=False, include_input=False), 1)
+    location = pointer(first["loc"])
+    message = f"the first of {error.error_count():,} errors, which are too many to list: {first['msg']}"
+    return BundleError([Problem("error", "schema", location, message, show_value(resolve(data, location)))])
+
+
 def validated(model: Any, data: dict[str, Any]) -> Any:
     try:
         return model.model_validate(data, context=READING)
-    except ValidationError:
+    except ValidationError as error:
+        if error.error_count() > _MAX_ERRORS_LISTED:
+            raise _too_many_errors(error, data) from None
         raise BundleError(find_errors(model, data)) from None
 
 
@@ -79,6 +92,8 @@ def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Prob
     try:
         bundle = model.model_validate(data, context=READING)
     except ValidationError:
+        bundle = None  # Leaves the handler first, which frees one error for each NaN.
+    if bundle is None:
         data, non_finite = without_non_finite(data, kind)
         bundle = validated(model, data)
     problems = [
