@@ -84,6 +84,12 @@ def _was_upgraded(bundle: BenchmarkBundle) -> bool:
     return bundle.evidence is not None and bundle.evidence.source is not None
 
 
+def _require_readable_once_written(bundle: BenchmarkBundle) -> None:
+    """An upgrade keeps some values deeper, and under longer keys, than they stood. They must stay within the limits."""
+    if bundle.evidence and bundle.evidence.source:
+        decoding.decode_json(json.dumps({"evidence": {"source": {"replaced": bundle.evidence.source.replaced}}}))
+
+
 def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Problem]]:
     _require_bundle(data)
     model = model_of(data)
@@ -102,6 +108,7 @@ def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Prob
     ]
     if is_outdated(bundle):
         bundle = upgraded(bundle)
+        _require_readable_once_written(bundle)
     if with_warnings or _was_upgraded(bundle):
         problems += find_warnings(model, data)
     if non_finite:

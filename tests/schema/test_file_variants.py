@@ -8,7 +8,6 @@ import math
 import pytest
 
 from isaaclab_bench import BundleError, parse_bundle, read_bundle_file, read_bundles
-from isaaclab_bench.schema.writing import bundle_json
 from tests.support.bundles import changed, fixture
 from tests.support.older import draft_training
 
@@ -67,10 +66,7 @@ def test_a_variant_gives_the_bundle_of_the_clean_file(variant, tmp_path):
         bundle = read_bundle_file(tmp_path / "run.json")
         assert bundle.run.task == "Würfel-立方-🎲"
         assert type(bundle.run.seed) is int
-        clean = parse_bundle(data)
-        if clean.evidence:  # An upgrade keeps the spelling of what it replaced.
-            bundle, clean = (each.model_copy(update={"evidence": None}) for each in (bundle, clean))
-        assert json.loads(bundle_json(bundle)) == json.loads(bundle_json(clean))
+        assert bundle == parse_bundle(data)
 
 
 @pytest.mark.parametrize("name", BATCHES)

@@ -11,6 +11,7 @@ import pytest
 
 from isaaclab_bench import BundleError, parse_bundle
 from tests.support.bundles import changed, fixture
+from tests.support.older import draft_startup
 
 MIB = 2**20
 CURVE = "/learning/reward/series_per_iter"
@@ -75,6 +76,11 @@ def test_64_levels_are_read_and_65_are_refused(validate):
 @pytest.mark.parametrize("opening", [b"[", b'{"a":'])
 def test_a_million_levels_are_refused(validate, opening):
     assert TOO_DEEP in validate(opening * 1_000_000)
+
+
+def test_an_upgrade_that_could_not_be_read_back_is_refused():
+    with pytest.raises(BundleError, match="depth-limit"):
+        parse_bundle(draft_startup() | {"deep": json.loads("[" * 63 + "]" * 63)})
 
 
 def test_python_data_that_holds_itself_is_too_deep():
