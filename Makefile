@@ -5,8 +5,9 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2
 JAVASCRIPT := examples/javascript
+RELEASED := tests/fixtures/released
 
-.PHONY: demo setup lint format generated test test-quick test-isaaclab test-mjlab test-gpu
+.PHONY: demo setup lint format generated freeze-schemas test-agreement test test-quick test-isaaclab test-mjlab test-gpu
 
 demo: .venv/base.stamp  ## Benchmark CartPole-v1. Needs no torch.
 	$(BIN)/isaaclab-bench runtime --task CartPole-v1 --num_envs 256 --num_steps 5000 --output_path out/demo
@@ -27,6 +28,16 @@ format: setup
 
 generated: setup  ## Rewrite what is generated from the models.
 	$(BIN)/isaaclab-bench schema --output_path schemas
+	$(BIN)/python -m scripts.generate
+	node $(JAVASCRIPT)/generate-types.mjs
+
+freeze-schemas: generated  ## At a release: record the schemas that later models must stay compatible with.
+	mkdir -p $(RELEASED)/rules
+	cp schemas/*.json $(RELEASED)
+	cp schemas/rules/*.json $(RELEASED)/rules
+
+test-agreement: setup  ## Four validators on 10,000 mutated bundles.
+	MUTATIONS=$${MUTATIONS:-10000} $(BIN)/pytest tests/schema/test_conformance.py
 
 test: setup
 	$(PYTEST)

@@ -1,0 +1,1393 @@
+// Generated from the schemas by `make generated`. Do not edit.
+
+/**
+ * Whatever a valid file can hold.
+ */
+export type StoredBundle = BenchmarkBundle | DraftBundle;
+
+/**
+ * A bundle of any kind.
+ */
+export type BenchmarkBundle = PlayBundle | RuntimeBundle | StartupBundle | TrainingBundle;
+
+/**
+ * A bundle in the draft of schema 1.0.
+ */
+export type DraftBundle = DraftTrainingBundle | DraftStartupBundle;
+
+/**
+ * Learning curves.
+ */
+export interface DraftLearning {
+  /**
+   * Weight of the newest value in the moving average, as a fraction.
+   */
+  ema_alpha: number;
+  /**
+   * Mean episode return, in the task's reward unit.
+   */
+  reward: LearningCurve;
+  /**
+   * Mean episode length, in steps.
+   */
+  ep_length: LearningCurve;
+}
+
+/**
+ * An aggregate of samples, in the unit of the field that holds it.
+ */
+export interface DraftMeanStd {
+  /**
+   * Average, in the unit of the parent field.
+   */
+  mean: number;
+  /**
+   * Standard deviation, in the same unit. For times and rates its divisor is n.
+   */
+  std: number;
+}
+
+/**
+ * Load during training.
+ */
+export interface DraftResources {
+  /**
+   * Share of time in which a kernel ran on the GPU, in percent.
+   */
+  gpu_util_pct: DraftMeanStd;
+  /**
+   * GPU memory in use, in GiB.
+   */
+  gpu_mem_gb: MeanStdPeak;
+  /**
+   * CPU use, in percent of one core.
+   */
+  cpu_util_pct: DraftMeanStd;
+  /**
+   * Resident memory, in GiB.
+   */
+  ram_gb: MeanStdPeak;
+}
+
+/**
+ * What was trained, when, and how it ended.
+ */
+export interface DraftRunIdentity {
+  /**
+   * Label of the run. A startup and a training file can share one.
+   */
+  run_id: string;
+  /**
+   * RL library. In a startup file it means nothing.
+   */
+  framework: "rsl_rl" | "skrl";
+  /**
+   * Physics engine, as an option named it. It was not detected.
+   */
+  backend: "physx" | "newton";
+  /**
+   * Task id.
+   */
+  task: string;
+  /**
+   * Random seed.
+   */
+  seed: number;
+  /**
+   * Number of parallel environments.
+   */
+  num_envs: number;
+  /**
+   * Training budget, in iterations.
+   */
+  max_iterations: number;
+  /**
+   * Start, in ISO 8601. A time without a zone is in UTC.
+   */
+  start_time_utc: string;
+  /**
+   * End, in ISO 8601. A time without a zone is in UTC.
+   */
+  end_time_utc: string;
+  /**
+   * End minus start, in seconds.
+   */
+  duration_s: number;
+  /**
+   * How the run ended.
+   */
+  status: "completed" | "interrupted" | "crashed";
+}
+
+/**
+ * Speed of training.
+ */
+export interface DraftRuntime {
+  /**
+   * Launch costs, in seconds.
+   */
+  startup_phase_times_s: StartupTime;
+  /**
+   * Number of iterations.
+   */
+  iterations_completed: number;
+  /**
+   * Time of all iterations, in seconds.
+   */
+  total_wall_time_s: number;
+  /**
+   * Steps of one environment in one iteration.
+   */
+  steps_per_iteration: number;
+  /**
+   * Time of one iteration, in seconds.
+   */
+  iteration_time_s: DraftMeanStd;
+  /**
+   * Mean of the iterations' rates over all environments, in frames per second.
+   */
+  env_steps_per_s: DraftMeanStd;
+  /**
+   * Mean of the iterations' rates, in iterations per second.
+   */
+  iterations_per_s: DraftMeanStd;
+}
+
+/**
+ * Installed software. Null means not installed, or not known.
+ */
+export interface DraftVersions {
+  /**
+   * Version of Isaac Lab, or `unknown`.
+   */
+  isaaclab: string;
+  /**
+   * Version of Isaac Sim.
+   */
+  isaacsim: string | null;
+  /**
+   * Version of Kit.
+   */
+  kit: string | null;
+  /**
+   * Version of Newton.
+   */
+  newton: string | null;
+  /**
+   * Version of Warp.
+   */
+  warp: string | null;
+  /**
+   * Version of MuJoCo Warp.
+   */
+  mjwarp: string | null;
+  /**
+   * Version of PyTorch, or `unknown`.
+   */
+  torch: string;
+  /**
+   * Version of rsl-rl-lib.
+   */
+  rsl_rl: string | null;
+  /**
+   * Version of skrl.
+   */
+  skrl: string | null;
+  /**
+   * Commit of the checkout that holds Isaac Lab.
+   */
+  git_commit: string | null;
+  /**
+   * Branch of that checkout.
+   */
+  git_branch: string | null;
+  /**
+   * Whether that checkout had changed or untracked files.
+   */
+  git_dirty: boolean;
+}
+
+/**
+ * One visible GPU.
+ */
+export interface GpuDeviceInfo {
+  /**
+   * Model name.
+   */
+  name: string;
+  /**
+   * Memory capacity, in GiB.
+   */
+  mem_gb: number;
+  /**
+   * CUDA compute capability, as major.minor.
+   */
+  compute_cap: string;
+}
+
+/**
+ * The machine.
+ */
+export interface Hardware {
+  /**
+   * Name of the machine.
+   */
+  hostname: string;
+  /**
+   * Visible GPUs, by CUDA ordinal. Empty without one.
+   */
+  gpu_devices: GpuDeviceInfo[];
+  /**
+   * CPU model.
+   */
+  cpu_name: string;
+  /**
+   * Number of logical CPUs of the host.
+   */
+  cpu_count: number;
+  /**
+   * Installed memory of the host, in GiB.
+   */
+  ram_gb: number;
+}
+
+/**
+ * One quantity over the course of training, in the unit of the field that holds it.
+ */
+export interface LearningCurve {
+  /**
+   * Last value, in the parent's unit.
+   */
+  final_raw: number;
+  /**
+   * Last value of the exponential moving average, in the parent's unit.
+   */
+  final_ema: number;
+  /**
+   * The value at each iteration, in the parent's unit. A null entry was not measured, usually because no episode finished. Isaac Lab leaves such entries out.
+   */
+  series_per_iter: (number | null)[] | null;
+}
+
+/**
+ * An aggregate of samples with their maximum, in the unit of the field that holds it.
+ */
+export interface MeanStdPeak {
+  /**
+   * Average, in the unit of the parent field.
+   */
+  mean: number;
+  /**
+   * Standard deviation, in the same unit.
+   */
+  std: number;
+  /**
+   * Largest sample, in the same unit.
+   */
+  peak: number;
+}
+
+/**
+ * What it cost to reach the first step.
+ */
+export interface StartupTime {
+  /**
+   * Starting the simulator, in seconds.
+   */
+  app_launch: number;
+  /**
+   * Building the environment and its first reset, in seconds.
+   */
+  env_creation: number;
+  /**
+   * The first step, in seconds. Isaac Lab's training files hold a whole iteration.
+   */
+  first_step: number;
+  /**
+   * Importing the engine and the task, in seconds.
+   */
+  python_imports?: number | null;
+  /**
+   * Resolving the task's configuration, in seconds.
+   */
+  task_config?: number | null;
+}
+
+/**
+ * A policy trained by an RL library, in the draft of schema 1.0.
+ */
+export interface DraftTrainingBundle {
+  /**
+   * What ran.
+   */
+  run: DraftRunIdentity;
+  /**
+   * Installed software.
+   */
+  versions: DraftVersions;
+  /**
+   * The machine.
+   */
+  hardware: Hardware;
+  /**
+   * Speed.
+   */
+  runtime: DraftRuntime;
+  /**
+   * Load.
+   */
+  resources: DraftResources;
+  /**
+   * Learning curves.
+   */
+  learning: DraftLearning;
+  /**
+   * Version of the format.
+   */
+  schema_version?: "1.0";
+}
+
+/**
+ * One row of a profile.
+ */
+export interface CProfileFunction {
+  /**
+   * `dotted.module:function`, or a built-in's name.
+   */
+  name: string;
+  /**
+   * Time without callees, in seconds.
+   */
+  own_time_s: number;
+  /**
+   * Time with callees, in seconds.
+   */
+  cum_time_s: number;
+  /**
+   * Number of calls. 0 marks a whitelist pattern that matched nothing.
+   */
+  calls: number;
+}
+
+/**
+ * Settings of the startup profiler.
+ */
+export interface DraftStartupConfig {
+  /**
+   * Number of rows kept for each phase.
+   */
+  top_n: number;
+  /**
+   * Path of the file that listed name patterns for each phase.
+   */
+  whitelist: string | null;
+}
+
+/**
+ * One phase of startup.
+ */
+export interface StartupPhase {
+  /**
+   * Wall time, in seconds. In Isaac Lab's files the profiler inflates it.
+   */
+  total_time_s: number;
+  /**
+   * The costliest functions, largest own time first.
+   */
+  top_functions: CProfileFunction[];
+}
+
+/**
+ * What was started, when, and how it ended.
+ */
+export interface StartupRunIdentity {
+  /**
+   * Label of the run. A startup and a training file can share one.
+   */
+  run_id: string;
+  /**
+   * RL library. In a startup file it means nothing.
+   */
+  framework: "rsl_rl" | "skrl";
+  /**
+   * Physics engine, as an option named it. It was not detected.
+   */
+  backend: "physx" | "newton";
+  /**
+   * Task id.
+   */
+  task: string;
+  /**
+   * Random seed.
+   */
+  seed: number;
+  /**
+   * Start, in ISO 8601. A time without a zone is in UTC.
+   */
+  start_time_utc: string;
+  /**
+   * End, in ISO 8601. A time without a zone is in UTC.
+   */
+  end_time_utc: string;
+  /**
+   * End minus start, in seconds.
+   */
+  duration_s: number;
+  /**
+   * How the run ended.
+   */
+  status: "completed" | "interrupted" | "crashed";
+}
+
+/**
+ * The launch of an environment, profiled, in the draft of schema 1.0.
+ */
+export interface DraftStartupBundle {
+  /**
+   * What ran.
+   */
+  run: StartupRunIdentity;
+  /**
+   * Installed software.
+   */
+  versions: DraftVersions;
+  /**
+   * The machine.
+   */
+  hardware: Hardware;
+  /**
+   * Each phase by name.
+   */
+  phases: {
+    [k: string]: StartupPhase;
+  };
+  /**
+   * Settings of the profiler.
+   */
+  config: DraftStartupConfig;
+  /**
+   * Version of the format.
+   */
+  schema_version?: "1.0";
+}
+
+/**
+ * Something on the machine that may have slowed the run.
+ */
+export interface Disturbance {
+  /**
+   * `cpu_load`, `cpu_throttled`, `swap`, `gpu_throttled` or `gpu_shared`. More may be added.
+   */
+  kind: string;
+  /**
+   * What was seen, as one line.
+   */
+  detail: string;
+}
+
+/**
+ * What stepped the environment.
+ */
+export interface EngineInfo {
+  /**
+   * `isaaclab`, `mjlab`, `gymnasium`, `builtin` or `factory`. More may be added.
+   */
+  name: string;
+  /**
+   * Version of the engine.
+   */
+  version?: string | null;
+  /**
+   * Device of the environment, such as `cpu` or `cuda:0`.
+   */
+  device?: string | null;
+  /**
+   * Whether a step can return with work still queued.
+   */
+  asynchronous?: boolean | null;
+  /**
+   * Choices that change what is measured, such as the vectorization mode.
+   */
+  settings?: {
+    [k: string]: string;
+  };
+}
+
+/**
+ * The step calls alone. The four breakdown fields are set exactly in the synchronized mode.
+ */
+export interface EnvironmentStepTiming {
+  /**
+   * One step call over all environments, in seconds.
+   */
+  environment_step_time_s: MeanStd;
+  /**
+   * Rate of the step calls, in frames per second.
+   */
+  environment_step_fps: MeanStd;
+  /**
+   * Part of one step spent in simulation calls, in seconds.
+   */
+  simulation_step_time_s: MeanStd | null;
+  /**
+   * The rest of one step (actions, rewards, resets), in seconds.
+   */
+  outside_simulation_step_time_s: MeanStd | null;
+  /**
+   * That rest as a fraction of the step.
+   */
+  outside_simulation_step_fraction: number | null;
+  /**
+   * Number of timed step calls.
+   */
+  environment_step_calls: number;
+  /**
+   * Number of simulation calls inside them.
+   */
+  simulation_step_calls: number | null;
+  /**
+   * `host_return` lets the device run ahead. `serialized_synchronized` waits for it around every call, which makes all rates of the run diagnostic.
+   */
+  measurement_mode: "host_return" | "serialized_synchronized";
+  /**
+   * Number of leading step calls left untimed.
+   */
+  warmup_steps?: number;
+}
+
+/**
+ * What isaaclab_bench records beyond schema 1.4.
+ */
+export interface Evidence {
+  /**
+   * Kind of the bundle.
+   */
+  kind: "runtime" | "training" | "play" | "startup";
+  /**
+   * Version of this block.
+   */
+  version?: string;
+  /**
+   * Version of isaaclab_bench that timed the run. Null if something else did.
+   */
+  tool_version?: string | null;
+  /**
+   * Unique id of the run.
+   */
+  run_uuid?: string | null;
+  /**
+   * The user's own labels.
+   */
+  labels?: {
+    [k: string]: string;
+  };
+  /**
+   * What stepped the environment.
+   */
+  engine?: EngineInfo | null;
+  /**
+   * The request that reproduces the run.
+   */
+  request?: {
+    [k: string]: unknown;
+  } | null;
+  /**
+   * The checkout that defines the task.
+   */
+  task_repository?: GitState | null;
+  /**
+   * Versions that `versions` has no field for.
+   */
+  packages?: {
+    [k: string]: string;
+  };
+  /**
+   * Distribution of single steps.
+   */
+  steps?: StepTimes | null;
+  /**
+   * CPU and memory figures.
+   */
+  host?: HostFigures | null;
+  /**
+   * Figures of each visible GPU.
+   */
+  gpus?: GpuFigures[];
+  /**
+   * What may have slowed the run.
+   */
+  disturbances?: Disturbance[];
+  /**
+   * What the user was told about the run.
+   */
+  notices?: string[];
+  /**
+   * Why the run did not complete.
+   */
+  failure?: Failure | null;
+  /**
+   * The older file that this bundle was upgraded from.
+   */
+  source?: Source | null;
+  /**
+   * JSON Pointers of values that were not measured. Where the schema demands a number there, it is 0.
+   */
+  unmeasured?: string[];
+  /**
+   * Why, keyed by a JSON Pointer that covers all that lies inside it.
+   */
+  unmeasured_reasons?: {
+    [k: string]: string;
+  };
+  /**
+   * Values that strict JSON cannot hold, keyed by the JSON Pointer where they stood.
+   */
+  non_finite?: {
+    [k: string]: "NaN" | "Infinity" | "-Infinity";
+  };
+}
+
+/**
+ * Why a run did not complete.
+ */
+export interface Failure {
+  /**
+   * An exception, a fatal signal, an exit without a result, the time limit, or Ctrl-C or SIGTERM.
+   */
+  cause: "exception" | "signal" | "exit" | "timeout" | "interrupt";
+  /**
+   * What happened, as one line.
+   */
+  message: string;
+  /**
+   * What the run was doing.
+   */
+  phase?: string | null;
+  /**
+   * Name of the signal, if there was one.
+   */
+  signal?: string | null;
+  /**
+   * Exit status of the worker process, if it ended by itself.
+   */
+  exit_code?: number | null;
+  /**
+   * The traceback, or else the last output of the worker.
+   */
+  details?: string | null;
+}
+
+/**
+ * A git checkout.
+ */
+export interface GitState {
+  /**
+   * Full hash of the commit.
+   */
+  commit: string;
+  /**
+   * Branch, or `HEAD` when detached.
+   */
+  branch?: string | null;
+  /**
+   * Date of the commit, in ISO 8601.
+   */
+  commit_date?: string | null;
+  /**
+   * Whether files were changed or untracked. Null if git did not say.
+   */
+  dirty?: boolean | null;
+}
+
+/**
+ * One visible GPU. Null means not measured.
+ */
+export interface GpuFigures {
+  /**
+   * CUDA ordinal, as in `cuda:0`.
+   */
+  ordinal: number;
+  /**
+   * UUID of the GPU or MIG instance.
+   */
+  uuid?: string | null;
+  /**
+   * Version of the NVIDIA driver.
+   */
+  driver_version?: string | null;
+  /**
+   * Newest CUDA version that the driver supports.
+   */
+  cuda_version?: string | null;
+  /**
+   * Whether this is a MIG instance.
+   */
+  mig?: boolean;
+  /**
+   * Largest utilization sample, in percent.
+   */
+  util_peak_pct?: number | null;
+  /**
+   * Number of utilization samples.
+   */
+  util_samples?: number;
+  /**
+   * Number of memory samples.
+   */
+  mem_samples?: number;
+  /**
+   * Number of queries lost to a driver error.
+   */
+  missed_samples?: number;
+  /**
+   * The query behind the device-wide memory figure. `nvml_v1` includes the driver's reserve.
+   */
+  mem_source?: ("nvml_v2" | "nvml_v1") | null;
+  /**
+   * Memory held by the run's own processes, in GiB.
+   */
+  process_mem_gb?: MeanStd | null;
+}
+
+/**
+ * The load of one GPU, from all processes on it.
+ */
+export interface GpuResources {
+  /**
+   * Share of time in which a kernel ran, in percent.
+   */
+  util_pct: MeanStd;
+  /**
+   * Memory in use, in GiB.
+   */
+  mem_gb: MeanStd;
+}
+
+/**
+ * The CPU and memory of the host, and of the run's processes. Null means not measured.
+ */
+export interface HostFigures {
+  /**
+   * Number of physical cores of the host.
+   */
+  physical_cores?: number | null;
+  /**
+   * Number of logical CPUs of the host.
+   */
+  logical_cores?: number | null;
+  /**
+   * Number of logical CPUs that the run's affinity allowed.
+   */
+  usable_cores?: number | null;
+  /**
+   * CPU quota of the run's cgroup, in cores. Null without one.
+   */
+  cpu_limit_cores?: number | null;
+  /**
+   * Memory limit of the run's cgroup, in GiB. Null without one.
+   */
+  ram_limit_gb?: number | null;
+  /**
+   * Largest number of processes counted at once: the worker and its children.
+   */
+  processes?: number | null;
+  /**
+   * Number of samples behind the deviation of CPU use.
+   */
+  cpu_samples?: number;
+  /**
+   * Number of samples behind the memory figures.
+   */
+  ram_samples?: number;
+  /**
+   * Where the peak of `resources.ram_gb` comes from: the kernel's high-water mark over the timed window, the same over the life of the process, or the largest sample.
+   */
+  ram_peak_source?: ("kernel" | "kernel_lifetime" | "samples") | null;
+  /**
+   * Virtual memory, in GiB.
+   */
+  vms_gb?: MeanStd | null;
+  /**
+   * Memory that no other process shares, read once after the window, in GiB.
+   */
+  uss_gb?: number | null;
+  /**
+   * Resident memory with each shared page split among its users, read once after the window, in GiB.
+   */
+  pss_gb?: number | null;
+}
+
+/**
+ * Learning curves.
+ */
+export interface Learning {
+  /**
+   * Weight of the newest value in the moving average, as a fraction.
+   */
+  ema_alpha: number;
+  /**
+   * Mean episode return, in the task's reward unit.
+   */
+  reward: LearningCurve;
+  /**
+   * Mean episode length, in steps.
+   */
+  ep_length: LearningCurve;
+  /**
+   * Success, as a fraction. Null if the task reports none.
+   */
+  success_rate?: LearningCurve | null;
+}
+
+/**
+ * An aggregate of samples, in the unit of the field that holds it.
+ */
+export interface MeanStd {
+  /**
+   * Average, or work over time for a rate. In the unit of the parent field.
+   */
+  mean: number;
+  /**
+   * Sample standard deviation (divisor n - 1; 0 for one sample). In the same unit.
+   */
+  std: number;
+  /**
+   * Largest sample, so the slowest one for a time. In the same unit.
+   */
+  peak?: number | null;
+}
+
+/**
+ * An environment stepped by a trained policy.
+ */
+export interface PlayBundle {
+  /**
+   * What ran.
+   */
+  run: RunIdentity;
+  /**
+   * Installed software.
+   */
+  versions: Versions;
+  /**
+   * The machine.
+   */
+  hardware: Hardware;
+  /**
+   * Speed.
+   */
+  runtime: Runtime;
+  /**
+   * Load.
+   */
+  resources: Resources;
+  /**
+   * Success, as a fraction. Null if the task reports none.
+   */
+  success_rate?: number | null;
+  /**
+   * Return of finished episodes, in the task's reward unit. Null without one.
+   */
+  reward?: MeanStd | null;
+  /**
+   * Length of finished episodes, in steps. Null without one.
+   */
+  ep_length?: MeanStd | null;
+  /**
+   * The policy file that was loaded.
+   */
+  checkpoint_path?: string | null;
+  /**
+   * Folder of the recorded videos.
+   */
+  video_path?: string | null;
+  /**
+   * Free-form flat values. No key is promised.
+   */
+  extra?: {
+    [k: string]: number | string | boolean;
+  } | null;
+  /**
+   * Version of the format.
+   */
+  schema_version?: string;
+  /**
+   * What isaaclab_bench records beyond schema 1.4.
+   */
+  evidence?: Evidence | null;
+}
+
+/**
+ * Load during the timed iterations.
+ */
+export interface Resources {
+  /**
+   * Share of time in which a kernel ran on the run's GPU, in percent.
+   */
+  gpu_util_pct: MeanStd;
+  /**
+   * Memory in use on that GPU by all processes, in GiB.
+   */
+  gpu_mem_gb: MeanStd;
+  /**
+   * CPU use of the run, in percent of one core.
+   */
+  cpu_util_pct: MeanStd;
+  /**
+   * Resident memory of the run, in GiB.
+   */
+  ram_gb: MeanStd;
+  /**
+   * Each visible GPU, keyed by CUDA ordinal.
+   */
+  devices?: {
+    [k: string]: GpuResources;
+  };
+}
+
+/**
+ * The backends of a run.
+ */
+export interface RunConfig {
+  /**
+   * Physics engine.
+   */
+  physics_backend:
+    "physx" | "newton_mjwarp" | "newton_kamino" | "ovphysx" | "mujoco" | "mujoco_warp" | "torch" | "other";
+  /**
+   * Camera renderer, or `none` without cameras.
+   */
+  rendering_backend?: "none" | "isaacsim_rtx" | "ovrtx" | "newton";
+  /**
+   * Presets in effect. Isaac Lab 3.0.0 leaves this empty whatever ran.
+   */
+  presets?: string[];
+}
+
+/**
+ * What ran, when, and how it ended.
+ */
+export interface RunIdentity {
+  /**
+   * Label of the run. Not necessarily unique.
+   */
+  run_id: string;
+  /**
+   * RL library. Null in runtime and startup bundles.
+   */
+  framework: ("rsl_rl" | "rl_games" | "skrl" | "sb3") | null;
+  /**
+   * Backends and presets.
+   */
+  config: RunConfig;
+  /**
+   * Task id.
+   */
+  task: string;
+  /**
+   * Random seed. Isaac Lab also writes 0 when it set none.
+   */
+  seed: number;
+  /**
+   * Start, in ISO 8601. A time without a zone is in UTC.
+   */
+  start_time_utc: string;
+  /**
+   * End, in ISO 8601. A time without a zone is in UTC.
+   */
+  end_time_utc: string;
+  /**
+   * End minus start, in seconds.
+   */
+  duration_s: number;
+  /**
+   * How the run ended.
+   */
+  status: "completed" | "interrupted" | "crashed";
+  /**
+   * Number of parallel environments.
+   */
+  num_envs?: number | null;
+  /**
+   * Training budget, in iterations. Null in the other kinds.
+   */
+  max_iterations?: number | null;
+}
+
+/**
+ * Speed. A frame is one step of one environment.
+ */
+export interface Runtime {
+  /**
+   * Launch costs, in seconds.
+   */
+  startup_time_s: StartupTime;
+  /**
+   * Number of timed iterations: steps, or in training rollouts with their updates.
+   */
+  iterations_completed: number;
+  /**
+   * Time of all timed iterations, in seconds.
+   */
+  total_wall_time_s: number;
+  /**
+   * Frames in one iteration, over all environments.
+   */
+  steps_per_iteration: number;
+  /**
+   * Time of one iteration, in seconds.
+   */
+  iteration_time_s: MeanStd;
+  /**
+   * Rate without the policy update, in frames per second.
+   */
+  collection_fps: MeanStd;
+  /**
+   * Rate with the policy update, in frames per second. The main figure.
+   */
+  total_fps: MeanStd;
+  /**
+   * Rate in iterations per second.
+   */
+  iterations_per_s: MeanStd;
+  /**
+   * Timing of the step calls alone.
+   */
+  environment_step_timing?: EnvironmentStepTiming | null;
+}
+
+/**
+ * An environment stepped with random actions.
+ */
+export interface RuntimeBundle {
+  /**
+   * What ran.
+   */
+  run: RunIdentity;
+  /**
+   * Installed software.
+   */
+  versions: Versions;
+  /**
+   * The machine.
+   */
+  hardware: Hardware;
+  /**
+   * Speed.
+   */
+  runtime: Runtime;
+  /**
+   * Load.
+   */
+  resources: Resources;
+  /**
+   * Free-form flat values. No key is promised.
+   */
+  extra?: {
+    [k: string]: number | string | boolean;
+  } | null;
+  /**
+   * Version of the format.
+   */
+  schema_version?: string;
+  /**
+   * What isaaclab_bench records beyond schema 1.4.
+   */
+  evidence?: Evidence | null;
+}
+
+/**
+ * The older file that this bundle was upgraded from.
+ */
+export interface Source {
+  /**
+   * The file's own label.
+   */
+  schema_version: string;
+  /**
+   * The shape that it had, since one label covers several.
+   */
+  shape: string;
+  /**
+   * Each value that the upgrade moved, changed or had no place for, keyed by its JSON Pointer in that file.
+   */
+  replaced?: {
+    [k: string]: unknown;
+  };
+}
+
+/**
+ * The launch of an environment up to its first step, profiled.
+ */
+export interface StartupBundle {
+  /**
+   * What ran.
+   */
+  run: RunIdentity;
+  /**
+   * Installed software.
+   */
+  versions: Versions;
+  /**
+   * The machine.
+   */
+  hardware: Hardware;
+  /**
+   * Each phase by name, in the order in which they ran.
+   */
+  phases: {
+    [k: string]: StartupPhase;
+  };
+  /**
+   * Settings of the profiler.
+   */
+  config: StartupConfig;
+  /**
+   * Free-form flat values. No key is promised.
+   */
+  extra?: {
+    [k: string]: number | string | boolean;
+  } | null;
+  /**
+   * Version of the format.
+   */
+  schema_version?: string;
+  /**
+   * What isaaclab_bench records beyond schema 1.4.
+   */
+  evidence?: Evidence | null;
+}
+
+/**
+ * Settings of the startup profiler.
+ */
+export interface StartupConfig {
+  /**
+   * Number of rows kept for each phase. Null only in a file newer than 1.4.
+   */
+  top_n: number | null;
+  /**
+   * Path of the file that listed name patterns for each phase.
+   */
+  whitelist: string | null;
+}
+
+/**
+ * The distribution of single steps, and their course over the run.
+ */
+export interface StepTimes {
+  /**
+   * `submission` on an asynchronous device: the time to queue a step, not to finish it.
+   */
+  basis: "completion" | "submission";
+  /**
+   * Number of steps behind these figures.
+   */
+  count: number;
+  /**
+   * Fastest step, in seconds.
+   */
+  min_s: number;
+  /**
+   * Median step, in seconds.
+   */
+  p50_s: number;
+  /**
+   * 90th percentile, in seconds.
+   */
+  p90_s: number;
+  /**
+   * 99th percentile, in seconds.
+   */
+  p99_s: number;
+  /**
+   * Slowest step, in seconds.
+   */
+  max_s: number;
+  /**
+   * Wait for queued work after the last step, in seconds. The rates include it; these figures do not.
+   */
+  closing_drain_s?: number | null;
+  /**
+   * Mean step time of consecutive blocks of steps, in seconds.
+   */
+  sample_s?: number[];
+  /**
+   * Number of steps in a block. The last block can be shorter.
+   */
+  sample_block_steps?: number;
+  /**
+   * Whether the start of the window ran within 10% of the pace of its second half. Null when the steps are too few, or are submission times.
+   */
+  steady_state?: boolean | null;
+}
+
+/**
+ * A policy trained by an RL library.
+ */
+export interface TrainingBundle {
+  /**
+   * What ran.
+   */
+  run: RunIdentity;
+  /**
+   * Installed software.
+   */
+  versions: Versions;
+  /**
+   * The machine.
+   */
+  hardware: Hardware;
+  /**
+   * Speed.
+   */
+  runtime: Runtime;
+  /**
+   * Load.
+   */
+  resources: Resources;
+  /**
+   * Learning curves.
+   */
+  learning: Learning;
+  /**
+   * Success, as a fraction. Null if the task reports none.
+   */
+  success_rate?: number | null;
+  /**
+   * The policy file that was saved.
+   */
+  checkpoint_path?: string | null;
+  /**
+   * Folder of the recorded videos.
+   */
+  video_path?: string | null;
+  /**
+   * Free-form flat values. No key is promised.
+   */
+  extra?: {
+    [k: string]: number | string | boolean;
+  } | null;
+  /**
+   * Version of the format.
+   */
+  schema_version?: string;
+  /**
+   * What isaaclab_bench records beyond schema 1.4.
+   */
+  evidence?: Evidence | null;
+}
+
+/**
+ * Installed software. Null means not installed, or not known.
+ */
+export interface Versions {
+  /**
+   * Version of Isaac Lab, or `unknown`.
+   */
+  isaaclab: string;
+  /**
+   * Version of Isaac Sim, when Kit was running.
+   */
+  isaacsim: string | null;
+  /**
+   * Version of Kit, when it was running.
+   */
+  kit: string | null;
+  /**
+   * Version of Newton.
+   */
+  newton: string | null;
+  /**
+   * Version of Warp.
+   */
+  warp: string | null;
+  /**
+   * Version of MuJoCo Warp.
+   */
+  mjwarp: string | null;
+  /**
+   * Version of PyTorch, or `unknown`.
+   */
+  torch: string;
+  /**
+   * Version of rsl-rl-lib, used or not.
+   */
+  rsl_rl: string | null;
+  /**
+   * Version of rl-games, used or not.
+   */
+  rl_games: string | null;
+  /**
+   * Version of skrl, used or not.
+   */
+  skrl: string | null;
+  /**
+   * Version of stable-baselines3, used or not.
+   */
+  sb3: string | null;
+  /**
+   * Commit of the checkout that holds Isaac Lab.
+   */
+  git_commit: string | null;
+  /**
+   * Branch of that checkout, or `HEAD` when detached.
+   */
+  git_branch: string | null;
+  /**
+   * Whether that checkout had changed or untracked files. False without one; true if git did not say.
+   */
+  git_dirty: boolean;
+  /**
+   * Version of NumPy.
+   */
+  numpy?: string | null;
+  /**
+   * Version of isaaclab_newton.
+   */
+  isaaclab_newton?: string | null;
+  /**
+   * Version of isaaclab_physx.
+   */
+  isaaclab_physx?: string | null;
+  /**
+   * Version of isaaclab_ov.
+   */
+  isaaclab_ov?: string | null;
+  /**
+   * Version of isaaclab_tasks.
+   */
+  isaaclab_tasks?: string | null;
+  /**
+   * Version of isaaclab_rl.
+   */
+  isaaclab_rl?: string | null;
+  /**
+   * Version of ovrtx.
+   */
+  ovrtx?: string | null;
+  /**
+   * Version of ovphysx.
+   */
+  ovphysx?: string | null;
+  /**
+   * Version of MuJoCo.
+   */
+  mujoco?: string | null;
+  /**
+   * Version of cuda-bindings.
+   */
+  cuda_bindings?: string | null;
+  /**
+   * Version of usd-core.
+   */
+  usd_core?: string | null;
+  /**
+   * Version of usd-exchange.
+   */
+  usd_exchange?: string | null;
+  /**
+   * Text of the `VERSION` file in Isaac Lab's checkout.
+   */
+  isaaclab_release?: string | null;
+}
