@@ -80,7 +80,10 @@ def find_errors(model: type[Model], data: Any) -> list[Problem]:
         model.model_validate(data, context=Reading(enforce_rules=False))
     except ValidationError as error:
         problems = [_schema_problem(details) for details in error.errors(include_url=False)]
-    return [*problems, *_broken_rules(model, data, "error", {problem.pointer for problem in problems})]
+    faulty = {problem.pointer for problem in problems}
+    # As in other languages, only the innermost faulty value takes the blame.
+    around = {location[:end] for location in faulty for end, letter in enumerate(location) if letter == "/"}
+    return [*problems, *(found for found in _broken_rules(model, data, "error", faulty) if found.pointer not in around)]
 
 
 def _unknown_keys(model: type[Model], data: Any) -> Iterator[Problem]:

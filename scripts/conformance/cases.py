@@ -111,6 +111,8 @@ def _schema_errors():
         yield from _refused(name, [RUNTIME], blamed, value)
     yield from _refused("nested-extra", [RUNTIME], "/extra/a", [1], {"/extra": {}})
     yield from _refused("no-step-time", [RUNTIME], f"{TIMING}/environment_step_time_s/mean", 0, {TIMING: HOST_RETURN})
+    part = f"{TIMING}/simulation_step_time_s"
+    yield from _refused("innermost-value", [RUNTIME], f"{part}/std", -1, {TIMING: HOST_RETURN, part: stats(1)})
     both = {"/run/seed": None, "/hardware/ram_gb": -1}
     yield Case("two-errors", RUNTIME, both, tuple(("error", "schema", blamed) for blamed in both))
 

@@ -92,7 +92,7 @@ def _change(data, chance):
     places = [steps for steps, _ in walk(data) if steps]
     action = chance.choice(("near", "near", "near", "any", "any", "remove", "add", "graft", "label"))
     if action == "label":
-        return "/schema_version", chance.choice((*_VERSIONS, REMOVED, None))
+        return "/schema_version", chance.choice((*_VERSIONS, None, REMOVED if "schema_version" in data else 1.4))
     if action == "add":
         objects = [steps for steps, value in walk(data) if isinstance(value, dict)]
         parent = chance.choice(((), ("run",), chance.choice(objects), chance.choice(objects)))
