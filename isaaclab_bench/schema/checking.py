@@ -81,9 +81,11 @@ def find_errors(model: type[Model], data: Any) -> list[Problem]:
     except ValidationError as error:
         problems = [_schema_problem(details) for details in error.errors(include_url=False)]
     faulty = {problem.pointer for problem in problems}
-    # As in other languages, only the innermost faulty value takes the blame.
-    around = {location[:end] for location in faulty for end, letter in enumerate(location) if letter == "/"}
-    return [*problems, *(found for found in _broken_rules(model, data, "error", faulty) if found.pointer not in around)]
+    if broken := list(_broken_rules(model, data, "error", faulty)):
+        # As in other languages, only the innermost faulty value takes the blame.
+        around = {location[:end] for location in faulty for end, letter in enumerate(location) if letter == "/"}
+        problems += [problem for problem in broken if problem.pointer not in around]
+    return problems
 
 
 def _unknown_keys(model: type[Model], data: Any) -> Iterator[Problem]:
