@@ -63,7 +63,8 @@ $(BIN)/python:
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet $(TORCH)
-	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[all,dev]"
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[all,dev]" rsl-rl-lib==5.5.1
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/rsl-rl-6 "rsl-rl-lib==6.1.*"
 	touch $@ .venv/base.stamp
 
 .venv-%/rig.stamp: tests/rigs/%/install.sh pyproject.toml

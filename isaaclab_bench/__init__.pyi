@@ -20,7 +20,9 @@ from .measure.records import (
     StatisticalMeasurement as StatisticalMeasurement,
     StringMetadata as StringMetadata,
 )
+from .measure.success import SuccessRateTracker as SuccessRateTracker
 from .recorders import BenchmarkMonitor as BenchmarkMonitor
+from .rl.arguments import BenchmarkRlLibrary as BenchmarkRlLibrary
 from .schema import (
     SCHEMA_VERSION as SCHEMA_VERSION,
     BenchmarkBundle as BenchmarkBundle,
@@ -59,12 +61,19 @@ from .schema import (
 from .schema.draft import MeanStdPeak as MeanStdPeak, StartupRunIdentity as StartupRunIdentity
 from .workflows.requests import (
     BenchmarkOutputConfig as BenchmarkOutputConfig,
+    BenchmarkPlayRequest as BenchmarkPlayRequest,
     BenchmarkRequest as BenchmarkRequest,
     BenchmarkRuntimeRequest as BenchmarkRuntimeRequest,
+    BenchmarkTrainingRequest as BenchmarkTrainingRequest,
 )
 from .workflows.results import (
     BenchmarkError as BenchmarkError,
     BenchmarkInterrupted as BenchmarkInterrupted,
     BenchmarkResult as BenchmarkResult,
 )
-from .workflows.run import run_benchmark as run_benchmark, run_runtime_benchmark as run_runtime_benchmark
+from .workflows.run import (
+    run_benchmark as run_benchmark,
+    run_play_benchmark as run_play_benchmark,
+    run_runtime_benchmark as run_runtime_benchmark,
+    run_training_benchmark as run_training_benchmark,
+)

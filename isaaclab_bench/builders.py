@@ -237,16 +237,23 @@ def build_learning(
     return learning
 
 
+def gaps_of(learning: Learning) -> tuple[Learning, dict[str, str], dict[str, str]]:
+    """The plain curves, what `build_learning` found unmeasured in them, and what it found not finite."""
+    if not isinstance(learning, _LearningWithGaps):
+        return learning, {}, {}
+    return Learning(**dict(learning)), learning._unmeasured, learning._non_finite  # noqa: SLF001
+
+
 def _bundle(model: type[_Bundle], extra: _Extra | None, **fields: Any) -> _Bundle:
     """Build a bundle, with what is missing or not finite moved into its evidence."""
     fields["extra"] = None if extra is None else {key: python_scalar(value) for key, value in extra.items()}
     for name in fields.keys() & {"checkpoint_path", "video_path", "success_rate"}:
         fields[name] = os.fspath(fields[name]) if isinstance(fields[name], os.PathLike) else python_scalar(fields[name])
     fields, non_finite = without_non_finite(fields, model.kind)
-    if isinstance(learning := fields.get("learning"), _LearningWithGaps):
-        fields["learning"] = Learning(**dict(learning))
-        mark_unmeasured(fields, model.kind, learning._unmeasured)  # noqa: SLF001
-        non_finite |= learning._non_finite  # noqa: SLF001
+    if isinstance(fields.get("learning"), Learning):
+        fields["learning"], unmeasured, odd = gaps_of(fields["learning"])
+        mark_unmeasured(fields, model.kind, unmeasured)
+        non_finite |= odd
     mark_non_finite(fields, model.kind, non_finite)
     return model(**fields)
 

@@ -21,15 +21,15 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {', '.join(by_folded[match] for match in near)}?" if near else ""
 
 
-def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:
-    """Import an optional dependency, or refuse with the command that installs it."""
+def import_extra(module: str, *, extra: str, needed_for: str, is_ours: bool = True) -> ModuleType:
+    """Import an optional dependency, or refuse with the command that installs it: an extra of ours, or a package."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         package = module.partition(".")[0]
         if error.name != package:
             raise
-        raise UsageError(
-            f"{needed_for} needs {package}, which is not installed. "
-            f'In the isaaclab-bench checkout, run: pip install ".[{extra}]"'
-        ) from None
+        advice = (
+            f'In the isaaclab-bench checkout, run: pip install ".[{extra}]"' if is_ours else f"Run: pip install {extra}"
+        )
+        raise UsageError(f"{needed_for} needs {package}, which is not installed. {advice}") from None

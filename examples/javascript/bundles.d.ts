@@ -472,6 +472,54 @@ export interface DraftStartupBundle {
 }
 
 /**
+ * A value of the agent's config that did not fit the run.
+ */
+export interface Adjustment {
+  /**
+   * The value's dotted path in the config.
+   */
+  key: string;
+  /**
+   * What the config held, as a count.
+   */
+  configured: number;
+  /**
+   * What the run used, as a count.
+   */
+  used: number;
+}
+
+/**
+ * The agent that was trained or played.
+ */
+export interface AgentInfo {
+  /**
+   * Name of the algorithm, such as `ppo` or `mappo`.
+   */
+  algorithm: string;
+  /**
+   * Name of the task's own config, or `default` for the one that isaaclab_bench ships.
+   */
+  config: string;
+  /**
+   * Number of steps in one rollout.
+   */
+  steps_per_env: number;
+  /**
+   * Batch sizes that were changed to fit the number of environments.
+   */
+  adjustments?: Adjustment[];
+  /**
+   * Importing the RL library, in seconds.
+   */
+  library_imports_s?: number | null;
+  /**
+   * Building the agent and loading its checkpoint, in seconds.
+   */
+  creation_s?: number | null;
+}
+
+/**
  * Something on the machine that may have slowed the run.
  */
 export interface Disturbance {
@@ -556,6 +604,28 @@ export interface EnvironmentStepTiming {
 }
 
 /**
+ * The episodes behind a play bundle's `reward` and `ep_length`, which pool them and so favour short ones.
+ */
+export interface EpisodeFigures {
+  /**
+   * Number of finished episodes.
+   */
+  count: number;
+  /**
+   * Number of environments that finished at least one.
+   */
+  envs: number;
+  /**
+   * Mean return with each such environment weighted equally, in its unit.
+   */
+  reward_by_env?: number | null;
+  /**
+   * Mean length with each such environment weighted equally, in steps.
+   */
+  length_by_env?: number | null;
+}
+
+/**
  * What isaaclab_bench records beyond schema 1.4.
  */
 export interface Evidence {
@@ -605,6 +675,18 @@ export interface Evidence {
    * Distribution of single steps.
    */
   steps?: StepTimes | null;
+  /**
+   * The agent, in training and play.
+   */
+  agent?: AgentInfo | null;
+  /**
+   * The course of training.
+   */
+  training?: TrainingFigures | null;
+  /**
+   * The episodes of a play run.
+   */
+  episodes?: EpisodeFigures | null;
   /**
    * CPU and memory figures.
    */
@@ -1223,6 +1305,36 @@ export interface StepTimes {
 }
 
 /**
+ * When the policy first worked: `window` success values in a row at `threshold` or above.
+ */
+export interface Target {
+  /**
+   * Success that counts as working, as a fraction.
+   */
+  threshold: number;
+  /**
+   * Number of values in a row.
+   */
+  window: number;
+  /**
+   * Whether training was to stop there.
+   */
+  stops_training: boolean;
+  /**
+   * Number of iterations until then. Null if it was not reached.
+   */
+  iteration?: number | null;
+  /**
+   * Number of frames until then.
+   */
+  frames?: number | null;
+  /**
+   * Training time until then, in seconds. Startup is no part of it.
+   */
+  time_s?: number | null;
+}
+
+/**
  * A policy trained by an RL library.
  */
 export interface TrainingBundle {
@@ -1276,6 +1388,52 @@ export interface TrainingBundle {
    * What isaaclab_bench records beyond schema 1.4.
    */
   evidence?: Evidence | null;
+}
+
+/**
+ * The course of training. Null means not measured.
+ */
+export interface TrainingFigures {
+  /**
+   * Time of the first iteration, in seconds.
+   */
+  first_iteration_s?: number | null;
+  /**
+   * What the first iteration took beyond the median of the others, such as compilation, in seconds.
+   */
+  one_off_s?: number | null;
+  /**
+   * Total rate without the first iteration, in frames per second.
+   */
+  steady_fps?: number | null;
+  /**
+   * Time of each iteration, in seconds.
+   */
+  iteration_times_s?: number[] | null;
+  /**
+   * Time of each iteration's rollout, in seconds.
+   */
+  collection_times_s?: number[] | null;
+  /**
+   * Number of episodes behind each entry of the curves.
+   */
+  episodes_per_iter?: number[] | null;
+  /**
+   * Time to a working policy. Null if the task reports no success.
+   */
+  target?: Target | null;
+  /**
+   * Number of the iteration whose update left weights not finite.
+   */
+  diverged_at_iteration?: number | null;
+  /**
+   * Number of iterations that had finished when the checkpoint was saved.
+   */
+  checkpoint_iteration?: number | null;
+  /**
+   * Time spent saving checkpoints, in seconds. No iteration includes it.
+   */
+  checkpoint_time_s?: number;
 }
 
 /**

@@ -31,9 +31,20 @@ def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
     if evidence := bundle.evidence:
         if evidence.failure:
             yield f"{bundle.run.status} during {evidence.failure.phase}: {evidence.failure.message}"
-        if evidence.steps and evidence.steps.steady_state is False:
+        if evidence.training and (iteration := evidence.training.diverged_at_iteration):
+            yield f"diverged: the policy's weights were not finite after iteration {iteration}"
+        if evidence.non_finite:
+            yield f"not finite: {plural(len(evidence.non_finite), 'value')}, such as {next(iter(evidence.non_finite))}"
+        if evidence.episodes and 0 < evidence.episodes.envs < (bundle.run.num_envs or 0):
+            yield "some envs finished no episode, so long episodes are missing from the means; try more steps"
+        # In training the pace follows the policy, which changes.
+        if evidence.steps and evidence.steps.steady_state is False and bundle.kind != "training":
             yield "not steady: the pace changed by more than 10% over the run; try more warm-up steps or more steps"
         yield from (f"disturbed: {disturbance.detail}" for disturbance in evidence.disturbances)
+
+
+def _files(bundle: BenchmarkBundle) -> dict[str, str | None]:
+    return {name: getattr(bundle, name) for name in ("checkpoint_path", "video_path") if hasattr(bundle, name)}
 
 
 def print_bundle(bundle: BenchmarkBundle, *, with_notices: bool = False) -> None:
@@ -41,6 +52,7 @@ def print_bundle(bundle: BenchmarkBundle, *, with_notices: bool = False) -> None
     metrics = metrics_of(bundle).values()
     print_table(([metric.label, quantity(metric.value, metric.unit), metric.note] for metric in metrics), right=[1])
     lines = list(cautions(bundle))
+    lines += [f"{name}: {path}" for name, path in _files(bundle).items() if path]
     if evidence := bundle.evidence:
         lines += [f"note: {notice}" for notice in evidence.notices if with_notices]
         lines += [f"label: {key}={value}" for key, value in evidence.labels.items()]
@@ -62,5 +74,6 @@ def bundle_record(bundle: BenchmarkBundle) -> dict[str, Any]:
         "diagnostic": is_diagnostic(bundle),
         "labels": bundle.evidence.labels if bundle.evidence else {},
         "metrics": {name: metric.value for name, metric in metrics_of(bundle).items()},
+        **_files(bundle),
         "cautions": list(cautions(bundle)),
     }

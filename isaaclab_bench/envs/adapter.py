@@ -90,6 +90,9 @@ class AdaptedEnv:
     def profile_scopes(self) -> Mapping[ProfileScope, Sequence[Method]]:
         return self._profile_scopes
 
+    def finish_recording(self) -> None:
+        pass
+
     def close(self) -> None:
         self.native.close()
 

@@ -24,6 +24,15 @@ class Override:
     adds: bool
     """Written with Hydra's leading `+`, which lets it add a key to a dict."""
 
+    @classmethod
+    def of(cls, token: str) -> Override:
+        key, _, text = token.partition("=")
+        return cls(token, key.lstrip("+"), text, adds=key.startswith("+"))
+
+    @property
+    def is_for_agent(self) -> bool:
+        return self.key.startswith("agent.")
+
     @property
     def value(self) -> Any:
         try:
@@ -43,14 +52,13 @@ def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str,
     """Each token has a key that starts with `env.`, or one of the engine's `selectors`."""
     overrides = []
     for token in tokens:
-        key, equals, text = token.partition("=")
-        override = Override(token, key.lstrip("+"), text, adds=key.startswith("+"))
-        if override.key.startswith("agent."):
+        override = Override.of(token)
+        if override.is_for_agent:
             raise override.refusal("configures an agent, and this run has none.")
-        if not equals or not (override.key in selectors or override.key.startswith("env.")):
+        if "=" not in token or not (override.key in selectors or override.key.startswith("env.")):
             forms = ", ".join([*(f"{selector}=NAME" for selector in selectors), "env.<field>=VALUE"])
             raise override.refusal(f"is not one that {engine} takes: {forms}.{did_you_mean(override.key, selectors)}")
-        if not text.strip():
+        if not override.text.strip():
             raise override.refusal("has no value.")
         overrides.append(override)
     return overrides
@@ -79,10 +87,9 @@ def agreed_num_envs(overrides: Sequence[Override], key: str, given: int | None) 
 
 
 def apply_override(config: object, override: Override) -> None:
-    """Set the field that `env.<path>` names in a tree of config objects, dicts and lists."""
-    _, *parents, leaf = override.key.split(".")
+    """Set the field that `env.<path>` or `agent.<path>` names in a tree of config objects, dicts and lists."""
+    path, *parents, leaf = override.key.split(".")
     owner: Any = config
-    path = "env"
     for name in parents:
         owner = _child(owner, name, path, override)
         path += f".{name}"

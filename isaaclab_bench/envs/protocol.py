@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from gymnasium import Space
@@ -43,6 +43,8 @@ class TaskInfo:
 class Env(Protocol):
     """A batch of environments that resets finished episodes by itself."""
 
+    native: Any
+    """The engine's own object."""
     num_envs: int
     observation_space: Space[Any]
     """Of one environment. With several agents, a Dict keyed by agent."""
@@ -74,7 +76,21 @@ class Env(Protocol):
     def profile_scopes(self) -> Mapping[ProfileScope, Sequence[Method]]:
         """The calls that this task allows to be profiled."""
 
+    def finish_recording(self) -> None:
+        """Write the video clip that is under way, if there is one."""
+
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class AgentSource(Protocol):
+    """An engine whose tasks bring agents. Both methods come after `configure`."""
+
+    def agent_config(self) -> dict[str, Any] | None:
+        """The config that `EnvOptions.agent` chose, as the library takes it. None if the task has none."""
+
+    def published_checkpoint(self) -> str | None:
+        """A local copy of the trained policy that the engine's makers publish for this task."""
 
 
 class Engine(Protocol):

@@ -129,6 +129,8 @@ def _info(bundle: BenchmarkBundle) -> dict[str, Any]:
     else:
         request = (bundle.evidence and bundle.evidence.request) or {}
         facts["num_steps"] = request.get("num_steps", bundle.runtime.iterations_completed)
+        if bundle.run.framework == "skrl" and (agent := bundle.evidence and bundle.evidence.agent):
+            facts["algorithm"] = agent.algorithm.upper()
         if timing := bundle.runtime.environment_step_timing:
             facts |= {_WARMUP: Figures(bundle).get("/runtime/environment_step_timing/warmup_steps")}
             facts |= {_MODE: timing.measurement_mode}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MAX_ROWS = 2**21
+_OPEN_ENDED_ROWS = 2**16
 _CELL = 8
 _HEADER_CELLS = 3
 
@@ -24,9 +25,10 @@ class StepLogLayout:
     may_wrap: bool
 
     @classmethod
-    def create(cls, path: Path, columns: tuple[str, ...], steps: int) -> StepLogLayout:
-        rows = min(steps + 2, MAX_ROWS // len(columns))
-        layout = cls(path, columns, rows, may_wrap=rows < steps + 2)
+    def create(cls, path: Path, columns: tuple[str, ...], steps: int | None) -> StepLogLayout:
+        """`steps` is None where their number is not known yet."""
+        rows = _OPEN_ENDED_ROWS if steps is None else min(steps + 2, MAX_ROWS // len(columns))
+        layout = cls(path, columns, rows, may_wrap=steps is None or rows < steps + 2)
         # Real zeros: a sparse file on a full disk would kill the worker in mid-run.
         path.write_bytes(bytes(_CELL * (_HEADER_CELLS + layout.rows * len(columns))))
         return layout

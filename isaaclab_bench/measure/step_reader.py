@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from isaaclab_bench.measure.durations import Distribution, Durations
 from isaaclab_bench.measure.step_log import StepLog
-from isaaclab_bench.measure.window import ELAPSED, SIMULATION
+from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION
 
 _CHUNK = 2**17
 
@@ -27,6 +27,8 @@ class StepStatistics:
     """With the closing drain booked to the last step."""
     distribution: Distribution = field(default_factory=Distribution)
     """Without the closing drain."""
+    calls: Durations | None = None
+    """The env's step calls alone, where other work lies between them."""
     breakdown: Breakdown | None = None
     first_s: float | None = None
 
@@ -37,7 +39,10 @@ class StepReader:
         self._columns = {name: np.frombuffer(cells, dtype=np.int64) for name, cells in log.columns.items()}
         self._read = 0
         self._previous: dict[str, int] = {}
-        self._statistics = StepStatistics(breakdown=Breakdown() if SIMULATION in log.columns else None)
+        self._statistics = StepStatistics(
+            calls=Durations() if IN_STEP in log.columns else None,
+            breakdown=Breakdown() if SIMULATION in log.columns else None,
+        )
 
     def keep_up(self) -> None:
         """Read only if the log could otherwise wrap. A run that fits is left alone until it ends."""
@@ -80,8 +85,13 @@ class StepReader:
         statistics.distribution.add(elapsed[seen])
         elapsed[-1] += drain_s
         series = [(statistics.steps, elapsed)]
+        in_step = spent.get(IN_STEP, spent[ELAPSED])
+        if statistics.calls is not None:
+            calls = in_step / 1e9
+            calls[-1] += drain_s
+            series.append((statistics.calls, calls))
         if statistics.breakdown:
-            outside = (spent[ELAPSED] - spent[SIMULATION]) / 1e9
+            outside = (in_step - spent[SIMULATION]) / 1e9
             outside[-1] += drain_s
             series += [
                 (statistics.breakdown.simulation, spent[SIMULATION] / 1e9),

@@ -11,6 +11,7 @@ from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.timers import CallTimer
 
 ELAPSED = "elapsed"
+IN_STEP = "in_step"
 SIMULATION = "simulation"
 
 

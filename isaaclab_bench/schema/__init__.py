@@ -24,6 +24,7 @@ from isaaclab_bench.schema.identity import (
     RunStatus,
     Versions,
 )
+from isaaclab_bench.schema.learner import Adjustment, AgentInfo, EpisodeFigures, Target, TrainingFigures
 from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures
 from isaaclab_bench.schema.measured import (
     CProfileFunction,
@@ -45,6 +46,8 @@ from isaaclab_bench.schema.writing import write_bundle_file
 
 __all__ = [
     "SCHEMA_VERSION",
+    "Adjustment",
+    "AgentInfo",
     "BenchmarkBundle",
     "BundleError",
     "BundleKind",
@@ -54,6 +57,7 @@ __all__ = [
     "Disturbance",
     "EngineInfo",
     "EnvironmentStepTiming",
+    "EpisodeFigures",
     "Evidence",
     "Failure",
     "Figures",
@@ -85,7 +89,9 @@ __all__ = [
     "StartupRunIdentity",
     "StartupTime",
     "StepTimes",
+    "Target",
     "TrainingBundle",
+    "TrainingFigures",
     "Versions",
     "check_content",
     "check_path",

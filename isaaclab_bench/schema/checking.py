@@ -46,7 +46,13 @@ def _inputs(holds: str) -> tuple[str, ...]:
 def _schema_problem(error: ErrorDetails) -> Problem:
     message = _MESSAGES.get(error["type"]) or error["msg"].removeprefix("Input ").removeprefix("String ")
     found = MISSING if error["type"] == "missing" else error["input"]
-    return Problem("error", "schema", pointer(error["loc"]), message.replace("a valid ", "a "), show_value(found))
+    return Problem(
+        "error",
+        "schema",
+        pointer(error["loc"]),
+        message.replace("a valid i", "an i").replace("a valid ", "a "),
+        show_value(found),
+    )
 
 
 def _is_broken(rule: Rule, at: str, members: dict[str, Any], faulty: set[str]) -> bool:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from isaaclab_bench.schema.base import Model, doc
 from isaaclab_bench.schema.fields import Count, Flag, Integer, JsonData, NonNegative, Text, VersionOne
+from isaaclab_bench.schema.learner import AgentInfo, EpisodeFigures, TrainingFigures
 from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures
 
 EVIDENCE_VERSION = "1.0"
@@ -85,6 +86,9 @@ class Evidence(Model):
     task_repository: GitState | None = doc("The checkout that defines the task.", None)
     packages: dict[Text, Text] = doc("Versions that `versions` has no field for.", {})
     steps: StepTimes | None = doc("Distribution of single steps.", None)
+    agent: AgentInfo | None = doc("The agent, in training and play.", None)
+    training: TrainingFigures | None = doc("The course of training.", None)
+    episodes: EpisodeFigures | None = doc("The episodes of a play run.", None)
     host: HostFigures | None = doc("CPU and memory figures.", None)
     gpus: list[GpuFigures] = doc("Figures of each visible GPU.", [])
     disturbances: list[Disturbance] = doc("What may have slowed the run.", [])

@@ -1,8 +1,10 @@
 """The figures of a bundle that people ask for, each with one name, unit and meaning everywhere."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from isaaclab_bench._text import plural
 from isaaclab_bench.schema.bundles import BenchmarkBundle, PlayBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.schema.measured import StartupTime
 from isaaclab_bench.schema.pointers import pointer
@@ -20,6 +22,11 @@ class Metric:
     """None if it was not measured."""
     note: str = ""
     """Why it was not measured, or what else a reader must know."""
+
+    def __post_init__(self) -> None:
+        if self.value is not None and not math.isfinite(self.value):  # A quotient or a sum of absurd figures.
+            object.__setattr__(self, "value", None)
+            object.__setattr__(self, "note", "it is out of range")
 
 
 class _Reader(Figures):
@@ -44,7 +51,7 @@ def _throughput(figures: _Reader) -> Metric:
     fps = frames * count / seconds
     note = (
         f"the file states {stated.value:,.0f}, which is not frames over time"
-        if abs(stated.value / fps - 1) > 1e-3
+        if not math.isclose(stated.value, fps, rel_tol=1e-3)
         else ""
     )
     return Metric(stated.name, stated.label, stated.unit, fps, note)
@@ -63,12 +70,30 @@ def _step_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]
         )
 
 
-def _learning_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
-    if isinstance(bundle, TrainingBundle | PlayBundle):
-        at = "/learning/{}/final_raw" if isinstance(bundle, TrainingBundle) else "/{}/mean"
-        yield figures.metric("reward", "Episode return", "", at.format("reward"))
-        yield figures.metric("episode_length", "Episode length", "steps", at.format("ep_length"))
-        yield figures.metric("success_rate", "Success rate", "", "/success_rate")
+def _training_metrics(bundle: TrainingBundle, figures: _Reader) -> Iterator[Metric]:
+    yield figures.metric("reward", "Episode return", "", "/learning/reward/final_raw", "latest")
+    yield figures.metric("episode_length", "Episode length", "steps", "/learning/ep_length/final_raw", "latest")
+    yield figures.metric("success_rate", "Success rate", "", "/success_rate")
+    if training := bundle.evidence and bundle.evidence.training:
+        at = "/evidence/training"
+        yield figures.metric("steady_fps", "Steady FPS", "frames/s", f"{at}/steady_fps", "without the first iteration")
+        yield figures.metric("one_off_s", "One-off cost", "s", f"{at}/one_off_s", "of the first iteration")
+        if target := training.target:
+            goal = f"success of {target.threshold:g}, {plural(target.window, 'time')} in a row"
+            when = f"iteration {target.iteration:,}, {target.frames:,} frames" if target.frames else "not reached"
+            yield Metric("time_to_success_s", "Time to success", "s", target.time_s, f"{goal}: {when}")
+
+
+def _play_metrics(bundle: PlayBundle, figures: _Reader) -> Iterator[Metric]:
+    episodes = bundle.evidence and bundle.evidence.episodes
+    pooled = f"pooled over {plural(episodes.count, 'episode')}" if episodes else "pooled"
+    yield figures.metric("reward", "Episode return", "", "/reward/mean", pooled)
+    yield figures.metric("episode_length", "Episode length", "steps", "/ep_length/mean", pooled)
+    if episodes and episodes.count:
+        note = f"{plural(episodes.envs, 'env')} weighted equally"
+        yield figures.metric("reward_by_env", "Return, by env", "", "/evidence/episodes/reward_by_env", note)
+        yield figures.metric("length_by_env", "Length, by env", "steps", "/evidence/episodes/length_by_env", note)
+    yield figures.metric("success_rate", "Success rate", "", "/success_rate")
 
 
 def _timed_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
@@ -80,7 +105,10 @@ def _timed_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric
     yield figures.metric("wall_time_s", "Timed window", "s", "/runtime/total_wall_time_s")
     yield figures.metric("iteration_time_s", "Iteration time, mean", "s", "/runtime/iteration_time_s/mean")
     yield from _step_metrics(bundle, figures)
-    yield from _learning_metrics(bundle, figures)
+    if isinstance(bundle, TrainingBundle):
+        yield from _training_metrics(bundle, figures)
+    elif isinstance(bundle, PlayBundle):
+        yield from _play_metrics(bundle, figures)
     phases = [f"/runtime/startup_time_s/{name}" for name in StartupTime.model_fields]
     partial = "the file holds only some phases" if any(figures.get(phase) is None for phase in phases) else ""
     yield figures.total("startup_time_s", "Startup", phases, partial)

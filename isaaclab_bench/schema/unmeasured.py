@@ -5,6 +5,7 @@ from typing import Any
 
 from isaaclab_bench.schema.base import Model
 from isaaclab_bench.schema.bundles import BenchmarkBundle, PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
+from isaaclab_bench.schema.decoding import MAX_DEPTH
 from isaaclab_bench.schema.pointers import MISSING, pointer, resolve, steps_of, walk
 from isaaclab_bench.schema.stats import MeanStd
 
@@ -102,6 +103,9 @@ class Figures:
 
 
 def _covering(reasons: Mapping[str, str], location: str) -> str | None:
-    while location and location not in reasons:
-        location = location.rpartition("/")[0]
-    return reasons.get(location)
+    if location in reasons:
+        return reasons[location]
+    outer = "/".join(location.split("/", MAX_DEPTH + 1)[: MAX_DEPTH + 1])  # No value lies any deeper.
+    while outer and outer not in reasons:
+        outer = outer.rpartition("/")[0]
+    return reasons.get(outer)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from isaaclab_bench.envs.protocol import TaskInfo
 from isaaclab_bench.measure.step_log import StepLogLayout
 from isaaclab_bench.measure.window import WindowEnd
+from isaaclab_bench.rl.reports import Report
 from isaaclab_bench.workflows.requests import BenchmarkRequest
 
 if TYPE_CHECKING:
@@ -102,6 +103,7 @@ Event = (
     | WindowOpening
     | WindowClosed
     | Profiled
+    | Report
     | Refused
     | Finished
 )

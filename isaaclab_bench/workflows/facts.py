@@ -8,8 +8,36 @@ from datetime import UTC, datetime
 from isaaclab_bench.envs import TaskInfo
 from isaaclab_bench.measure.step_reader import StepStatistics
 from isaaclab_bench.measure.window import WindowEnd
+from isaaclab_bench.rl import reports
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.requests import BenchmarkRequest
+
+
+@dataclass
+class AgentFacts:
+    ready: reports.AgentReady | None = None
+    iterations: list[reports.IterationEnded] = field(default_factory=list)
+    checkpoint: reports.CheckpointKnown | None = None
+    saving_s: float = 0.0
+    diverged_at: int | None = None
+    episodes: reports.EpisodesCounted | None = None
+    video_folder: str | None = None
+
+    def add(self, report: reports.Report) -> None:
+        match report:
+            case reports.AgentReady():
+                self.ready = report
+            case reports.IterationEnded():
+                self.iterations.append(report)
+            case reports.CheckpointKnown():
+                self.checkpoint = report
+                self.saving_s += report.saving_s
+            case reports.Diverged(iteration):
+                self.diverged_at = iteration
+            case reports.EpisodesCounted():
+                self.episodes = report
+            case reports.VideoRecorded(folder):
+                self.video_folder = folder
 
 
 @dataclass
@@ -24,6 +52,7 @@ class RunFacts:
     window_end: WindowEnd | None = None
     steps: StepStatistics = field(default_factory=StepStatistics)
     timings_ms: list[tuple[str, float]] | None = None
+    agent: AgentFacts = field(default_factory=AgentFacts)
     notices: list[str] = field(default_factory=list)
     ending: events.Ending | None = None
 
@@ -35,6 +64,10 @@ class RunFacts:
     @property
     def is_asynchronous(self) -> bool:
         return self.env is not None and self.env.asynchronous
+
+    @property
+    def is_diagnostic(self) -> bool:
+        return bool(getattr(self.request, "measure_synchronized_step_breakdown", False))
 
     @property
     def drain_s(self) -> float | None:

@@ -10,12 +10,13 @@ import os
 import random
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from isaaclab_bench.envs import BenchmarkLauncherConfig
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.names import parse_formatters
-from isaaclab_bench.workflows.requests import DEFAULT_SEED, BenchmarkOutputConfig, BenchmarkRequest
+from isaaclab_bench.rl.arguments import LIBRARIES, as_tokens, parse_backend_args
+from isaaclab_bench.workflows.requests import DEFAULT_SEED, AgentRequest, BenchmarkOutputConfig, BenchmarkRequest
 
 _Request = TypeVar("_Request", bound=BenchmarkRequest)
 _Check = Callable[[str, Any], Any]
@@ -100,6 +101,15 @@ def _config(kind: type) -> _Check:
     return check
 
 
+def _one_of(*choices: str) -> _Check:
+    def check(name: str, value: Any) -> str:
+        if value not in choices:
+            raise _refuse(name, f"one of {', '.join(choices)}", value)
+        return str(value)
+
+    return check
+
+
 _seconds = _real("a number of seconds", lambda seconds: seconds >= 0)
 _CHECKS: dict[str, _Check] = {
     "task": _text,
@@ -123,6 +133,23 @@ _CHECKS: dict[str, _Check] = {
     "experience": _optional(lambda name, value: _text(name, value) if value else None),
     "kit_args": _optional(lambda name, value: _text(name, value) if value else None),
     "livestream": _optional(whole(0, 3)),
+    "backend": _one_of(*LIBRARIES),
+    "backend_args": _texts,
+    "agent": _optional(_text),
+    "checkpoint": _optional(_text),
+    "frontend": _one_of("torch", "warp"),
+    "run_timestamp": _optional(_text),
+    "max_iterations": _optional(whole(1)),
+    "ray_proc_id": _optional(whole(0)),
+    "video_length": _optional(whole(1)),
+    "video_interval": _optional(whole(0)),
+    "capture_env_sensors": whole(0),
+    "capture_env_sensors_length": whole(1),
+    "capture_env_sensors_interval": whole(1),
+    "capture_env_sensors_format": _one_of("tensorboard", "file"),
+    "ema_alpha": _real("a number from 0 to 1", lambda weight: 0 <= weight <= 1),
+    "success_threshold": _optional(_real("a number", math.isfinite)),
+    "success_window": _optional(whole(1)),
     "animation_recording_start_time": _optional(_seconds),
     "animation_recording_stop_time": _optional(_seconds),
 }
@@ -136,11 +163,22 @@ def _checked(config: Any) -> Any:
     return dataclasses.replace(config, **values)
 
 
+def _with_backend_args_sorted(request: AgentRequest) -> AgentRequest:
+    """`backend_args` keeps the library's own flags. Whatever has a field of its own moves there."""
+    parsed = parse_backend_args(request.backend, request.backend_args, for_play=request.workflow == "play")
+    if request.workflow == "play" and "run_timestamp" in parsed.request_fields:
+        raise UsageError("--run_timestamp is an option of training, not of play.")
+    moved = {**parsed.request_fields, "hydra_args": (*parsed.overrides, *request.hydra_args)}
+    checked: AgentRequest = _checked(dataclasses.replace(request, backend_args=as_tokens(parsed.options), **moved))
+    return checked
+
+
 def prepare(request: _Request) -> _Request:
     """The same request with plain values and a definite seed. Raises `UsageError` for one that cannot run."""
     if not isinstance(request, BenchmarkRequest):
         raise _refuse("The request", "one of the Benchmark*Request classes", request)
-    prepared: _Request = _checked(request)
+    checked = _checked(request)
+    prepared = cast("_Request", _with_backend_args_sorted(checked) if isinstance(checked, AgentRequest) else checked)
     if prepared.in_process and prepared.timeout is not None:
         raise UsageError("A timeout needs a worker process that can be ended, so it cannot go with in_process.")
     return prepared

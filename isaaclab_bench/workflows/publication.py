@@ -15,12 +15,14 @@ from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.measure.scopes import PROFILE_TIMINGS_FILE
 from isaaclab_bench.recorders.watch import ResourceReport
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
-from isaaclab_bench.workflows.assembly import runtime
+from isaaclab_bench.workflows.assembly import play, runtime, training
 from isaaclab_bench.workflows.assembly.draft import Draft
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.requests import BenchmarkRequest
 from isaaclab_bench.workflows.results import BenchmarkResult
+
+_COMPLETE = {"runtime": runtime.complete, "training": training.complete, "play": play.complete}
 
 
 class Publication:
@@ -38,7 +40,7 @@ class Publication:
         is_first = self._draft is None
         if self._draft is None:
             self._draft = Draft(facts, machine)
-            runtime.complete(self._draft)
+            _COMPLETE[facts.request.workflow](self._draft)
         report = bundle_report(bundle := self._draft.bundle())
         if not self._output.evidence:
             report.bundle = bundle = bundle.model_copy(update={"evidence": None})

@@ -12,6 +12,7 @@ from isaaclab_bench.errors import UsageError
 
 if TYPE_CHECKING:
     from isaaclab_bench.formats.names import BenchmarkFormatter
+    from isaaclab_bench.rl.arguments import BenchmarkRlLibrary
 
 DEFAULT_SEED = 42
 
@@ -66,4 +67,82 @@ class BenchmarkRuntimeRequest(_RunOptions):
         return "runtime"
 
 
-BenchmarkRequest = BenchmarkRuntimeRequest
+@dataclass(frozen=True, kw_only=True)
+class _AgentOptions(_RunOptions):
+    trust_checkpoint: bool = False
+    """Open a checkpoint that needs full unpickling, which runs whatever code it holds."""
+    frontend: Literal["torch", "warp"] = "torch"
+
+
+@dataclass(frozen=True)
+class BenchmarkTrainingRequest(_AgentOptions):
+    """Train a policy with an RL library, and measure how fast it runs and learns."""
+
+    backend: BenchmarkRlLibrary
+    task: str
+    agent: str | None = None
+    num_envs: int | None = None
+    seed: int | None = None
+    max_iterations: int | None = None
+    warmup_steps: int = 1
+    ray_proc_id: int | None = None
+    video: bool = False
+    video_length: int | None = 200
+    video_interval: int | None = 2000
+    export_io_descriptors: bool = False
+    capture_env_sensors: int = 0
+    capture_env_sensors_length: int = 200
+    capture_env_sensors_interval: int = 2000
+    capture_env_sensors_format: Literal["tensorboard", "file"] = "tensorboard"
+    ema_alpha: float = 0.1
+    keep_series: bool = True
+    check_success: bool = False
+    success_threshold: float | None = None
+    success_window: int | None = None
+    measure_synchronized_step_breakdown: bool = False
+    presets: tuple[str, ...] = ()
+    backend_args: tuple[str, ...] = ()
+    hydra_args: tuple[str, ...] = ()
+    output: BenchmarkOutputConfig = field(default_factory=BenchmarkOutputConfig)
+    launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
+    _: KW_ONLY
+    checkpoint: str | None = None
+    """Resume from this file, or from `latest`. The budget counts from there."""
+    run_timestamp: str | None = None
+    """Starts the name of the run's folder, in place of the time."""
+
+    @property
+    def workflow(self) -> Literal["training"]:
+        return "training"
+
+
+@dataclass(frozen=True)
+class BenchmarkPlayRequest(_AgentOptions):
+    """Step an environment with a trained policy, and measure its throughput and its episodes."""
+
+    backend: BenchmarkRlLibrary
+    task: str
+    checkpoint: str | None = None
+    """A file, or `latest`. None means the one that Isaac Lab publishes for the task."""
+    agent: str | None = None
+    num_envs: int | None = None
+    num_steps: int = 100
+    warmup_steps: int = 1
+    seed: int | None = None
+    measure_synchronized_step_breakdown: bool = False
+    presets: tuple[str, ...] = ()
+    backend_args: tuple[str, ...] = ()
+    hydra_args: tuple[str, ...] = ()
+    output: BenchmarkOutputConfig = field(default_factory=BenchmarkOutputConfig)
+    launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
+    _: KW_ONLY
+    video: bool = False
+    video_length: int | None = None
+
+    @property
+    def workflow(self) -> Literal["play"]:
+        return "play"
+
+
+AgentRequest = BenchmarkTrainingRequest | BenchmarkPlayRequest
+BenchmarkRequest = BenchmarkRuntimeRequest | BenchmarkTrainingRequest | BenchmarkPlayRequest

@@ -14,16 +14,23 @@ from isaaclab_bench._text import printable
 from isaaclab_bench.envs import pack_task
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.step_log import StepLogLayout
-from isaaclab_bench.measure.window import ELAPSED, SIMULATION
+from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION
 from isaaclab_bench.recorders.watch import ResourceWatch
-from isaaclab_bench.schema import RuntimeBundle
+from isaaclab_bench.schema import PlayBundle, RuntimeBundle, TrainingBundle
 from isaaclab_bench.workflows.assembly.draft import failure_of
 from isaaclab_bench.workflows.events import Job
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.preparation import prepare
 from isaaclab_bench.workflows.publication import Publication
-from isaaclab_bench.workflows.requests import BenchmarkOutputConfig, BenchmarkRequest, BenchmarkRuntimeRequest
+from isaaclab_bench.workflows.requests import (
+    AgentRequest,
+    BenchmarkOutputConfig,
+    BenchmarkPlayRequest,
+    BenchmarkRequest,
+    BenchmarkRuntimeRequest,
+    BenchmarkTrainingRequest,
+)
 from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 from isaaclab_bench.workflows.signals import interruption
 from isaaclab_bench.workflows.supervisor.in_process import run_in_process
@@ -33,8 +40,9 @@ from isaaclab_bench.workflows.supervisor.supervision import Supervision
 
 
 def _job(request: BenchmarkRequest, scratch: Path) -> Job:
-    columns = (ELAPSED, SIMULATION) if request.measure_synchronized_step_breakdown else (ELAPSED,)
-    step_log = StepLogLayout.create(scratch / "steps", columns, request.num_steps)
+    is_diagnostic = getattr(request, "measure_synchronized_step_breakdown", False)
+    columns = (ELAPSED, *[IN_STEP] * isinstance(request, AgentRequest), *[SIMULATION] * is_diagnostic)
+    step_log = StepLogLayout.create(scratch / "steps", columns, getattr(request, "num_steps", None))
     return Job(request, step_log, None if request.in_process else pack_task(request.task))
 
 
@@ -94,4 +102,14 @@ def run_benchmark(request: BenchmarkRequest) -> BenchmarkResult[Any]:
 
 def run_runtime_benchmark(request: BenchmarkRuntimeRequest) -> BenchmarkResult[RuntimeBundle]:
     """Measure the throughput of an environment under random actions. See `run_benchmark`."""
+    return run_benchmark(request)
+
+
+def run_training_benchmark(request: BenchmarkTrainingRequest) -> BenchmarkResult[TrainingBundle]:
+    """Train a policy, and measure how fast it runs and learns. See `run_benchmark`."""
+    return run_benchmark(request)
+
+
+def run_play_benchmark(request: BenchmarkPlayRequest) -> BenchmarkResult[PlayBundle]:
+    """Measure the throughput and the episodes of a trained policy. See `run_benchmark`."""
     return run_benchmark(request)

@@ -23,7 +23,6 @@ from tests.support.older import draft_startup, draft_training, merged
 
 pytestmark = pytest.mark.filterwarnings("ignore::isaaclab_bench.schema.BundleWarning")
 
-INFINITE_FPS = pytest.mark.xfail(strict=True, raises=ValueError, reason="frames over so short a time overflow")
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "300"))
 NAMES = ("runtime", "runtime-sync-breakdown", "training-rsl_rl", "play", "startup")
 NUMBERS = (0, -0.0, 1, -1, 0.5, 5e-324, 1e-300, 1e300, 1.7e308, -1.7e308, 2**53 - 1, 2**64, 10**400)
@@ -128,7 +127,7 @@ def test_any_input_gives_a_usable_bundle_or_our_own_error(shapes, change, capsys
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("extreme", [0, 1.7e308, pytest.param(5e-324, marks=INFINITE_FPS)])
+@pytest.mark.parametrize("extreme", [0, 1.7e308, 5e-324])
 @pytest.mark.parametrize("data", [fixture("runtime"), draft_training()], ids=["runtime", "draft"])
 def test_no_extreme_number_overflows_what_is_derived_from_it(data, extreme):
     places = [pointer(steps) for steps, value in walk(data) if type(value) in (int, float)]

@@ -18,6 +18,10 @@ _NEEDED_FOR = {
     "isaacsim": "PhysX and RTX rendering in Isaac Lab",
     "newton": "Newton physics in Isaac Lab",
     "mjlab": "Mjlab-* tasks",
+    "rsl-rl-lib": "--rl_library rsl_rl",
+    "rl-games": "--rl_library rl_games",
+    "skrl": "--rl_library skrl",
+    "stable-baselines3": "--rl_library sb3",
 }
 
 

@@ -15,11 +15,14 @@ def add_arguments(parser: Parser) -> None:
     run_options.add_run_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
-    request = BenchmarkRuntimeRequest(
+def request_of(args: argparse.Namespace) -> BenchmarkRuntimeRequest:
+    return BenchmarkRuntimeRequest(
         num_steps=args.num_steps,
         warmup_steps=args.warmup_steps,
         measure_synchronized_step_breakdown=args.measure_sync_step,
         **run_options.shared_fields(args),
     )
-    return run_repeats(request, args)
+
+
+def run(args: argparse.Namespace) -> int:
+    return run_repeats(request_of(args), args)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from gymnasium import Space, spaces
 from mjlab.envs import ManagerBasedRlEnv
 from mjlab.sensor import CameraSensorCfg
-from mjlab.tasks.registry import load_env_cfg
+from mjlab.tasks.registry import load_env_cfg, load_rl_cfg
 
 from isaaclab_bench.envs.adapter import AdaptedEnv
 from isaaclab_bench.envs.devices import CPU_OR_CUDA, choose_device
@@ -58,6 +59,18 @@ class MjlabEngine:
             notices=(_ONE_ENV_NOTICE,) if options.num_envs is None and own_count == config.scene.num_envs == 1 else (),
         )
 
+    def agent_config(self) -> dict[str, Any] | None:
+        choice, task = self._options.agent, self._id_or_config
+        if choice is None or choice.entry != "rsl_rl_cfg_entry_point" or not isinstance(task, str):
+            return None
+        config = dataclasses.asdict(load_rl_cfg(task))
+        for model in ("actor", "critic"):
+            config[model] = _without_unused_parts(config[model])
+        return config | {"init_at_random_ep_len": True}  # As mjlab's own training script runs it.
+
+    def published_checkpoint(self) -> str | None:
+        return None
+
     def launch(self) -> AbstractContextManager[object]:
         return nullcontext()
 
@@ -65,6 +78,12 @@ class MjlabEngine:
         seed_globals(self._options.seed)
         native = ManagerBasedRlEnv(self._config, self._device)
         return AdaptedEnv(native, task=self._options.task, device=self._device, warp=True, convert_space=_as_gymnasium)
+
+
+def _without_unused_parts(model: dict[str, Any]) -> dict[str, Any]:
+    """mjlab has one config class for all kinds of model, and rsl_rl refuses the keys of another kind."""
+    is_recurrent = model.get("rnn_type") is not None
+    return {key: value for key, value in model.items() if value is not None and (is_recurrent or key[:4] != "rnn_")}
 
 
 def _task_file(options: EnvOptions) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import uuid
 from typing import Any
 
@@ -15,10 +16,12 @@ from isaaclab_bench.recorders.versions import installed_versions
 from isaaclab_bench.recorders.watch import ResourceReport
 from isaaclab_bench.schema import BenchmarkBundle, EngineInfo, Failure, RunIdentity, RunStatus
 from isaaclab_bench.schema.bundles import BUNDLE_TYPES
+from isaaclab_bench.schema.non_finite import mark_non_finite, spelling
 from isaaclab_bench.schema.pointers import MISSING, resolve, steps_of
 from isaaclab_bench.schema.unmeasured import mark_unmeasured
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.preparation import as_json
+from isaaclab_bench.workflows.requests import AgentRequest
 
 _LONGEST_MESSAGE = 1000
 _LONGEST_DETAILS = 8000
@@ -37,10 +40,12 @@ def _identity(facts: RunFacts) -> RunIdentity:
         config = build_run_config(task.physics_backend, task.rendering_backend, task.presets)
     else:
         config = build_run_config("other", "none", request.presets)
-    default_id = f"runtime_{config.physics_backend}_{request.task}_{facts.ended:%Y%m%dT%H%M%S}_seed{request.seed}"
+    framework = request.backend if isinstance(request, AgentRequest) else None
+    stamp = f"{facts.ended:%Y%m%dT%H%M%S}_seed{request.seed}"
+    default_id = f"{framework or 'runtime'}_{config.physics_backend}_{request.task}_{stamp}"
     return build_run_identity(
         run_id=request.run_id or default_id,
-        framework=None,
+        framework=framework,
         config=config,
         task=request.task,
         seed=request.seed,
@@ -48,6 +53,9 @@ def _identity(facts: RunFacts) -> RunIdentity:
         end_utc=facts.ended.isoformat(),
         status=_status(facts),
         num_envs=facts.num_envs,
+        max_iterations=ready.max_iterations
+        if (ready := facts.agent.ready)
+        else getattr(request, "max_iterations", None),
     )
 
 
@@ -111,8 +119,16 @@ class Draft:
             "failure": failure_of(facts),
         }
         self.unmeasured = dict(machine.unmeasured)
+        self.non_finite: dict[str, str] = {}
         if facts.task is None:
             self.unmeasured["/run/config"] = "the run ended before the task was configured"
+
+    def finite(self, location: str, value: float | None) -> float | None:
+        """The value, or None with a record of what it was."""
+        if value is None or math.isfinite(value):
+            return value
+        self.non_finite[location] = spelling(value)
+        return None
 
     def bundle(self) -> BenchmarkBundle:
         kind = self.facts.request.workflow
@@ -121,4 +137,5 @@ class Draft:
             at: why for at, why in self.unmeasured.items() if resolve(data, f"/{steps_of(at)[0]}") is not MISSING
         }
         mark_unmeasured(data, kind, reasons)
+        mark_non_finite(data, kind, self.non_finite)
         return BUNDLE_TYPES[kind].model_validate(data)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from isaaclab_bench.measure.aggregates import rate, step_timing, time_each
 from isaaclab_bench.measure.durations import Durations
-from isaaclab_bench.schema import Runtime, StartupTime, StepTimes
+from isaaclab_bench.schema import EnvironmentStepTiming, Runtime, StartupTime, StepTimes
 from isaaclab_bench.schema.unmeasured import RATE_POINTERS
 from isaaclab_bench.workflows.assembly.draft import Draft
 from isaaclab_bench.workflows.facts import RunFacts
@@ -59,16 +59,23 @@ def _why_no_rate(facts: RunFacts) -> str | None:
     return "the whole window was shorter than one tick of the clock" if steps.total_s <= 0 else None
 
 
+def call_timing(facts: RunFacts) -> EnvironmentStepTiming | None:
+    """Of the env's step calls alone."""
+    calls, breakdown = facts.steps.calls or facts.steps.steps, facts.steps.breakdown
+    if calls.total_s <= 0 or (breakdown is not None and breakdown.simulation.total_s <= 0):
+        return None
+    return step_timing(calls, breakdown, facts.num_envs or 0, getattr(facts.request, "warmup_steps", 0))
+
+
 def stepped_runtime(draft: Draft) -> Runtime:
     """The speed of a run whose iterations are single steps."""
     facts = draft.facts
-    frames, breakdown = facts.num_envs or 0, facts.steps.breakdown
+    frames = facts.num_envs or 0
     if facts.num_envs is None:
         draft.unmeasured["/runtime/steps_per_iteration"] = "the run ended before the task was configured"
     if why := _why_no_rate(facts):
         draft.unmeasured |= dict.fromkeys(RATE_POINTERS, why)
     steps = Durations() if why else facts.steps.steps
-    has_timing = not why and (breakdown is None or breakdown.simulation.total_s > 0)
     return Runtime(
         startup_time_s=startup_time(draft),
         iterations_completed=facts.steps.steps.count,
@@ -78,7 +85,5 @@ def stepped_runtime(draft: Draft) -> Runtime:
         collection_fps=rate(steps, frames),
         total_fps=rate(steps, frames),
         iterations_per_s=rate(steps, 1),
-        environment_step_timing=step_timing(steps, breakdown, frames, facts.request.warmup_steps)
-        if has_timing
-        else None,
+        environment_step_timing=None if why else call_timing(facts),
     )

@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.step_reader import StepReader
-from isaaclab_bench.measure.window import SIMULATION, WindowEnd
+from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.recorders.watch import ResourceReport, ResourceWatch
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
+from isaaclab_bench.workflows.supervisor.progress import progress_of
 
 SAMPLE_INTERVAL_S = 0.25
 
@@ -41,8 +42,8 @@ class Observer:
 
     @property
     def tick_s(self) -> float:
-        """How soon `tick` wants to be called again. A log that can wrap must be read often."""
-        return 0.02 if self._log.may_wrap else SAMPLE_INTERVAL_S
+        """How soon `tick` wants to be called again. Bare steps can be fast enough to wrap the log."""
+        return 0.02 if self._log.may_wrap and self.facts.request.workflow == "runtime" else SAMPLE_INTERVAL_S
 
     def handle(self, event: events.Event) -> None:
         facts = self.facts
@@ -68,6 +69,8 @@ class Observer:
                 self.refusal, self.is_concluded = message, True
             case events.Finished(ending):
                 self.conclude(ending)
+            case _:
+                facts.agent.add(event)
 
     def _describe(self, event: events.Configured | events.EnvReady) -> None:
         if isinstance(event, events.Configured):
@@ -93,15 +96,8 @@ class Observer:
         if (now := time.monotonic()) >= self._next_sample_at:
             self._next_sample_at = now + SAMPLE_INTERVAL_S
             self._watch.sample()
-            if show_progress:
-                self._show_progress(now - self._opened_at)
-
-    def _show_progress(self, elapsed_s: float) -> None:
-        steps, facts = self._log.steps, self.facts
-        # Queued steps would overstate the rate, and a diagnostic run's is no throughput.
-        has_rate = not facts.is_asynchronous and SIMULATION not in self._log.columns
-        detail = f"{steps * (facts.num_envs or 0) / elapsed_s:,.0f} FPS" if has_rate else ""
-        self._listener.advance(steps, facts.request.num_steps, detail)
+            if show_progress and (progress := progress_of(self.facts, self._log.steps, now - self._opened_at)):
+                self._listener.advance(*progress)
 
     def _close_window(self, end: WindowEnd | None) -> None:
         if self._opened_at is not None:

@@ -11,12 +11,11 @@ from typing import Any
 from isaaclab_bench import envs
 from isaaclab_bench.envs import Env, Method
 from isaaclab_bench.envs.step_check import check_step
-from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.scopes import SCOPES, Scope
 from isaaclab_bench.measure.timers import CallTimer
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.requests import BenchmarkRuntimeRequest
-from isaaclab_bench.workflows.worker.session import Session
+from isaaclab_bench.workflows.worker.session import Session, no_breakdown
 
 _ACTION_BATCHES = 1024
 
@@ -50,10 +49,6 @@ def _profiling(session: Session, env: Env, scopes: Mapping[Scope, Sequence[Metho
             session.send(events.Profiled(timings))
 
 
-def _no_breakdown(task: str) -> UsageError:
-    return UsageError(f"--measure_sync_step splits a step at the simulation call (sim.step), and {task} makes none.")
-
-
 def _warm_up(session: Session, env: Env, actions: Iterator[Any], steps: int) -> None:
     if steps:
         action = next(actions)
@@ -67,10 +62,11 @@ def _warm_up(session: Session, env: Env, actions: Iterator[Any], steps: int) -> 
 
 
 def run(session: Session, request: BenchmarkRuntimeRequest) -> None:
-    env, observations = session.start(*session.configure())
+    engine = session.load(session.env_options())
+    env, observations = session.start(engine, session.configure(engine))
     simulation_step = env.simulation_step() if request.measure_synchronized_step_breakdown else None
     if request.measure_synchronized_step_breakdown and simulation_step is None:
-        raise _no_breakdown(request.task)
+        raise no_breakdown(request.task)
     scopes = _active_scopes(session, env)
     session.describe(env, {"profile_scopes": ",".join(scope.key for scope in scopes)} if scopes else {})
     batches = min(request.warmup_steps + request.num_steps, _ACTION_BATCHES)
@@ -87,4 +83,4 @@ def run(session: Session, request: BenchmarkRuntimeRequest) -> None:
             with simulation.around(*simulation_step), session.window(env) as window:
                 window.run_serialized(env.step, actions, request.num_steps, simulation)
             if not simulation.calls:
-                raise _no_breakdown(request.task)
+                raise no_breakdown(request.task)

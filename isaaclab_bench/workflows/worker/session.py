@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, TypeVar
 
 from isaaclab_bench.envs import Engine, Env, EnvOptions, TaskInfo, load_engine
+from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.window import Window
 from isaaclab_bench.recorders.loaded import loaded_versions, started_cuda
+from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.signals import Stopper
+
+_Window = TypeVar("_Window", bound=Window | IterationClock)
+
+
+def no_breakdown(task: str) -> UsageError:
+    return UsageError(f"--measure_sync_step splits a step at the simulation call (sim.step), and {task} makes none.")
 
 
 class Session:
@@ -36,9 +44,9 @@ class Session:
         yield
         self.send(events.PhaseEnded(name, time.perf_counter() - start))
 
-    def configure(self) -> tuple[Engine, TaskInfo]:
+    def env_options(self) -> EnvOptions:
         request = self.job.request
-        options = EnvOptions(
+        return EnvOptions(
             task=request.task,
             seed=self.seed,
             num_envs=request.num_envs,
@@ -47,11 +55,14 @@ class Session:
             launcher=request.launcher,
             packed_task=self.job.packed_task,
         )
+
+    def load(self, options: EnvOptions) -> Engine:
         with self.phase("python_imports"):
-            engine = load_engine(options)
+            return load_engine(options)
+
+    def configure(self, engine: Engine) -> TaskInfo:
         with self.phase("task_config"):
-            task = engine.configure()
-        return engine, task
+            return engine.configure()
 
     def start(self, engine: Engine, task: TaskInfo) -> tuple[Env, Any]:
         """The environment after its first reset, and the observations. It is closed when the run has been reported."""
@@ -72,10 +83,12 @@ class Session:
         for text in env.notices:
             self.send(events.Notice(text))
 
+    def window(self, env: Env) -> AbstractContextManager[Window]:
+        return self.timing(env, Window(self.step_log, env.synchronize if env.asynchronous else None))
+
     @contextmanager
-    def window(self, env: Env) -> Iterator[Window]:
+    def timing(self, env: Env, window: _Window) -> Iterator[_Window]:
         """A window that is closed and reported however the loop in it ends."""
-        window = Window(self.step_log, env.synchronize if env.asynchronous else None)
         self.step_log.touch()
         self.send(events.PhaseStarted("timed_window"))
         env.synchronize()  # The recorders start now, and must not count what the warm-up left queued.
@@ -88,7 +101,7 @@ class Session:
             raise
         self.send(events.WindowClosed(window.close()))
 
-    def _close_after_failure(self, window: Window) -> None:
+    def _close_after_failure(self, window: Window | IterationClock) -> None:
         try:
             end = window.close()
         except Exception:  # noqa: BLE001 - a failed device fails again, and the first error is the one to report

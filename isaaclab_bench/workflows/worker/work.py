@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import traceback
 from contextlib import ExitStack
 
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.signals import Stopped, Stopper, interruption, on_stop_signal
-from isaaclab_bench.workflows.worker import runtime
 from isaaclab_bench.workflows.worker.session import Session
 
 
@@ -23,7 +23,8 @@ def _ending(error: BaseException) -> events.Ending:
 def _attempt(job: events.Job, link: events.Link, stopper: Stopper, cleanup: ExitStack) -> events.Event:
     try:
         try:
-            runtime.run(Session(job, link, stopper, cleanup), job.request)
+            workflow = importlib.import_module(f"isaaclab_bench.workflows.worker.{job.request.workflow}")
+            workflow.run(Session(job, link, stopper, cleanup), job.request)
         finally:
             stopper.hold()
     except UsageError as refusal:

@@ -17,6 +17,7 @@ from isaaclab_tasks.utils import load_cfg_from_registry, resolve_task_config
 
 from isaaclab_bench.envs.adapter import AdaptedEnv
 from isaaclab_bench.envs.devices import CPU_OR_CUDA, canonical_device, choose_device
+from isaaclab_bench.envs.engines.isaaclab.agents import as_library_config, declared_agent
 from isaaclab_bench.envs.engines.isaaclab.backends import physics_backend, physics_settings, rendering_backend
 from isaaclab_bench.envs.engines.isaaclab.launcher import check_launch, launcher_arguments
 from isaaclab_bench.envs.engines.isaaclab.presets import SELECTORS, PresetSelection
@@ -47,8 +48,11 @@ class IsaacLabEngine:
 
         seed_globals(options.seed)
         declared = load_cfg_from_registry(self._task_id, ISAAC_LAB_CONFIG_KEY)
-        presets = PresetSelection(declared, options.presets, overrides)
-        config = self._config = self._resolve(presets.tokens)
+        agent = declared_agent(self._task_id, options.agent)
+        presets = PresetSelection(declared, options.presets, overrides, agent)
+        agent_key = options.agent.entry if options.agent and agent is not None else None
+        config, self._agent = self._resolve(presets.tokens, agent_key)
+        self._config = config
         # These are set here because Isaac Lab would assign any value to any name.
         for override in presets.other_overrides:
             if override.key == "env.benchmark_mode" and not hasattr(config, "benchmark_mode"):
@@ -73,6 +77,17 @@ class IsaacLabEngine:
             source_file=source_file(declared),
         )
 
+    def agent_config(self) -> dict[str, Any] | None:
+        choice = self._options.agent
+        return None if self._agent is None or choice is None else as_library_config(self._agent, choice)
+
+    def published_checkpoint(self) -> str | None:
+        from isaaclab_rl.entrypoints.common import resolve_published_checkpoint
+
+        assert self._options.agent is not None
+        path: str | None = resolve_published_checkpoint(self._options.agent.library, self._task_id, self._config)
+        return path
+
     def launch(self) -> AbstractContextManager[object]:
         context: AbstractContextManager[object] = launch_simulation(self._config, self._launcher_arguments)
         return context
@@ -89,14 +104,14 @@ class IsaacLabEngine:
             profile_scopes=_profile_scopes(native.unwrapped),
         )
 
-    def _resolve(self, preset_tokens: list[str]) -> Any:
+    def _resolve(self, preset_tokens: list[str], agent_key: str | None) -> Any:
         spec = gymnasium.registry[self._task_id]
         registered = spec.kwargs[ISAAC_LAB_CONFIG_KEY]
         # Resolving works in place, which would spoil a registered instance for the next run in this process.
         spec.kwargs[ISAAC_LAB_CONFIG_KEY] = copy.deepcopy(registered)
         try:
             with refusing(ValueError, prefix="These presets cannot be applied"):
-                return resolve_task_config(self._task_id, None, overrides=preset_tokens)[0]
+                return resolve_task_config(self._task_id, agent_key, overrides=preset_tokens)
         finally:
             spec.kwargs[ISAAC_LAB_CONFIG_KEY] = registered
 

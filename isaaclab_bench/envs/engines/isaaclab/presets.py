@@ -29,7 +29,9 @@ class _Fork:
 class PresetSelection:
     """Sorts the overrides into those that choose presets and the rest, against a config not yet resolved."""
 
-    def __init__(self, declared: object, presets: Sequence[str], overrides: Sequence[Override]) -> None:
+    def __init__(
+        self, declared: object, presets: Sequence[str], overrides: Sequence[Override], agent: object = None
+    ) -> None:
         self._requests = [("presets", name) for name in presets] + [
             (override.key, name.strip())
             for override in overrides
@@ -38,7 +40,7 @@ class PresetSelection:
             if name.strip()
         ]
         self._by_path = {each.key: each for each in overrides if isinstance(each.value, str)}
-        self._forks = list(self._walk(declared, "env"))
+        self._forks = [*self._walk(declared, "env"), *self._walk(agent, "agent")]
         for selector, name in self._requests:
             self._check_request(selector, name)
         at_forks = {fork.path for fork in self._forks}

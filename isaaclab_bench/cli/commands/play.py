@@ -1,0 +1,25 @@
+from __future__ import annotations
+
+import argparse
+
+from isaaclab_bench.cli import run_options
+from isaaclab_bench.cli.agent_options import add_agent_flags, agent_fields
+from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.cli.running import run_repeats
+from isaaclab_bench.workflows.requests import BenchmarkPlayRequest
+
+
+def add_arguments(parser: Parser) -> None:
+    defaults = BenchmarkPlayRequest
+    run_options.add_task_flags(parser)
+    run_options.add_step_flags(parser, num_steps=defaults.num_steps, warmup_steps=defaults.warmup_steps)
+    add_agent_flags(parser, for_play=True)
+    run_options.add_run_flags(parser)
+
+
+def request_of(args: argparse.Namespace) -> BenchmarkPlayRequest:
+    return BenchmarkPlayRequest(num_steps=args.num_steps, **agent_fields(args), **run_options.shared_fields(args))
+
+
+def run(args: argparse.Namespace) -> int:
+    return run_repeats(request_of(args), args)

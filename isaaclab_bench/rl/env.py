@@ -1,0 +1,123 @@
+"""An env as the RL libraries see it: torch tensors, and the probe around every step."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from gymnasium import Space, spaces
+from gymnasium.vector import AutoresetMode
+
+from isaaclab_bench.envs import Env
+from isaaclab_bench.envs.adapter import attribute, autoreset_mode
+from isaaclab_bench.measure.probe import EpisodeProbe
+from isaaclab_bench.measure.success import logged_success
+from isaaclab_bench.rl.spaces import action_decoder, flat_action_space, flat_size, flatten, unbounded
+from isaaclab_bench.rl.tensors import Tensors, map_leaves
+
+POLICY = "policy"
+
+
+def _success_in(info: Any) -> Any:
+    """Isaac Lab's mean over the envs that just finished, or Gymnasium's flag for each env."""
+    if not isinstance(info, Mapping):
+        return None
+    logged = logged_success(info.get("log") or {})
+    return (info.get("final_info") or info).get("is_success") if logged is None else logged
+
+
+class LearnerEnv:
+    """Holds the outcome of the latest step. Several agents are joined into one, unless an adapter asks for each.
+
+    With `keeps_groups`, which a task's own agent config expects, observations stay as the env groups them. Otherwise
+    there is one flat group, and actions are clamped to their bounds.
+    """
+
+    def __init__(
+        self, env: Env, observations: Any, step: Callable[[Any], Any], *, keeps_groups: bool, spreads: bool
+    ) -> None:
+        self.env = env
+        self.num_envs = env.num_envs
+        self.device = torch.device(env.device)
+        self.unwrapped = getattr(env.native, "unwrapped", env.native)
+        self.tensors = Tensors(observations, self.device)
+        self.bootstraps_time_limits = not getattr(attribute(env.native, "cfg"), "is_finite_horizon", False)
+        self.after_step: Callable[[], None] = lambda: None
+        self.probe = EpisodeProbe(
+            env.num_envs,
+            self.device,
+            resets_on_next_step=autoreset_mode(env.native) is AutoresetMode.NEXT_STEP,
+            spreads=spreads,
+        )
+        self._step = step
+        self.keeps_groups = keeps_groups and not env.agents
+        space = env.observation_space
+        names = () if env.agents or not isinstance(space, spaces.Dict) else (POLICY, "actor")
+        self._policy_group = next((name for name in names if name in space.keys()), None)  # type: ignore[attr-defined]  # noqa: SIM118
+        self._policy_space: Space[Any] = space[self._policy_group] if self._policy_group else space  # type: ignore[index]
+        self.group_spaces: Mapping[str, Space[Any]] = (
+            space.spaces
+            if self.keeps_groups and isinstance(space, spaces.Dict)
+            else {POLICY: unbounded(flat_size(self._policy_space))}
+        )
+        self.action_space = flat_action_space(env.action_space)
+        self._decode = action_decoder(env.action_space, self.device, clamp=not keeps_groups)
+        self.raw_observations = observations
+        self.raw_outcome: tuple[Any, Any, Any] = (None, None, None)
+        self.rewards = torch.zeros(env.num_envs, device=self.device)
+        self.terminated = self.truncated = self.done = torch.zeros(env.num_envs, dtype=torch.bool, device=self.device)
+        self.info: dict[str, Any] = {}
+
+    @property
+    def choice_space(self) -> spaces.Discrete[Any] | None:
+        """The action space counted from 0, if it is one plain choice, which most libraries learn as such."""
+        space = self.env.action_space
+        if isinstance(space, spaces.MultiDiscrete) and space.shape == (1,):
+            return spaces.Discrete(int(space.nvec[0]))
+        return spaces.Discrete(int(space.n)) if isinstance(space, spaces.Discrete) else None
+
+    def groups(self, observations: Any = None) -> dict[str, Any]:
+        """The observations of the latest step, or those given, by group."""
+        batch = self.raw_observations if observations is None else observations
+        if self.keeps_groups:
+            grouped: dict[str, Any] = map_leaves(self.tensors.to_torch, batch)
+            return grouped
+        batch = batch[self._policy_group] if self._policy_group else batch
+        return {POLICY: flatten(self._policy_space, batch, self.tensors.to_torch)}
+
+    def step_flat(self, actions: torch.Tensor) -> None:
+        """Step with a batch of `action_space`."""
+        self.step(self._decode(actions.to(self.device)))
+
+    def step_choices(self, chosen: torch.Tensor) -> None:
+        """Step with a batch of `choice_space`."""
+        space: Any = self.env.action_space
+        self.step(chosen.reshape(self.num_envs, *space.shape).long() + int(space.start.sum()))
+
+    def step(self, actions: Any) -> None:
+        """Step with tensors in the layout of the env's own action space."""
+        self.raw_observations, rewards, terminated, truncated, info = self._step(self.tensors.to_env(actions))
+        self.raw_outcome = rewards, terminated, truncated
+        self.info = dict(info) if isinstance(info, Mapping) else {}
+        self.rewards = self._joined(rewards, torch.add)
+        self.terminated = self._joined(terminated, torch.logical_and).bool()
+        self.truncated = self._joined(truncated, torch.logical_and).bool()
+        self.done = self.terminated | self.truncated
+        self.probe.record(self.rewards, self.done, self.truncated, self._success())
+        self.rewards = self.rewards.float()
+        self.after_step()
+
+    def _joined(self, values: Any, combine: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> torch.Tensor:
+        if isinstance(values, Mapping):
+            return functools.reduce(combine, (self._joined(each, combine) for each in values.values()))
+        tensor = self.tensors.to_torch(values)
+        return tensor if tensor.dim() == 1 else tensor.reshape(self.num_envs)
+
+    def _success(self) -> torch.Tensor | float | None:
+        value = _success_in(self.info)
+        if value is None or isinstance(value, numbers.Real):
+            return None if value is None else float(value)
+        return self.tensors.to_torch(value).detach().reshape(-1)

@@ -1,0 +1,177 @@
+"""What training and play share: from a request to an agent on its env."""
+
+from __future__ import annotations
+
+import dataclasses
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, redirect_stdout
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from isaaclab_bench.envs import Engine, Env, TaskInfo
+from isaaclab_bench.envs.options import Video
+from isaaclab_bench.envs.overrides import Override
+from isaaclab_bench.envs.protocol import AgentSource
+from isaaclab_bench.envs.step_check import check_step
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.measure.step_calls import StepCalls
+from isaaclab_bench.measure.timers import CallTimer
+from isaaclab_bench.rl import reports
+from isaaclab_bench.rl.arguments import parse_backend_args
+from isaaclab_bench.rl.loading import agent_choice, configured_trainer, import_trainer
+from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkTrainingRequest
+from isaaclab_bench.workflows.worker.agent_options import extras_of, run_folder, task_folder
+from isaaclab_bench.workflows.worker.session import Session, no_breakdown
+
+if TYPE_CHECKING:
+    from isaaclab_bench.rl.checkpoints import Checkpoint
+    from isaaclab_bench.rl.env import LearnerEnv
+    from isaaclab_bench.rl.trainer import Trainer
+
+
+@dataclass(frozen=True)
+class Agent:
+    env: LearnerEnv
+    trainer: Trainer
+    calls: StepCalls
+    iterations: int | None
+
+
+def quietly(request: AgentRequest) -> AbstractContextManager[object]:
+    """The libraries print their networks and settings."""
+    return nullcontext() if request.launcher.verbose else redirect_stdout(io.StringIO())
+
+
+def _checkpoint(request: AgentRequest, engine: Engine, trainer: Trainer) -> Checkpoint | None:
+    from isaaclab_bench.rl.checkpoints import SELECTORS, newest_checkpoint, open_checkpoint
+
+    named = request.checkpoint
+    if named is None and request.workflow == "training":
+        return None
+    if named is None and not (named := engine.published_checkpoint() if isinstance(engine, AgentSource) else None):
+        raise UsageError(f"No trained policy is published for {request.task}. Give --checkpoint a file, or latest.")
+    path = Path(named).expanduser()
+    if named in SELECTORS:
+        folders = [task_folder(root, request) for root in (request.output.path, Path())]
+        path = newest_checkpoint(folders, trainer.checkpoint_name)
+    return open_checkpoint(path.absolute(), request.backend, trusted=request.trust_checkpoint)
+
+
+def _budget(request: AgentRequest, trainer: Trainer, num_envs: int) -> int | None:
+    if not isinstance(request, BenchmarkTrainingRequest):
+        return None
+    if (iterations := request.max_iterations or trainer.own_iterations(num_envs)) < 1:
+        raise UsageError(f"agent.{trainer.budget_key} sets no budget. Give --max_iterations.")
+    return iterations
+
+
+def _notices(request: AgentRequest, task: TaskInfo, agent: Agent) -> Iterator[str]:
+    from isaaclab_bench.rl.spaces import has_choices
+
+    env, trainer = agent.env, agent.trainer
+    if trainer.config_name is None and task.engine in ("isaaclab", "mjlab"):
+        yield f"{request.task} has no config for {request.backend}, so the default one is used."
+    if env.env.agents and trainer.algorithm not in ("ippo", "mappo"):
+        yield "The agents are joined into one, whose reward is the sum of theirs."
+    if has_choices(env.env.action_space) and not (trainer.learns_choices and env.choice_space) and not env.keeps_groups:
+        yield "The policy is Gaussian: it scores each discrete action, and the best score is taken."
+    frames = env.num_envs * trainer.steps_per_env
+    for key, configured, used in trainer.settings.adjustments:
+        yield f"agent.{key} is {used}, since {configured} does not fit a rollout of {frames:,} frames."
+
+
+def _make_deterministic() -> None:
+    torch = sys.modules["torch"]
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.backends.cudnn.benchmark = False
+    torch.use_deterministic_algorithms(True)
+
+
+def _timed_calls(session: Session, request: AgentRequest, env: Env, wrapped: ExitStack) -> StepCalls:
+    simulation = None
+    if request.measure_synchronized_step_breakdown:
+        if (method := env.simulation_step()) is None:
+            raise no_breakdown(request.task)
+        simulation = CallTimer(env.synchronize)
+        wrapped.enter_context(simulation.around(*method))
+
+    def on_first(seconds: float, result: Any) -> None:
+        check_step(request.task, env.num_envs, result)
+        if simulation and not simulation.calls:
+            raise no_breakdown(request.task)
+        session.send(events.PhaseEnded("first_step", seconds))
+
+    return StepCalls(session.step_log, env.step, env.synchronize, simulation, on_first)
+
+
+def _finish_video(session: Session, env: Env, video: Video) -> None:
+    try:
+        env.finish_recording()
+    except Exception as error:  # noqa: BLE001 - the measurement stands
+        session.send(events.Notice(f"The last video clip could not be written: {type(error).__name__}: {error}"))
+    if any(video.folder.glob("*")):
+        session.send(reports.VideoRecorded(str(video.folder)))
+    else:
+        session.send(events.Notice("A video was asked for, but no frame was recorded."))
+
+
+def _build(session: Session, request: AgentRequest, agent: Agent, checkpoint: Checkpoint | None) -> None:
+    from isaaclab_bench.envs.seeding import seed_globals
+    from isaaclab_bench.rl.checkpoints import refusing_misfit
+
+    trainer = agent.trainer
+    with session.phase("agent_creation"), quietly(request):
+        seed_globals(session.seed)
+        trainer.build(agent.env, agent.iterations)
+        if checkpoint:
+            with refusing_misfit(checkpoint.path):
+                trainer.load(checkpoint)
+            if not trainer.is_finite():
+                raise UsageError(f"{checkpoint.path} holds weights that are not finite: its policy had diverged.")
+    if request.launcher.deterministic:
+        _make_deterministic()
+    if checkpoint and request.workflow == "play":
+        session.send(reports.CheckpointKnown(str(checkpoint.path)))
+    adjustments = tuple(trainer.settings.adjustments)
+    name = trainer.config_name or "default"
+    session.send(reports.AgentReady(trainer.algorithm, name, trainer.steps_per_env, agent.iterations, adjustments))
+
+
+@contextmanager
+def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
+    """Whatever can be refused without the env is refused before it is launched."""
+    options = parse_backend_args(request.backend, request.backend_args, for_play=request.workflow == "play").options
+    choice, folder = agent_choice(request.backend, request.agent, options), run_folder(request, options)
+    overrides, extras = [Override.of(token) for token in request.hydra_args], extras_of(request, folder)
+    for_env = tuple(each.token for each in overrides if not each.is_for_agent)
+    engine = session.load(dataclasses.replace(session.env_options(), overrides=for_env, agent=choice, extras=extras))
+    with session.phase("library_imports"):
+        kind = import_trainer(request.backend)
+        from isaaclab_bench.rl.env import LearnerEnv
+        from isaaclab_bench.rl.trainer import Setup
+    task = session.configure(engine)
+    for_agent = [each for each in overrides if each.is_for_agent]
+    setup = Setup(task.device, session.seed, folder, options)
+    trainer = configured_trainer(kind, engine, choice, setup, for_agent, getattr(request, "max_iterations", None))
+    _budget(request, trainer, task.num_envs)
+    checkpoint = _checkpoint(request, engine, trainer)
+
+    env, observations = session.start(engine, task)
+    session.describe(env, {})
+    with ExitStack() as stack:
+        if extras.video:
+            stack.callback(partial(_finish_video, session, env, extras.video))
+        calls = _timed_calls(session, request, env, stack)
+        is_own, is_play = trainer.config_name is not None, request.workflow == "play"
+        learner_env = LearnerEnv(env, observations, calls, keeps_groups=is_own, spreads=is_play)
+        agent = Agent(learner_env, trainer, calls, _budget(request, trainer, env.num_envs))
+        _build(session, request, agent, checkpoint)
+        for text in _notices(request, task, agent):
+            session.send(events.Notice(text))
+        yield agent

@@ -1,0 +1,36 @@
+"""The play workflow: step with a trained policy."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+
+from isaaclab_bench.rl import reports
+from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.requests import BenchmarkPlayRequest
+from isaaclab_bench.workflows.worker.agent import agent_on_env
+from isaaclab_bench.workflows.worker.session import Session
+
+
+def run(session: Session, request: BenchmarkPlayRequest) -> None:
+    with agent_on_env(session, request) as agent, agent.env.env.stepping():
+        play_step, write_row, probe = agent.trainer.player(), agent.calls.write_row, agent.env.probe
+
+        def step(number: int) -> None:
+            play_step()
+            write_row(number)
+
+        try:
+            session.send(events.PhaseStarted("warmup"))
+            for _ in range(request.warmup_steps):
+                play_step()
+            agent.calls.restart()
+            with session.window(agent.env.env) as window:
+                window.run(step, itertools.count(1), request.num_steps)
+        except BaseException:
+            with contextlib.suppress(
+                Exception
+            ):  # A failed device fails again, and the first error is the one to report.
+                session.send(reports.EpisodesCounted(probe.summary()))
+            raise
+        session.send(reports.EpisodesCounted(probe.summary()))

@@ -1,0 +1,102 @@
+"""The training workflow."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.rl import reports
+from isaaclab_bench.rl.iterations import IterationClock
+from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.requests import BenchmarkTrainingRequest
+from isaaclab_bench.workflows.target import tracker_for
+from isaaclab_bench.workflows.worker.agent import Agent, agent_on_env
+from isaaclab_bench.workflows.worker.session import Session
+
+_SHORTEST_SAVE_INTERVAL_S = 5.0
+_SAVE_INTERVAL_IN_SAVES = 100
+
+
+class PolicyDiverged(ArithmeticError):
+    pass
+
+
+class _Enough(BaseException):
+    """Ends the library's loop. No `except Exception` inside it can swallow this."""
+
+
+class _Training:
+    def __init__(
+        self, session: Session, request: BenchmarkTrainingRequest, agent: Agent, clock: IterationClock
+    ) -> None:
+        self._session = session
+        self._request = request
+        self._agent = agent
+        self._clock = clock
+        self._tracker = tracker_for(request)
+        self._save_due_at = -math.inf
+        self._saved_after = self.finished = 0
+        self._has_diverged = False
+
+    def after_update(self) -> None:
+        collection_s, total_s = self._clock.end_iteration()
+        episodes = self._agent.env.probe.take()
+        self.finished += 1
+        self._session.send(reports.IterationEnded(collection_s, total_s, episodes))
+        self._require_finite(self.finished)
+        if episodes.success is not None:
+            self._tracker.history.append(episodes.success)
+        elif episodes.count and self._request.check_success and not self._tracker.history:
+            raise UsageError(f"--check_success needs a success value, and {self._request.task} reports none.")
+        if self.finished == self._agent.iterations or (self._request.check_success and self._tracker.converged):
+            raise _Enough
+        if time.monotonic() >= self._save_due_at:
+            with self._clock.paused():
+                self.save()
+
+    def _require_finite(self, iteration: int) -> None:
+        if not self._agent.trainer.is_finite():
+            self._has_diverged = True
+            self._session.send(reports.Diverged(iteration))
+            raise PolicyDiverged(f"the policy's weights became NaN or infinite in iteration {iteration}")
+
+    def save(self) -> None:
+        """Replaces the checkpoint in one step, so that a crash at any moment leaves a whole one."""
+        trainer, start = self._agent.trainer, time.monotonic()
+        path = trainer.setup.folder / trainer.checkpoint_name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(f".unfinished_{path.name}")
+        trainer.save(unfinished)
+        unfinished.replace(path)
+        seconds = time.monotonic() - start
+        self._saved_after = self.finished
+        self._save_due_at = start + max(_SHORTEST_SAVE_INTERVAL_S, _SAVE_INTERVAL_IN_SAVES * seconds)
+        self._session.send(reports.CheckpointKnown(str(path), self.finished, seconds))
+
+    def salvage(self) -> None:
+        """After a failure, save what was learnt since the last checkpoint, unless that is the failure."""
+        with contextlib.suppress(Exception):  # The first error is the one to report.
+            if not self._has_diverged:
+                self._require_finite(self.finished + 1)
+                if self.finished > self._saved_after:
+                    self.save()
+
+
+def run(session: Session, request: BenchmarkTrainingRequest) -> None:
+    with agent_on_env(session, request) as agent:
+        env, steps_per_env = agent.env.env, agent.trainer.steps_per_env
+        clock = IterationClock(session.step_log, agent.calls, env.synchronize, steps_per_env, request.warmup_steps)
+        agent.env.after_step = clock.after_step
+        training = _Training(session, request, agent, clock)
+        try:
+            with session.timing(env, clock), contextlib.suppress(_Enough):
+                clock.open()
+                agent.trainer.train(training.after_update)
+                session.send(events.Notice(f"{request.backend} ended training after {training.finished} iterations."))
+        except BaseException:
+            training.salvage()
+            raise
+        session.send(events.PhaseStarted("saving"))
+        training.save()
