@@ -1,0 +1,97 @@
+"""Isaac Sim's own frametime recorders, which exist only inside Kit."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib
+import logging
+import sys
+from typing import Any
+
+from isaaclab_bench.measure import records
+from isaaclab_bench.measure.records import MeasurementData
+
+EXTENSION = "isaacsim.benchmark.services"
+_RECORDERS = {
+    "physics_frametime": "PhysicsFrametimeRecorder",
+    "render_frametime": "RenderFrametimeRecorder",
+    "app_frametime": "AppFrametimeRecorder",
+    "gpu_frametime": "GPUFrametimeRecorder",
+}
+
+_log = logging.getLogger(__name__)
+
+
+def running_kit() -> Any:
+    """Kit's application, or None. It imports nothing: importing Kit's modules early breaks its start."""
+    get_app = getattr(sys.modules.get("omni.kit.app"), "get_app", None)
+    try:
+        return get_app() if get_app else None
+    except RuntimeError:  # The module is loaded, but no application is running.
+        return None
+
+
+def import_from_extension(extension: str, submodule: str = "") -> Any:
+    """A module of a Kit extension, which is switched on first. Raises `ImportError` if Kit does not have it."""
+    manager = running_kit().get_extension_manager()
+    if not manager.is_extension_enabled(extension):
+        manager.set_extension_enabled_immediate(extension, True)
+    return importlib.import_module(f"{extension}.{submodule}" if submodule else extension)
+
+
+def as_our_record(record: Any) -> Any:
+    """One of Isaac Sim's records, or of a subclass, as our class of the same name. Anything else is left as it is."""
+    for kind in type(record).__mro__:
+        if kind.__module__.startswith(EXTENSION) and (ours := getattr(records, kind.__name__, None)):
+            return ours(**{field.name: getattr(record, field.name) for field in dataclasses.fields(ours)})
+    return record
+
+
+def measured_by(recorder: Any) -> MeasurementData:
+    """What a recorder of ours or of Isaac Sim's has to report, in our classes."""
+    data = recorder.get_data()
+    rows = [as_our_record(row) for row in data.measurements]
+    # Isaac Sim's recorders take a sample of 0 when a query fails, and no frame takes no time.
+    samples = [row for row in rows if isinstance(row, records.ListMeasurement) and "Frametime" in row.name]
+    if type(recorder).__module__.startswith(EXTENSION) and samples and not any(any(row.value) for row in samples):
+        _log.warning("%s is left out: all of its samples are 0.", type(recorder).__name__)
+        return MeasurementData()
+    return MeasurementData(rows, [as_our_record(fact) for fact in data.metadata], list(data.artefacts))
+
+
+class FrametimeRecorders:
+    """Recorders that are collecting."""
+
+    def __init__(self, collecting: list[Any]) -> None:
+        self._collecting = collecting
+        self._data = MeasurementData()
+
+    def stop(self) -> MeasurementData:
+        """The rows of all recorders. One that fails is named in a warning. A second call gives the same rows."""
+        collecting, self._collecting = self._collecting, []
+        for recorder in collecting:
+            try:
+                recorder.stop_collecting()
+                data = measured_by(recorder)
+            except Exception as error:  # noqa: BLE001 - Kit may have closed, and the other results must survive
+                _log.warning("%s is left out: %r", type(recorder).__name__, error)
+            else:
+                self._data.measurements += data.measurements
+                self._data.metadata += data.metadata
+        return self._data
+
+
+def start_frametime_recorders() -> FrametimeRecorders | None:
+    """None where Kit does not run. A recorder that does not start is named in a warning."""
+    if running_kit() is None:
+        return None
+    collecting = []
+    for module, name in _RECORDERS.items():
+        try:
+            recorder = getattr(import_from_extension(EXTENSION, f"datarecorders.{module}"), name)()
+            recorder.start_collecting()
+        except Exception as error:  # noqa: BLE001 - each needs other extensions, which an application may lack
+            _log.warning("%s is left out: %r", name, error)
+        else:
+            collecting.append(recorder)
+    return FrametimeRecorders(collecting)
