@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, get_args
@@ -10,7 +12,7 @@ from typing import Literal, get_args
 from isaaclab_bench._text import file_name_part
 from isaaclab_bench.errors import UsageError, did_you_mean
 
-BenchmarkFormatter = Literal["schema", "summary"]
+BenchmarkFormatter = Literal["schema", "omniperf", "osmo", "json", "summary"]
 FORMATTERS: tuple[BenchmarkFormatter, ...] = get_args(BenchmarkFormatter)
 
 
@@ -27,3 +29,14 @@ def parse_formatters(names: str | Iterable[str]) -> tuple[BenchmarkFormatter, ..
 def get_default_output_filename(prefix: str = "benchmark") -> str:
     """A file name without extension that no other run has: the prefix, the local time and eight random digits."""
     return f"{file_name_part(prefix)}_{datetime.now():%Y-%m-%d_%H-%M-%S-%f}_{os.urandom(4).hex()}"
+
+
+def phase_file_parts(phase_names: Iterable[str]) -> list[str]:
+    """A distinct piece of a file name for each phase: its name, less what some file system refuses."""
+    parts: dict[str, str] = {}
+    for name in phase_names:
+        safe = re.sub(r'[\x00-\x1f/\\:*?"<>|\ud800-\udfff]', "_", name).encode()[:80].decode(errors="ignore")
+        candidates = itertools.chain([safe], (f"{safe}_{number}" for number in itertools.count(2)))
+        part = next(part for part in candidates if part.casefold() not in parts)
+        parts[part.casefold()] = part
+    return list(parts.values())

@@ -26,7 +26,9 @@ def formatted(formatter: BenchmarkFormatter, report: Report) -> dict[str, str]:
         if report.bundle is None:
             raise ValueError("it needs a bundle")
         return {"": bundle_json(report.bundle)}
-    return {"": flat.phase_list(report)}
+    if formatter == "osmo":
+        return flat.osmo(report)
+    return {"": flat.omniperf(report) if formatter == "omniperf" else flat.phase_list(report)}
 
 
 def write_report(report: Report, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> Written:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from isaaclab_bench.measure.plain import plain
 
 
 @dataclass
@@ -84,8 +88,23 @@ class DictMetadata(MetadataBase):
     type: str = "dict"
 
 
+MEASUREMENT_TYPES: dict[str, type[Measurement]] = {
+    kind.type: kind
+    for kind in (SingleMeasurement, StatisticalMeasurement, BooleanMeasurement, DictMeasurement, ListMeasurement)
+}
+METADATA_TYPES: dict[str, type[MetadataBase]] = {
+    kind.type: kind for kind in (StringMetadata, IntMetadata, FloatMetadata, DictMetadata)
+}
+
+
 def metadata_record(name: str, data: object) -> MetadataBase:
-    """The record that fits a plain value."""
+    """The record that fits a value. A bool is kept as 0 or 1, a list as JSON text, and any other object as its text."""
+    try:
+        data = plain(data)
+    except TypeError as error:
+        if isinstance(data, Mapping | list | tuple):
+            raise ValueError(f"Metadata {name!r} cannot be written: {error}.") from None
+        data = str(data)
     match data:
         case str() | None:
             return StringMetadata(name, data)
@@ -95,7 +114,7 @@ def metadata_record(name: str, data: object) -> MetadataBase:
             return FloatMetadata(name, data)
         case dict():
             return DictMetadata(name, data)
-    raise ValueError(f"Metadata {name!r} is a {type(data).__name__}; it must be a string, a number or a dict.")
+    return StringMetadata(name, json.dumps(data))
 
 
 @dataclass
