@@ -1,12 +1,28 @@
 # The public names. `__init__.py` reads this file, and loads each name on first use.
-from . import builders as builders, recorders as recorders, schema as schema
+from . import (
+    builders as builders,
+    interfaces as interfaces,
+    measurements as measurements,
+    metrics as metrics,
+    profiling as profiling,
+    recorders as recorders,
+    schema as schema,
+    serialize as serialize,
+)
 from ._version import __version__ as __version__
+from .cli.entry_points import (
+    run_benchmark_cli as run_benchmark_cli,
+    run_play_cli as run_play_cli,
+    run_training_cli as run_training_cli,
+)
 from .envs.options import BenchmarkLauncherConfig as BenchmarkLauncherConfig, BenchmarkVisualizer as BenchmarkVisualizer
 from .errors import UsageError as UsageError
 from .formats.names import (
     BenchmarkFormatter as BenchmarkFormatter,
     get_default_output_filename as get_default_output_filename,
 )
+from .measure.phases import TestPhase as TestPhase
+from .measure.profiling import parse_cprofile_stats as parse_cprofile_stats
 from .measure.records import (
     BooleanMeasurement as BooleanMeasurement,
     DictMeasurement as DictMeasurement,
@@ -21,6 +37,21 @@ from .measure.records import (
     StringMetadata as StringMetadata,
 )
 from .measure.success import SuccessRateTracker as SuccessRateTracker
+from .producers.benchmark import BaseIsaacLabBenchmark as BaseIsaacLabBenchmark
+from .producers.core import OutputError as OutputError
+from .producers.latency import (
+    LatencyBenchmarkRunner as LatencyBenchmarkRunner,
+    LatencySample as LatencySample,
+    LatencyStatistics as LatencyStatistics,
+    add_latency_measurements as add_latency_measurements,
+    measure_latency as measure_latency,
+    summarize_latency as summarize_latency,
+)
+from .producers.methods import (
+    MethodBenchmarkDefinition as MethodBenchmarkDefinition,
+    MethodBenchmarkRunner as MethodBenchmarkRunner,
+    MethodBenchmarkRunnerConfig as MethodBenchmarkRunnerConfig,
+)
 from .recorders import BenchmarkMonitor as BenchmarkMonitor
 from .rl.arguments import BenchmarkRlLibrary as BenchmarkRlLibrary
 from .schema import (
@@ -64,6 +95,7 @@ from .workflows.requests import (
     BenchmarkPlayRequest as BenchmarkPlayRequest,
     BenchmarkRequest as BenchmarkRequest,
     BenchmarkRuntimeRequest as BenchmarkRuntimeRequest,
+    BenchmarkStartupRequest as BenchmarkStartupRequest,
     BenchmarkTrainingRequest as BenchmarkTrainingRequest,
 )
 from .workflows.results import (
@@ -75,5 +107,6 @@ from .workflows.run import (
     run_benchmark as run_benchmark,
     run_play_benchmark as run_play_benchmark,
     run_runtime_benchmark as run_runtime_benchmark,
+    run_startup_benchmark as run_startup_benchmark,
     run_training_benchmark as run_training_benchmark,
 )

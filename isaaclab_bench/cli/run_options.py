@@ -9,7 +9,7 @@ from typing import Any
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.envs import BenchmarkLauncherConfig
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.names import FORMATTERS, parse_formatters
+from isaaclab_bench.formats.names import FORMATTERS, OLDER_NAMES, BenchmarkFormatter, parse_formatters
 from isaaclab_bench.workflows.requests import DEFAULT_SEED, BenchmarkOutputConfig
 
 
@@ -52,7 +52,8 @@ def add_run_flags(parser: Parser) -> None:
 
     add = parser.add_argument_group("output").add_argument
     add("--output_path", type=Path, default=Path(), metavar="DIR", help="default: the working directory")
-    add("--benchmark_formatter", default="schema", metavar="NAMES", help=f"comma-separated: {', '.join(FORMATTERS)}")
+    add("--benchmark_formatter", metavar="NAMES", help=f"comma-separated: {', '.join(FORMATTERS)} (default: schema)")
+    add("--benchmark_backend", metavar="NAMES", help=f"the same, as in older scripts: {', '.join(OLDER_NAMES)}")
     add("--schema_v1_output", type=Path, metavar="FILE", help="also write the bundle to this file, replacing it")
     add("--no_evidence", action="store_true", help="leave the evidence block out of the bundle")
     add("--json", action="store_true", help="print the result as JSON")
@@ -92,10 +93,19 @@ def _launcher(args: argparse.Namespace) -> BenchmarkLauncherConfig:
     )
 
 
+def _formatters(args: argparse.Namespace) -> tuple[BenchmarkFormatter, ...]:
+    given = {
+        parse_formatters(names) for names in (args.benchmark_formatter, args.benchmark_backend) if names is not None
+    }
+    if len(given) > 1:
+        raise UsageError("--benchmark_backend is an older name of --benchmark_formatter. Give only one of them.")
+    return given.pop() if given else ("schema",)
+
+
 def shared_fields(args: argparse.Namespace) -> dict[str, Any]:
     if args.no_evidence and args.label:
         raise UsageError("--label is kept in the evidence block, so it cannot go with --no_evidence.")
-    formatters = parse_formatters(args.benchmark_formatter)
+    formatters = _formatters(args)
     return {
         "task": args.task,
         "num_envs": args.num_envs,

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from isaaclab_bench.formats.report import Report
+from isaaclab_bench.formats.strict import NON_FINITE
+from isaaclab_bench.formats.success_rows import success_rows
 from isaaclab_bench.measure.records import ListMeasurement, Measurement, SingleMeasurement
 from isaaclab_bench.measure.scopes import SCOPES
 from isaaclab_bench.recorders.bundle_rows import bundle_recorder_data
@@ -84,7 +86,7 @@ def _learning(bundle: TrainingBundle, figures: Figures) -> list[Measurement]:
             if measured := [value for value in series if value is not None]:
                 phase.rows.append(SingleMeasurement(f"Max {name}s", max(measured), "float"))
     phase.single("success_rate", "/success_rate", "float")
-    return phase.rows
+    return phase.rows + success_rows(bundle)
 
 
 def _episodes(figures: Figures) -> list[Measurement]:
@@ -134,11 +136,18 @@ def _info(bundle: BenchmarkBundle) -> dict[str, Any]:
         if timing := bundle.runtime.environment_step_timing:
             facts |= {_WARMUP: Figures(bundle).get("/runtime/environment_step_timing/warmup_steps")}
             facts |= {_MODE: timing.measurement_mode}
-    info = {key: facts.get(key) for key in _INFO_KEYS[bundle.kind]}
-    if run.status != "completed":
-        failure = bundle.evidence and bundle.evidence.failure
-        info |= {"status": run.status, "failure": failure.message if failure else None}
-    return info
+    return {key: facts.get(key) for key in _INFO_KEYS[bundle.kind]} | cautions(bundle)
+
+
+def cautions(bundle: BenchmarkBundle) -> dict[str, Any]:
+    """What a reader of the rows must know beyond them. A sound run has nothing here."""
+    evidence, facts = bundle.evidence, dict[str, Any]()
+    if bundle.run.status != "completed":
+        failure = evidence and evidence.failure
+        facts |= {"status": bundle.run.status, "failure": failure.message if failure else None}
+    if evidence and evidence.non_finite:
+        facts[NON_FINITE] = dict(evidence.non_finite)
+    return facts
 
 
 _WARMUP = "environment_step_warmup_steps"

@@ -14,15 +14,22 @@ from isaaclab_bench.errors import UsageError, did_you_mean
 
 BenchmarkFormatter = Literal["schema", "omniperf", "osmo", "json", "summary"]
 FORMATTERS: tuple[BenchmarkFormatter, ...] = get_args(BenchmarkFormatter)
+OLDER_NAMES: dict[str, BenchmarkFormatter] = {
+    "JSONFileMetrics": "json",
+    "LocalLogMetrics": "summary",
+    "OmniPerfKPIFile": "omniperf",
+    "OsmoKPIFile": "osmo",
+}
 
 
 def parse_formatters(names: str | Iterable[str]) -> tuple[BenchmarkFormatter, ...]:
     """The formatters in a list or a comma-separated string, in order and without repeats."""
-    known = {str(name): name for name in FORMATTERS}
+    known = {str(name): name for name in FORMATTERS} | OLDER_NAMES
     wanted = [part.strip() for name in ([names] if isinstance(names, str) else names) for part in str(name).split(",")]
     for name in filter(None, wanted):
         if name not in known:
-            raise UsageError(f"Unknown formatter {name!r}.{did_you_mean(name, known)} Choose from {', '.join(known)}.")
+            choices = ", ".join(FORMATTERS)
+            raise UsageError(f"Unknown formatter {name!r}.{did_you_mean(name, known)} Choose from {choices}.")
     return tuple(dict.fromkeys(known[name] for name in wanted if name))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -22,10 +23,11 @@ class Report:
         self.bundle: BenchmarkBundle | None = None
         # Isaac Lab's files name the workflow twice here, and hold local time without a zone.
         facts = {"workflow_name": workflow_name, "timestamp": started.astimezone().replace(tzinfo=None).isoformat()}
-        records = (
-            metadata_record(name, value) for name, value in {**facts, **(info or {})}.items() if value is not None
-        )
-        self.add(INFO_PHASE, metadata=records)
+        self.add_facts({**facts, **(info or {})})
+
+    def add_facts(self, facts: Mapping[str, Any]) -> None:
+        """Describe the whole run. A fact that is None is left out."""
+        self.add(INFO_PHASE, metadata=[metadata_record(name, data) for name, data in facts.items() if data is not None])
 
     def add(self, phase: str, measurements: Iterable[Measurement] = (), metadata: Iterable[MetadataBase] = ()) -> None:
         if phase not in self.phases:
@@ -36,3 +38,17 @@ class Report:
             self.phases[phase] = TestPhase(phase, [], header)
         self.phases[phase].measurements += measurements
         self.phases[phase].metadata += metadata
+
+    def remove(self, measurements: Iterable[Measurement]) -> None:
+        """Take out these very records, and no equal ones."""
+        unwanted = set(map(id, measurements))
+        for phase in self.phases.values():
+            phase.measurements = [row for row in phase.measurements if id(row) not in unwanted]
+
+    def copy(self) -> Report:
+        """A report that can grow without changing this one."""
+        twin = copy.copy(self)
+        twin.phases = {
+            name: TestPhase(name, list(phase.measurements), list(phase.metadata)) for name, phase in self.phases.items()
+        }
+        return twin

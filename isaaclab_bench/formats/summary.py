@@ -9,7 +9,7 @@ from typing import Any
 from isaaclab_bench._text import printable
 from isaaclab_bench.formats.report import INFO_PHASE, Report
 from isaaclab_bench.measure.phases import TestPhase
-from isaaclab_bench.measure.records import SingleMeasurement, StatisticalMeasurement
+from isaaclab_bench.measure.records import BooleanMeasurement, SingleMeasurement, StatisticalMeasurement
 
 _TEXT_WIDTH = 82
 _STATISTICS = ("Min", "Mean", "Std", "Max")
@@ -25,10 +25,15 @@ _SYSTEM_KEYS = ("cpu_name", "physical_cores", "total_ram_gb", "gpu_device_count"
 _LEADING_PHASES = ("runtime", "startup", "train", "frametime")
 
 
+def _builtin(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def shown(value: Any) -> str:
     """Two decimals, as in Isaac Lab, unless they would show a measured value as zero."""
+    value = _builtin(value)
     if not isinstance(value, float):
-        return str(value)
+        return "n/a" if value is None else str(value)
     return f"{value:.2g}" if 0 < abs(value) < 0.005 else f"{value:.2f}"
 
 
@@ -71,7 +76,11 @@ def _runtime_lines(phase: TestPhase) -> list[str]:
     merged: dict[str, dict[str, SingleMeasurement]] = {}
     for row in phase.measurements:
         statistic, _, subject = row.name.partition(" ")
-        if statistic in _STATISTICS and isinstance(row, SingleMeasurement) and not isinstance(row.value, str):
+        if (
+            statistic in _STATISTICS
+            and isinstance(row, SingleMeasurement)
+            and isinstance(_builtin(row.value), int | float)
+        ):
             merged.setdefault(subject, {})[statistic] = row
     groups: dict[str, list[str]] = {name: [] for name in _GROUPS}
     for subject, found in merged.items():
@@ -89,6 +98,8 @@ def _row_lines(phase: TestPhase) -> Iterator[str]:
             yield f"{row.name}: {shown(row.value)} {row.unit}"
         elif isinstance(row, StatisticalMeasurement):
             yield f"{row.name}: {shown(row.mean)} {row.unit}"
+        elif isinstance(row, BooleanMeasurement):
+            yield f"{row.name}: {shown(row.bvalue)}"
 
 
 def summary_box(report: Report) -> str:

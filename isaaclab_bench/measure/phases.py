@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from isaaclab_bench._text import printable
+from isaaclab_bench.measure.plain import plain
 from isaaclab_bench.measure.records import MEASUREMENT_TYPES, Measurement, MetadataBase, metadata_record
 
 _log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ _log = logging.getLogger(__name__)
 def _type_of(row: Mapping[str, Any]) -> str:
     """For a row that does not state it."""
     if "value" in row:
-        return {dict: "dict", list: "list"}.get(type(row["value"]), "single")
+        return type(row["value"]).__name__ if isinstance(row["value"], dict | list) else "single"
     return "boolean" if "bvalue" in row else "statistical"
 
 
@@ -73,3 +74,12 @@ class TestPhase:
                 except (ValueError, TypeError, KeyError, AttributeError) as error:
                     _log.warning("%s is not a list of phases, and is skipped: %r", printable(path), error)
         return phases
+
+
+class TestPhaseEncoder(json.JSONEncoder):
+    """Lets `json.dumps` take phases and their records."""
+
+    __test__ = False
+
+    def default(self, o: object) -> Any:
+        return vars(o) if isinstance(o, TestPhase | Measurement | MetadataBase) else plain(o)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 SUCCESS_RATE_LOG_TAGS = ("Metrics/success_rate", "Episode/Metrics/success_rate")
 DEFAULT_THRESHOLD = 0.3
 DEFAULT_WINDOW = 20
+_NO_VARIATION = 999.9  # Isaac Lab's stand-in where the ratio is undefined.
 
 
 def logged_success(log: Mapping[str, Any]) -> Any:
@@ -18,6 +20,36 @@ def logged_success(log: Mapping[str, Any]) -> Any:
         if tag in log:
             return log[tag]
     return None
+
+
+def get_success_rate_log(log_data: Mapping[str, list[float]]) -> list[float] | None:
+    """The series under a success tag."""
+    series: list[float] | None = logged_success(log_data)
+    return series
+
+
+def success_rate_step_value(extras_log: Mapping[str, Any]) -> float | None:
+    """The value under a success tag. A tensor is read back from its device."""
+    value = logged_success(extras_log)
+    return None if value is None else float(value.item() if hasattr(value, "item") else value)
+
+
+def check_convergence(
+    rewards: Sequence[float | None], threshold: float, window_pct: float = 0.2, cv_threshold: float = 20.0
+) -> dict[str, float | bool]:
+    """Whether the last `window_pct` share of a curve is high and steady. None entries are passed over.
+
+    `cv` is the tail's sample deviation in percent of its mean. A tail that is not finite does not pass.
+    """
+    values = [float(reward) for reward in rewards if reward is not None]
+    tail = values[-max(int(len(values) * window_pct), 1) :]
+    if not tail or not all(map(math.isfinite, tail)):
+        return {"tail_mean": math.nan if tail else 0.0, "cv": _NO_VARIATION, "passed": False}
+    mean = statistics.mean(tail)
+    deviation = statistics.stdev(tail) if tail[1:] else 0.0
+    variation = 100 * deviation / abs(mean) if mean else _NO_VARIATION
+    passed = bool(mean >= threshold and variation <= cv_threshold)
+    return {"tail_mean": round(mean, 2), "cv": round(variation, 1), "passed": passed}
 
 
 class SuccessRateTracker:
