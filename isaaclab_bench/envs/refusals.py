@@ -13,11 +13,11 @@ _HONOURED_EVERYWHERE = ("device", "verbose", "info")
 
 
 @contextmanager
-def refusing(kind: type[Exception], *, prefix: str) -> Iterator[None]:
+def refusing(*kinds: type[Exception], prefix: str) -> Iterator[None]:
     """Turn the verdict of an engine's own check into a refusal: its first paragraph, on one line."""
     try:
         yield
-    except kind as error:
+    except kinds as error:
         verdict = " ".join(str(error).strip().partition("\n\n")[0].split())
         raise UsageError(f"{prefix}: {verdict}") from error
 
@@ -42,3 +42,11 @@ def refuse_isaac_lab_options(options: EnvOptions, *, engine: str) -> None:
         raise UsageError(f"The preset {', '.join(options.presets)} cannot be applied: {engine} has no presets.")
     if names := launcher_options_set(options.launcher):
         raise UsageError(f"The launcher option {', '.join(names)} is for Isaac Lab tasks; {engine} cannot honour it.")
+    extras = options.extras
+    asked = {
+        "--capture_env_sensors": extras.sensors,
+        "--export_io_descriptors": extras.io_descriptors,
+        "--frontend warp": extras.frontend == "warp",
+    }
+    if flags := [flag for flag, value in asked.items() if value]:
+        raise UsageError(f"The option {', '.join(flags)} is for Isaac Lab tasks; {engine} cannot honour it.")

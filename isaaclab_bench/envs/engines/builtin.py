@@ -9,6 +9,7 @@ from isaaclab_bench.envs.cartpole import Cartpole
 from isaaclab_bench.envs.engines.factory import FactoryEngine
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.protocol import TaskInfo
+from isaaclab_bench.errors import UsageError
 
 
 class BuiltinEngine(FactoryEngine):
@@ -19,4 +20,6 @@ class BuiltinEngine(FactoryEngine):
         super().__init__(options, Cartpole)
 
     def configure(self) -> TaskInfo:
+        if self._options.extras.video:
+            raise UsageError("--video cannot be recorded: the built-in task has no renderer.")
         return replace(super().configure(), engine="builtin", engine_version=__version__, physics_backend="torch")

@@ -14,6 +14,7 @@ from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.protocol import Env, TaskInfo
 from isaaclab_bench.envs.refusals import refuse_isaac_lab_options
 from isaaclab_bench.envs.seeding import seed_globals
+from isaaclab_bench.envs.video import FilmedEnv, require_encoder
 from isaaclab_bench.errors import UsageError
 
 _META_NOTICE = "The meta device computes nothing, so these times show the host's overhead alone."
@@ -37,6 +38,8 @@ class FactoryEngine:
         self._arguments = {"num_envs": num_envs, "device": self._device, "seed": options.seed}
         if problem := _call_problem(self._factory, **self._arguments):
             raise UsageError(f"{options.task} must be callable with num_envs, device and seed as keywords: {problem}.")
+        if options.extras.video:
+            require_encoder()
         return TaskInfo(
             engine="factory",
             engine_version=None,
@@ -54,16 +57,19 @@ class FactoryEngine:
         seed_globals(self._options.seed)
         native = self._factory(**self._arguments)
         seed_globals(self._options.seed)  # The call may have been the first to import torch.
-        if missing := _missing_parts(native):
+        video = self._options.extras.video
+        if missing := _missing_parts(native, is_filmed=video is not None):
             if callable(getattr(native, "close", None)):
                 native.close()
             raise UsageError(
                 f"{self._options.task} returned a {type(native).__name__} that lacks {', '.join(missing)}."
             )
+        if video:
+            return FilmedEnv(native, video, native.render, task=self._options.task, device=self._device)
         return AdaptedEnv(native, task=self._options.task, device=self._device)
 
 
-def _missing_parts(native: Any) -> list[str]:
+def _missing_parts(native: Any, *, is_filmed: bool) -> list[str]:
     if has_several_agents(native):
         spaces = ("observation_spaces", "action_spaces")
     else:
@@ -75,6 +81,8 @@ def _missing_parts(native: Any) -> list[str]:
         missing.append(f"a positive integer num_envs (it has {num_envs!r})")
     if "reset()" not in missing and _call_problem(native.reset, seed=0):
         missing.append("a seed keyword in reset()")
+    if is_filmed and not callable(getattr(native, "render", None)):
+        missing.append("render(), which --video needs")
     return missing
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import DependencyNotInstalled
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from isaaclab_bench.envs.adapter import AdaptedEnv, autoreset_mode
 from isaaclab_bench.envs.devices import CPU_ONLY, choose_device
@@ -21,12 +21,14 @@ from isaaclab_bench.envs.overrides import agreed_num_envs, parse_overrides
 from isaaclab_bench.envs.protocol import Env, TaskInfo
 from isaaclab_bench.envs.refusals import refuse_isaac_lab_options
 from isaaclab_bench.envs.seeding import seed_globals
+from isaaclab_bench.envs.video import FilmedEnv, require_encoder
 from isaaclab_bench.errors import UsageError, did_you_mean
 
 _TITLE = "Gymnasium"
 _DEFAULT_NUM_ENVS = 64
 _MODE_KEY = "vectorization_mode"
 _NATIVE_MODE = "vector_entry_point"
+_IMAGE_MODE = "rgb_array"
 _TIME_LIMIT = Parameter("max_episode_steps", Parameter.KEYWORD_ONLY, annotation=int)
 
 
@@ -47,6 +49,8 @@ class GymnasiumEngine:
         refuse_isaac_lab_options(options, engine=_TITLE)
         device = choose_device(options.launcher.device, kinds=CPU_ONLY, engine=_TITLE)
         notices = self._apply_overrides()
+        if options.extras.video:
+            notices += self._prepare_video()
         self._num_envs = agreed_num_envs(self._overrides, "env.num_envs", options.num_envs) or self._own_num_envs
         settings = {_MODE_KEY: self._mode}
         if self._mode == _NATIVE_MODE:
@@ -73,7 +77,24 @@ class GymnasiumEngine:
     def create(self) -> Env:
         seed_globals(self._options.seed)
         native = gymnasium.make_vec(self._spec, self._num_envs, self._mode, self._vector_kwargs)
+        if video := self._options.extras.video:
+            shown = native.envs[0] if isinstance(native, SyncVectorEnv) else native
+            return FilmedEnv(native, video, shown.render, task=self._options.task, device="cpu")
         return AdaptedEnv(native, task=self._options.task, device="cpu")
+
+    def _prepare_video(self) -> tuple[str, ...]:
+        parameters, takes_any = _keyword_parameters(self._creator)
+        modes = getattr(self._creator, "metadata", {}).get("render_modes", [_IMAGE_MODE])
+        if _IMAGE_MODE not in modes or not (takes_any or "render_mode" in parameters):
+            raise UsageError(f"--video cannot be recorded: {self._spec.id} has no render mode {_IMAGE_MODE}.")
+        for override in self._overrides:
+            if override.key == "env.render_mode" and override.value != _IMAGE_MODE:
+                raise override.refusal(f"contradicts --video, which needs {_IMAGE_MODE}.")
+        self._spec.kwargs["render_mode"] = _IMAGE_MODE
+        require_encoder()
+        if self._mode == "sync" or not self._spec.entry_point:
+            return ()
+        return (f"Every env is drawn for each frame of the video. With {_MODE_KEY}=sync only the first one is.",)
 
     def _choose_mode(self, registered: Any) -> str:
         spec = self._spec

@@ -18,9 +18,10 @@ from isaaclab_bench.envs.modules import installed_version, module_file
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.overrides import apply_override, parse_overrides
 from isaaclab_bench.envs.protocol import Env, TaskInfo
-from isaaclab_bench.envs.refusals import refuse_isaac_lab_options
+from isaaclab_bench.envs.refusals import refuse_isaac_lab_options, refusing
 from isaaclab_bench.envs.scene_config import set_count_and_seed
 from isaaclab_bench.envs.seeding import seed_globals
+from isaaclab_bench.envs.video import FilmedEnv, require_encoder
 from isaaclab_bench.errors import UsageError
 
 _TITLE = "mjlab"
@@ -46,6 +47,9 @@ class MjlabEngine:
             raise UsageError(
                 f"{options.task} has env.auto_reset off, but a benchmark needs finished episodes to restart."
             )
+        if options.extras.video:
+            require_encoder()
+            _require_opengl()
         has_camera = any(isinstance(sensor, CameraSensorCfg) for sensor in config.scene.sensors)
         return TaskInfo(
             engine="mjlab",
@@ -76,8 +80,22 @@ class MjlabEngine:
 
     def create(self) -> Env:
         seed_globals(self._options.seed)
-        native = ManagerBasedRlEnv(self._config, self._device)
-        return AdaptedEnv(native, task=self._options.task, device=self._device, warp=True, convert_space=_as_gymnasium)
+        video = self._options.extras.video
+        native = ManagerBasedRlEnv(self._config, self._device, render_mode="rgb_array" if video else None)
+        described: dict[str, Any] = {"task": self._options.task, "device": self._device, "convert_space": _as_gymnasium}
+        if video:
+            return FilmedEnv(native, video, native.render, warp=True, **described)
+        return AdaptedEnv(native, warp=True, **described)
+
+
+def _require_opengl() -> None:
+    """mjlab would find out only after it has built the env and compiled its kernels."""
+    import mujoco  # After mjlab, which chooses the OpenGL platform.
+
+    with refusing(
+        Exception, prefix="--video needs OpenGL, which MuJoCo cannot start (MUJOCO_GL chooses egl or osmesa)"
+    ):
+        mujoco.Renderer(mujoco.MjModel.from_xml_string("<mujoco/>"), height=2, width=2).close()
 
 
 def _without_unused_parts(model: dict[str, Any]) -> dict[str, Any]:

@@ -21,10 +21,13 @@ torch="torch==2.13.0"
 "$python" -m pip install "$torch" \
     "newton[sim]==1.6.1" warp-lang==1.17.0 usd-exchange==3.0.1 newton-usd-schemas \
     rsl-rl-lib==5.5.1 rl-games==1.6.5 skrl==2.1.1 stable-baselines3==2.9.2 gym==0.26.2 \
-    pydantic gymnasium prettytable psutil trimesh lazy_loader hydra-core h5py rich scipy requests \
+    pydantic gymnasium prettytable psutil trimesh lazy_loader hydra-core h5py rich scipy requests "moviepy<2" \
     --editable "$project" pytest pytest-timeout
 
 # The wheel asks for Python 3.12, torch 2.11 and many packages that this setup does not use.
 "$python" -m pip install --no-deps --ignore-requires-python "$torch" isaaclab==3.0.0
+
+# Sensor capture uses only torchvision's pure-Python `make_grid`. Later releases fail to import beside a CPU torch.
+"$python" -m pip install --no-deps "$torch" torchvision==0.15.2
 
 echo "Isaac Lab is installed. Next: source $venv/bin/activate && source $(dirname -- "$0")/env.sh"

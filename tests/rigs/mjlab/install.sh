@@ -15,6 +15,6 @@ project="$(CDPATH= cd -- "$(dirname -- "$0")/../../.." && pwd)"
 "$python" -m pip --version >/dev/null 2>&1 || "$python" -m ensurepip
 
 # torch is named so that no dependency swaps it for a newer CUDA build.
-"$python" -m pip install torch==2.13.0 mjlab==1.6.1 --editable "$project" pytest pytest-timeout
+"$python" -m pip install torch==2.13.0 mjlab==1.6.1 --editable "${project}[video]" pytest pytest-timeout
 
 echo "mjlab is installed. Next: $venv/bin/pytest -m mjlab"

@@ -39,7 +39,7 @@ def physics_settings(config: Any) -> dict[str, str]:
 
 def rendering_backend(config: Any) -> RenderingBackend:
     """That of the first camera."""
-    for camera in _cameras(config):
+    for camera in cameras(config):
         kind = "default" if camera.renderer_cfg is None else camera.renderer_cfg.renderer_type
         if kind not in _RENDERING_BY_TYPE:
             raise UsageError(f"A bundle has no name for the renderer {kind!r}, so it could not say what ran.")
@@ -51,9 +51,9 @@ def _solver(config: Any) -> object:
     return getattr(config.sim.physics, "solver_cfg", None) or config.sim.physics
 
 
-def _cameras(node: object) -> Iterator[Any]:
+def cameras(node: object) -> Iterator[Any]:
     below = children(node)
     if "renderer_cfg" in below and "data_types" in below:
         yield node
     for child in below.values():
-        yield from _cameras(child)
+        yield from cameras(child)

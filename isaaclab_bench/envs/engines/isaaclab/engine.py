@@ -19,8 +19,10 @@ from isaaclab_bench.envs.adapter import AdaptedEnv
 from isaaclab_bench.envs.devices import CPU_OR_CUDA, canonical_device, choose_device
 from isaaclab_bench.envs.engines.isaaclab.agents import as_library_config, declared_agent
 from isaaclab_bench.envs.engines.isaaclab.backends import physics_backend, physics_settings, rendering_backend
+from isaaclab_bench.envs.engines.isaaclab.extras import make_env, prepare_extras
 from isaaclab_bench.envs.engines.isaaclab.launcher import check_launch, launcher_arguments
 from isaaclab_bench.envs.engines.isaaclab.presets import SELECTORS, PresetSelection
+from isaaclab_bench.envs.engines.isaaclab.recording import RecordedEnv
 from isaaclab_bench.envs.modules import installed_version, source_file
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.overrides import agreed, apply_override, parse_overrides
@@ -61,7 +63,10 @@ class IsaacLabEngine:
         set_count_and_seed(config, options, overrides)
         config.sim.device = device
 
+        prepare_extras(config, options)
         self._launcher_arguments = launcher_arguments(options.launcher, device)
+        if options.extras.video or options.extras.sensors:
+            self._launcher_arguments["enable_cameras"] = True
         with refusing(ValueError, prefix=f"{self._task_id} rejects this configuration"):
             validate(config)
         check_launch(config, options.launcher, self._launcher_arguments)
@@ -73,7 +78,7 @@ class IsaacLabEngine:
             physics_backend=physics_backend(config),
             rendering_backend=rendering_backend(config),
             presets=presets.in_effect,
-            settings=physics_settings(config),
+            settings=physics_settings(config) | ({"frontend": "warp"} if options.extras.frontend == "warp" else {}),
             source_file=source_file(declared),
         )
 
@@ -85,7 +90,8 @@ class IsaacLabEngine:
         from isaaclab_rl.entrypoints.common import resolve_published_checkpoint
 
         assert self._options.agent is not None
-        path: str | None = resolve_published_checkpoint(self._options.agent.library, self._task_id, self._config)
+        with refusing(ValueError, RuntimeError, prefix="The published policy could not be fetched"):
+            path: str | None = resolve_published_checkpoint(self._options.agent.library, self._task_id, self._config)
         return path
 
     def launch(self) -> AbstractContextManager[object]:
@@ -94,8 +100,8 @@ class IsaacLabEngine:
 
     def create(self) -> Env:
         seed_globals(self._options.seed)
-        native = gymnasium.make(self._task_id, cfg=self._config)
-        return AdaptedEnv(
+        native = make_env(self._task_id, self._config, self._options)
+        return (RecordedEnv if self._options.extras.video else AdaptedEnv)(
             native,
             task=self._options.task,
             device=self._config.sim.device,

@@ -15,7 +15,8 @@ from isaaclab_bench.errors import UsageError
 
 _ANIMATION_TIMES = ("animation_recording_start_time", "animation_recording_stop_time")
 _READ_ONLY_BY_KIT = ("kit_args", "xr", "animation_recording", *_ANIMATION_TIMES)
-_VISUALIZER_PACKAGES = {"rerun": "rerun-sdk", "viser": "viser"}
+_VISUALIZER_PACKAGES = {"newton": ("pyglet", "pyglet"), "rerun": ("rerun", "rerun-sdk"), "viser": ("viser", "viser")}
+"""The module that each needs, and the distribution that has it."""
 
 
 def launcher_arguments(launcher: BenchmarkLauncherConfig, device: str) -> dict[str, Any]:
@@ -55,9 +56,7 @@ def check_launch(config: Any, launcher: BenchmarkLauncherConfig, arguments: dict
         raise UsageError(
             f"The launcher option {', '.join(ignored)} needs Isaac Sim's Kit, which this run does not use."
         )
-    needed: dict[str, str] = {
-        name: _VISUALIZER_PACKAGES[name] for name in launcher.visualizers or () if name in _VISUALIZER_PACKAGES
-    }
+    needed = dict(_VISUALIZER_PACKAGES[name] for name in launcher.visualizers or () if name in _VISUALIZER_PACKAGES)
     needed |= {name: name for name, used in (("ovphysx", scan.has_ovphysx_physics), ("ovrtx", scan.has_ovrtx)) if used}
     for module, distribution in needed.items():
         if not is_installed(module):
@@ -69,8 +68,12 @@ def check_launch(config: Any, launcher: BenchmarkLauncherConfig, arguments: dict
         request_determinism(Namespace(deterministic=True), config)
 
 
+def has_kit() -> bool:
+    return bool(importlib.import_module("isaaclab_physx.app").KitLauncher.is_available())
+
+
 def _require_kit(reasons: tuple[str, ...]) -> None:
-    if not importlib.import_module("isaaclab_physx.app").KitLauncher.is_available():
+    if not has_kit():
         plain = ", ".join(reason.partition(" (")[0] for reason in reasons)
         raise UsageError(
             f"Isaac Sim is not installed, and this run needs it for {plain}. "
