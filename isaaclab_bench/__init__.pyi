@@ -31,6 +31,7 @@ from .measure.records import (
     IntMetadata as IntMetadata,
     ListMeasurement as ListMeasurement,
     Measurement as Measurement,
+    MeasurementData as MeasurementData,
     MetadataBase as MetadataBase,
     SingleMeasurement as SingleMeasurement,
     StatisticalMeasurement as StatisticalMeasurement,
@@ -39,6 +40,14 @@ from .measure.records import (
 from .measure.success import SuccessRateTracker as SuccessRateTracker
 from .producers.benchmark import BaseIsaacLabBenchmark as BaseIsaacLabBenchmark
 from .producers.core import OutputError as OutputError
+from .producers.isaacsim.benchmark import BaseIsaacBenchmark as BaseIsaacBenchmark
+from .producers.isaacsim.benchmark_async import BaseIsaacBenchmarkAsync as BaseIsaacBenchmarkAsync
+from .producers.isaacsim.registry import (
+    DEFAULT_RECORDERS as DEFAULT_RECORDERS,
+    InputContext as InputContext,
+    MeasurementDataRecorder as MeasurementDataRecorder,
+    MeasurementDataRecorderRegistry as MeasurementDataRecorderRegistry,
+)
 from .producers.latency import (
     LatencyBenchmarkRunner as LatencyBenchmarkRunner,
     LatencySample as LatencySample,

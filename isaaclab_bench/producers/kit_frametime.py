@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 import importlib
 import logging
 import sys
 from typing import Any
 
-from isaaclab_bench.measure import records
-from isaaclab_bench.measure.records import MeasurementData
+from isaaclab_bench.measure.records import ListMeasurement, MeasurementData
+from isaaclab_bench.producers.core import checked_measurements, checked_metadata
 
 EXTENSION = "isaacsim.benchmark.services"
 _RECORDERS = {
@@ -39,24 +38,16 @@ def import_from_extension(extension: str, submodule: str = "") -> Any:
     return importlib.import_module(f"{extension}.{submodule}" if submodule else extension)
 
 
-def as_our_record(record: Any) -> Any:
-    """One of Isaac Sim's records, or of a subclass, as our class of the same name. Anything else is left as it is."""
-    for kind in type(record).__mro__:
-        if kind.__module__.startswith(EXTENSION) and (ours := getattr(records, kind.__name__, None)):
-            return ours(**{field.name: getattr(record, field.name) for field in dataclasses.fields(ours)})
-    return record
-
-
 def measured_by(recorder: Any) -> MeasurementData:
     """What a recorder of ours or of Isaac Sim's has to report, in our classes."""
     data = recorder.get_data()
-    rows = [as_our_record(row) for row in data.measurements]
+    rows = checked_measurements(data.measurements)
     # Isaac Sim's recorders take a sample of 0 when a query fails, and no frame takes no time.
-    samples = [row for row in rows if isinstance(row, records.ListMeasurement) and "Frametime" in row.name]
+    samples = [row for row in rows if isinstance(row, ListMeasurement) and "Frametime" in row.name]
     if type(recorder).__module__.startswith(EXTENSION) and samples and not any(any(row.value) for row in samples):
         _log.warning("%s is left out: all of its samples are 0.", type(recorder).__name__)
         return MeasurementData()
-    return MeasurementData(rows, [as_our_record(fact) for fact in data.metadata], list(data.artefacts))
+    return MeasurementData(rows, checked_metadata(data.metadata))
 
 
 class FrametimeRecorders:

@@ -1,0 +1,1 @@
+"""Isaac Sim's benchmark classes, for use with and without Kit."""

@@ -1,0 +1,76 @@
+"""The recorders of one benchmark: building them by name, and running them over a phase."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.producers.isaacsim.application import Application
+from isaaclab_bench.producers.isaacsim.phase_book import Phase, snapshot
+from isaaclab_bench.producers.isaacsim.recorders import AppFrametimeRecorder
+from isaaclab_bench.producers.isaacsim.registry import (
+    FRAMETIME_RECORDERS,
+    InputContext,
+    MeasurementDataRecorderRegistry,
+    unknown_recorder,
+)
+from isaaclab_bench.producers.kit_frametime import measured_by
+
+_log = logging.getLogger(__name__)
+
+
+def _recorder_class(name: str, app: Application) -> Any:
+    """None for one of Isaac Sim's that this application lacks."""
+    ours = MeasurementDataRecorderRegistry.get(name)
+    # Kit runs frames without telling us, so there only its own recorder sees them all.
+    if ours is not None and not (ours is AppFrametimeRecorder and app.own_update):
+        return ours
+    if (own := app.recorder_class(name)) is None and name not in FRAMETIME_RECORDERS:
+        raise unknown_recorder(name, sorted({*MeasurementDataRecorderRegistry.list_available(), *FRAMETIME_RECORDERS}))
+    return own
+
+
+def build_recorders(names: Sequence[str], app: Application, context: InputContext) -> dict[str, Any]:
+    if isinstance(names, str):
+        raise UsageError(f"recorders is a list of names. Write [{names!r}].")
+    classes = {name: _recorder_class(name, app) for name in names}
+    if absent := [name for name, found in classes.items() if found is None]:
+        _log.warning("Not recorded without Kit and its benchmark extension: %s.", ", ".join(absent))
+    return {name: found(context) for name, found in classes.items() if found is not None}
+
+
+class Recording:
+    """One phase in progress. A recorder that fails costs its own rows only, and is named in the phase."""
+
+    def __init__(self, phase: Phase, recorders: dict[str, Any], *, frametime: bool, runtime: bool) -> None:
+        self.phase = phase
+        skipped = (*(() if frametime else FRAMETIME_RECORDERS), *(() if runtime else ("runtime",)))
+        self._active = {name: recorder for name, recorder in recorders.items() if name not in skipped}
+        self.frame_timers = [found for found in self._active.values() if isinstance(found, AppFrametimeRecorder)]
+        # The clock starts last and stops first, so that it leaves out the other recorders' work.
+        self._call("start_collecting", sorted(self._active, key=lambda name: name == "runtime"))
+
+    def store(self) -> None:
+        self._call("stop_collecting", sorted(self._active, key=lambda name: name != "runtime"))
+        for name, recorder in list(self._active.items()):
+            with self._dropped_on_failure(name):
+                data = measured_by(recorder)
+                self.phase.recorded += map(snapshot, data.measurements)
+                self.phase.metadata += map(snapshot, data.metadata)
+
+    def _call(self, method: str, names: list[str]) -> None:
+        for name in names:
+            if call := getattr(self._active[name], method, None):
+                with self._dropped_on_failure(name):
+                    call()
+
+    @contextlib.contextmanager
+    def _dropped_on_failure(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - a recorder is the user's code, or Kit's
+            del self._active[name]
+            self.phase.warn(f"The recorder {name} failed, and has no rows: {error!r}.")
