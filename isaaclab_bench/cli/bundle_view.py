@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench._text import plural, printable, quantity, shortened
 from isaaclab_bench.cli.printing import print_table
-from isaaclab_bench.schema import BenchmarkBundle
+from isaaclab_bench.schema import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.metrics import metrics_of
 from isaaclab_bench.schema.workload import is_diagnostic
+
+_FUNCTIONS_SHOWN = 3
 
 
 def _headline(bundle: BenchmarkBundle) -> str:
@@ -33,6 +35,8 @@ def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
             yield f"{bundle.run.status} during {evidence.failure.phase}: {evidence.failure.message}"
         if evidence.training and (iteration := evidence.training.diverged_at_iteration):
             yield f"diverged: the policy's weights were not finite after iteration {iteration}"
+        if evidence.startup and evidence.startup.kernel_caches_cold:
+            yield "cold: kernels were compiled, which a second run is spared"
         if evidence.non_finite:
             yield f"not finite: {plural(len(evidence.non_finite), 'value')}, such as {next(iter(evidence.non_finite))}"
         if evidence.episodes and 0 < evidence.episodes.envs < (bundle.run.num_envs or 0):
@@ -43,6 +47,17 @@ def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
         yield from (f"disturbed: {disturbance.detail}" for disturbance in evidence.disturbances)
 
 
+def _function_rows(bundle: StartupBundle) -> Iterator[list[str]]:
+    """The costliest few of each phase."""
+    for name, phase in bundle.phases.items():
+        for row in phase.top_functions[:_FUNCTIONS_SHOWN]:
+            times = [
+                quantity(seconds if row.cum_time_s or row.calls else None, "s")
+                for seconds in (row.own_time_s, row.cum_time_s)
+            ]
+            yield [name, *times, quantity(row.calls or None), shortened(row.name, 80)]
+
+
 def _files(bundle: BenchmarkBundle) -> dict[str, str | None]:
     return {name: getattr(bundle, name) for name in ("checkpoint_path", "video_path") if hasattr(bundle, name)}
 
@@ -51,6 +66,8 @@ def print_bundle(bundle: BenchmarkBundle, *, with_notices: bool = False) -> None
     print(printable(_headline(bundle)))
     metrics = metrics_of(bundle).values()
     print_table(([metric.label, quantity(metric.value, metric.unit), metric.note] for metric in metrics), right=[1])
+    if isinstance(bundle, StartupBundle) and (functions := list(_function_rows(bundle))):
+        print_table(functions, headers=("Profiled", "Own", "Cumulative", "Calls", "Function"), right=[1, 2, 3])
     lines = list(cautions(bundle))
     lines += [f"{name}: {path}" for name, path in _files(bundle).items() if path]
     if evidence := bundle.evidence:

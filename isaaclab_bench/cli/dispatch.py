@@ -19,6 +19,7 @@ PROGRAM = "isaaclab-bench"
 # Each is a module of `commands`, loaded only when it is used, so that `validate` starts quickly.
 COMMANDS = {
     "runtime": "Measure how fast an environment steps under random actions.",
+    "startup": "Measure and profile each phase of an environment's launch.",
     "training": "Train a policy with an RL library, and measure how fast it runs and learns.",
     "play": "Measure the throughput and the episodes of a trained policy.",
     "validate": "Check bundles against the schema and its rules.",

@@ -10,7 +10,7 @@ from isaaclab_bench.schema.bundles import (
     TrainingBundle,
 )
 from isaaclab_bench.schema.draft import MeanStdPeak, StartupRunIdentity
-from isaaclab_bench.schema.evidence import BundleKind, EngineInfo, Evidence, Failure, Source, StepTimes
+from isaaclab_bench.schema.evidence import BundleKind, EngineInfo, Evidence, Failure, Source, StartupFigures, StepTimes
 from isaaclab_bench.schema.export import json_schemas
 from isaaclab_bench.schema.folders import check_path, read_bundles
 from isaaclab_bench.schema.identity import (
@@ -85,6 +85,7 @@ __all__ = [
     "Source",
     "StartupBundle",
     "StartupConfig",
+    "StartupFigures",
     "StartupPhase",
     "StartupRunIdentity",
     "StartupTime",

@@ -50,6 +50,19 @@ class StepTimes(Model):
     )
 
 
+class StartupFigures(Model):
+    """How startup was measured: its wall times without the profiler, and its functions in a second run."""
+
+    kernel_caches_cold: Flag | None = doc(
+        "Whether the timed run compiled kernels. Null if it used no compiler whose cache is known.", None
+    )
+    kernel_cache_writes: dict[Text, Count] = doc("Number of files that the timed run added to each cache in use.", {})
+    profiled_times_s: dict[Text, NonNegative] = doc(
+        "Each phase's time in the profiled run, in seconds. The functions' times are parts of these.", {}
+    )
+    profile_paths: dict[Text, Text] = doc("The cProfile file of each phase, if they were kept.", {})
+
+
 class Failure(Model):
     """Why a run did not complete."""
 
@@ -86,6 +99,7 @@ class Evidence(Model):
     task_repository: GitState | None = doc("The checkout that defines the task.", None)
     packages: dict[Text, Text] = doc("Versions that `versions` has no field for.", {})
     steps: StepTimes | None = doc("Distribution of single steps.", None)
+    startup: StartupFigures | None = doc("How startup was measured.", None)
     agent: AgentInfo | None = doc("The agent, in training and play.", None)
     training: TrainingFigures | None = doc("The course of training.", None)
     episodes: EpisodeFigures | None = doc("The episodes of a play run.", None)

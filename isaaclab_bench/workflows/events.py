@@ -13,7 +13,19 @@ from isaaclab_bench.rl.reports import Report
 from isaaclab_bench.workflows.requests import BenchmarkRequest
 
 if TYPE_CHECKING:
+    from isaaclab_bench.measure.profiling import Row
     from isaaclab_bench.schema.evidence import FailureCause
+
+
+STARTUP_PHASES = ("python_imports", "task_config", "app_launch", "env_creation", "first_step")
+
+
+@dataclass(frozen=True)
+class ProfilePlan:
+    top_n: int
+    whitelist: Mapping[str, tuple[str, ...]]
+    file_stem: str | None
+    """Of the profiles to keep."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,7 @@ class Job:
     request: BenchmarkRequest
     step_log: StepLogLayout
     packed_task: bytes | None = None
+    profile: ProfilePlan | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +96,19 @@ class Profiled:
 
 
 @dataclass(frozen=True)
+class StartupTimed:
+    named_timers_s: Mapping[str, float]
+    kernel_cache_writes: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class PhaseProfiled:
+    name: str
+    rows: list[Row]
+    path: str | None
+
+
+@dataclass(frozen=True)
 class Refused:
     message: str
 
@@ -103,6 +129,8 @@ Event = (
     | WindowOpening
     | WindowClosed
     | Profiled
+    | StartupTimed
+    | PhaseProfiled
     | Report
     | Refused
     | Finished

@@ -41,6 +41,14 @@ class AgentFacts:
 
 
 @dataclass
+class StartupFacts:
+    plan: events.ProfilePlan | None = None
+    timed: events.StartupTimed | None = None
+    profiles: dict[str, events.PhaseProfiled] = field(default_factory=dict)
+    profiled_seconds: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
 class RunFacts:
     request: BenchmarkRequest
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -53,8 +61,21 @@ class RunFacts:
     steps: StepStatistics = field(default_factory=StepStatistics)
     timings_ms: list[tuple[str, float]] | None = None
     agent: AgentFacts = field(default_factory=AgentFacts)
+    startup: StartupFacts = field(default_factory=StartupFacts)
     notices: list[str] = field(default_factory=list)
     ending: events.Ending | None = None
+
+    def add(self, event: events.Profiled | events.StartupTimed | events.PhaseProfiled | reports.Report) -> None:
+        """Keep a result that belongs to one workflow."""
+        match event:
+            case events.Profiled(timings_ms):
+                self.timings_ms = timings_ms
+            case events.StartupTimed():
+                self.startup.timed = event
+            case events.PhaseProfiled():
+                self.startup.profiles[event.name] = event
+            case _:
+                self.agent.add(event)
 
     @property
     def num_envs(self) -> int | None:

@@ -133,6 +133,8 @@ _CHECKS: dict[str, _Check] = {
     "experience": _optional(lambda name, value: _text(name, value) if value else None),
     "kit_args": _optional(lambda name, value: _text(name, value) if value else None),
     "livestream": _optional(whole(0, 3)),
+    "top_n": _optional(whole(0)),
+    "whitelist_config": _optional(_path),
     "backend": _one_of(*LIBRARIES),
     "backend_args": _texts,
     "agent": _optional(_text),
@@ -181,6 +183,8 @@ def prepare(request: _Request) -> _Request:
     prepared = cast("_Request", _with_backend_args_sorted(checked) if isinstance(checked, AgentRequest) else checked)
     if prepared.in_process and prepared.timeout is not None:
         raise UsageError("A timeout needs a worker process that can be ended, so it cannot go with in_process.")
+    if prepared.in_process and prepared.workflow == "startup":
+        raise UsageError("Startup is measured in a process that has imported nothing, so it cannot go with in_process.")
     return prepared
 
 

@@ -15,14 +15,19 @@ from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.measure.scopes import PROFILE_TIMINGS_FILE
 from isaaclab_bench.recorders.watch import ResourceReport
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
-from isaaclab_bench.workflows.assembly import play, runtime, training
+from isaaclab_bench.workflows.assembly import play, runtime, startup, training
 from isaaclab_bench.workflows.assembly.draft import Draft
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.requests import BenchmarkRequest
 from isaaclab_bench.workflows.results import BenchmarkResult
 
-_COMPLETE = {"runtime": runtime.complete, "training": training.complete, "play": play.complete}
+_COMPLETE = {
+    "runtime": runtime.complete,
+    "startup": startup.complete,
+    "training": training.complete,
+    "play": play.complete,
+}
 
 
 class Publication:
@@ -35,6 +40,10 @@ class Publication:
         self._draft: Draft | None = None
         self.result: BenchmarkResult[BenchmarkBundle] | None = None
         self.failures: list[str] = []
+
+    @property
+    def file_stem(self) -> str:
+        return str(self._output.path.absolute() / self._stem)
 
     def publish(self, facts: RunFacts, machine: ResourceReport) -> None:
         is_first = self._draft is None

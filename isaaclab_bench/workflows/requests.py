@@ -67,6 +67,29 @@ class BenchmarkRuntimeRequest(_RunOptions):
         return "runtime"
 
 
+@dataclass(frozen=True)
+class BenchmarkStartupRequest(_RunOptions):
+    """Launch an environment up to its first step, and measure and profile each phase."""
+
+    task: str
+    num_envs: int | None = None
+    seed: int | None = None
+    top_n: int | None = None
+    """Functions to report in each phase. None means 30, or 5 with a whitelist; 0 leaves the profile out."""
+    whitelist_config: Path | None = None
+    presets: tuple[str, ...] = ()
+    hydra_args: tuple[str, ...] = ()
+    output: BenchmarkOutputConfig = field(default_factory=BenchmarkOutputConfig)
+    launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
+    _: KW_ONLY
+    keep_profiles: bool = False
+    """Write a `.prof` file for each phase."""
+
+    @property
+    def workflow(self) -> Literal["startup"]:
+        return "startup"
+
+
 @dataclass(frozen=True, kw_only=True)
 class _AgentOptions(_RunOptions):
     trust_checkpoint: bool = False
@@ -145,4 +168,4 @@ class BenchmarkPlayRequest(_AgentOptions):
 
 
 AgentRequest = BenchmarkTrainingRequest | BenchmarkPlayRequest
-BenchmarkRequest = BenchmarkRuntimeRequest | BenchmarkTrainingRequest | BenchmarkPlayRequest
+BenchmarkRequest = BenchmarkRuntimeRequest | BenchmarkStartupRequest | BenchmarkTrainingRequest | BenchmarkPlayRequest

@@ -3,57 +3,35 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-import tempfile
-from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
 from isaaclab_bench._files import require_writable_folder
 from isaaclab_bench._text import printable
-from isaaclab_bench.envs import pack_task
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.measure.step_log import StepLogLayout
-from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION
-from isaaclab_bench.recorders.watch import ResourceWatch
-from isaaclab_bench.schema import PlayBundle, RuntimeBundle, TrainingBundle
+from isaaclab_bench.schema import PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.workflows.assembly.draft import failure_of
-from isaaclab_bench.workflows.events import Job
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
+from isaaclab_bench.workflows.observation import Outcome, observe
 from isaaclab_bench.workflows.preparation import prepare
 from isaaclab_bench.workflows.publication import Publication
 from isaaclab_bench.workflows.requests import (
-    AgentRequest,
     BenchmarkOutputConfig,
     BenchmarkPlayRequest,
     BenchmarkRequest,
     BenchmarkRuntimeRequest,
+    BenchmarkStartupRequest,
     BenchmarkTrainingRequest,
 )
 from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 from isaaclab_bench.workflows.signals import interruption
-from isaaclab_bench.workflows.supervisor.in_process import run_in_process
-from isaaclab_bench.workflows.supervisor.observer import Observer
-from isaaclab_bench.workflows.supervisor.process import WorkerProcess
-from isaaclab_bench.workflows.supervisor.supervision import Supervision
+from isaaclab_bench.workflows.startup_passes import observe_startup
 
 
-def _job(request: BenchmarkRequest, scratch: Path) -> Job:
-    is_diagnostic = getattr(request, "measure_synchronized_step_breakdown", False)
-    columns = (ELAPSED, *[IN_STEP] * isinstance(request, AgentRequest), *[SIMULATION] * is_diagnostic)
-    step_log = StepLogLayout.create(scratch / "steps", columns, getattr(request, "num_steps", None))
-    return Job(request, step_log, None if request.in_process else pack_task(request.task))
-
-
-def _observe(request: BenchmarkRequest, listener: Listener, publication: Publication) -> tuple[Observer, str | None]:
-    with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="isaaclab_bench_", ignore_cleanup_errors=True))
-        job = _job(request, Path(scratch))
-        worker = None if request.in_process else stack.enter_context(closing(WorkerProcess()))
-        watch = stack.enter_context(ResourceWatch(worker.pid if worker else os.getpid()))
-        observer = Observer(job, watch, listener, publication.publish)
-        return observer, Supervision(worker, job, observer, listener).run() if worker else run_in_process(job, observer)
+def _observe(request: BenchmarkRequest, listener: Listener, publication: Publication) -> Outcome:
+    if isinstance(request, BenchmarkStartupRequest):
+        return observe_startup(request, listener, publication.publish, publication.file_stem)
+    return observe(request, listener, publication.publish)
 
 
 def _failure_line(facts: RunFacts) -> str | None:
@@ -78,15 +56,16 @@ def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[An
         request.output, path=request.output.path.absolute(), schema_v1_output=named and named.absolute()
     )
     publication = Publication(dataclasses.replace(request, output=output) if request.in_process else request, listener)
-    observer, own_signal = _observe(request, listener, publication)
+    outcome = _observe(request, listener, publication)
+    own_signal = outcome.own_signal
     if publication.result is None:
-        raise KeyboardInterrupt if own_signal else UsageError(observer.refusal)
+        raise KeyboardInterrupt if own_signal else UsageError(outcome.refusal)
     if own_signal:
         raise BenchmarkInterrupted(f"{request.task} was {interruption(own_signal)}", publication.result)
-    if problems := [line for line in (_failure_line(observer.facts), *publication.failures) if line]:
+    if problems := [line for line in (_failure_line(outcome.facts), *publication.failures) if line]:
         error = BenchmarkError("\n".join(problems), publication.result)
-        if observer.facts.ending and observer.facts.ending.cause == "exception" and observer.facts.ending.details:
-            error.add_note(observer.facts.ending.details.rstrip())
+        if outcome.facts.ending and outcome.facts.ending.cause == "exception" and outcome.facts.ending.details:
+            error.add_note(outcome.facts.ending.details.rstrip())
         raise error
     return publication.result
 
@@ -102,6 +81,11 @@ def run_benchmark(request: BenchmarkRequest) -> BenchmarkResult[Any]:
 
 def run_runtime_benchmark(request: BenchmarkRuntimeRequest) -> BenchmarkResult[RuntimeBundle]:
     """Measure the throughput of an environment under random actions. See `run_benchmark`."""
+    return run_benchmark(request)
+
+
+def run_startup_benchmark(request: BenchmarkStartupRequest) -> BenchmarkResult[StartupBundle]:
+    """Measure and profile each phase of an environment's launch. See `run_benchmark`."""
     return run_benchmark(request)
 
 

@@ -27,7 +27,12 @@ def test_a_run_that_ends_early_keeps_its_iterations_and_its_policy(run, library,
 def test_a_killed_run_keeps_them_too(run):
     bundle = run("training", "rsl_rl", tasks.Killed, code=1, in_process=False)
     assert (bundle.evidence.failure.signal, bundle.runtime.iterations_completed) == ("SIGKILL", 3)
-    assert run("play", "rsl_rl", tasks.Raises, "--checkpoint", "latest", "--num_steps", 200, code=1).reward.mean > 0
+    assert (
+        run(
+            "play", "rsl_rl", tasks.Raises, "--checkpoint", bundle.checkpoint_path, "--num_steps", 200, code=1
+        ).reward.mean
+        > 0
+    )
 
 
 @each_library

@@ -44,10 +44,12 @@ class SkrlTrainer(Trainer):
             )
         if wanted not in _MULTI_AGENT:
             raise UsageError(f"This task has no skrl config for {wanted.upper()}, and there is no default one.")
-        if wanted == "mappo":
-            self.settings.get("models.value.network")[0]["input"] = "STATES"
-            return {"agent.class": "MAPPO", "agent.state_preprocessor": "RunningStandardScaler"}
-        return {"agent.class": "IPPO"}
+        # With several agents, skrl refuses the empty default of these, even without a scheduler.
+        shared = {"agent.class": wanted.upper(), "agent.learning_rate_scheduler_kwargs": {"kl_threshold": 0.008}}
+        if wanted == "ippo":
+            return shared
+        self.settings.get("models.value.network")[0]["input"] = "STATES"
+        return shared | {"agent.state_preprocessor": "RunningStandardScaler"}
 
     def run_settings(self) -> Mapping[str, Any]:
         folder = self.setup.folder

@@ -63,14 +63,12 @@ class Observer:
                 self._next_sample_at = self._opened_at + SAMPLE_INTERVAL_S
             case events.WindowClosed(end):
                 self._close_window(end)
-            case events.Profiled(timings_ms):
-                facts.timings_ms = timings_ms
             case events.Refused(message):
                 self.refusal, self.is_concluded = message, True
             case events.Finished(ending):
                 self.conclude(ending)
             case _:
-                facts.agent.add(event)
+                facts.add(event)
 
     def _describe(self, event: events.Configured | events.EnvReady) -> None:
         if isinstance(event, events.Configured):

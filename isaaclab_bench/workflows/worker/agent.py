@@ -54,8 +54,11 @@ def _checkpoint(request: AgentRequest, engine: Engine, trainer: Trainer) -> Chec
     named = request.checkpoint
     if named is None and request.workflow == "training":
         return None
-    if named is None and not (named := engine.published_checkpoint() if isinstance(engine, AgentSource) else None):
-        raise UsageError(f"No trained policy is published for {request.task}. Give --checkpoint a file, or latest.")
+    if named is None and isinstance(engine, AgentSource):
+        with quietly(request):
+            named = engine.published_checkpoint()
+    if named is None:
+        raise UsageError(f"No published policy was found for {request.task}. Give --checkpoint a file, or latest.")
     path = Path(named).expanduser()
     if named in SELECTORS:
         folders = [task_folder(root, request) for root in (request.output.path, Path())]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from isaaclab_bench.envs import Engine, Env, EnvOptions, TaskInfo, load_engine
@@ -29,6 +29,7 @@ class Session:
         self.job = job
         self.seed = job.request.seed
         self.step_log = StepLog(job.step_log)
+        self.around_phase: Callable[[str], AbstractContextManager[object]] = nullcontext
         self._link = link
         self._stopper = stopper
         self._cleanup = cleanup
@@ -40,9 +41,11 @@ class Session:
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
         self.send(events.PhaseStarted(name))
-        start = time.perf_counter()
-        yield
-        self.send(events.PhaseEnded(name, time.perf_counter() - start))
+        with self.around_phase(name):
+            start = time.perf_counter()
+            yield
+            seconds = time.perf_counter() - start
+        self.send(events.PhaseEnded(name, seconds))
 
     def env_options(self) -> EnvOptions:
         request = self.job.request
@@ -72,8 +75,11 @@ class Session:
         with self.phase("env_creation"):
             env = engine.create()
             self._cleanup.callback(env.close)
+            reset_at = time.perf_counter()
             observations = env.reset(seed=self.seed)
             env.synchronize()
+            reset_s = time.perf_counter() - reset_at
+        self.send(events.PhaseEnded("env_reset", reset_s))
         return env, observations
 
     def describe(self, env: Env, settings: Mapping[str, str]) -> None:
