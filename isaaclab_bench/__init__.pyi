@@ -10,6 +10,18 @@ from . import (
     serialize as serialize,
 )
 from ._version import __version__ as __version__
+from .analysis.comparison import compare as compare
+from .analysis.history import (
+    HistoryPoint as HistoryPoint,
+    Shift as Shift,
+    WorkloadHistory as WorkloadHistory,
+    history as history,
+)
+from .analysis.verdicts import (
+    Comparison as Comparison,
+    MetricComparison as MetricComparison,
+    WorkloadComparison as WorkloadComparison,
+)
 from .cli.entry_points import (
     run_benchmark_cli as run_benchmark_cli,
     run_play_cli as run_play_cli,

@@ -5,7 +5,10 @@ import pytest
 import isaaclab_bench
 
 
-@pytest.mark.parametrize("suffix", ["", ".schema", ".builders", ".recorders"])
+@pytest.mark.parametrize(
+    "suffix",
+    ["", ".schema", ".builders", ".recorders", ".metrics", ".interfaces", ".profiling", ".measurements", ".serialize"],
+)
 def test_every_public_name_loads(suffix):
     module = importlib.import_module(f"isaaclab_bench{suffix}")
     assert [name for name in module.__all__ if not hasattr(module, name)] == []

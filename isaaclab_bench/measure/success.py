@@ -22,6 +22,10 @@ def logged_success(log: Mapping[str, Any]) -> Any:
     return None
 
 
+def _number(value: Any) -> float:
+    return float(value.item() if hasattr(value, "item") else value)
+
+
 def get_success_rate_log(log_data: Mapping[str, list[float]]) -> list[float] | None:
     """The series under a success tag."""
     series: list[float] | None = logged_success(log_data)
@@ -31,7 +35,7 @@ def get_success_rate_log(log_data: Mapping[str, list[float]]) -> list[float] | N
 def success_rate_step_value(extras_log: Mapping[str, Any]) -> float | None:
     """The value under a success tag. A tensor is read back from its device."""
     value = logged_success(extras_log)
-    return None if value is None else float(value.item() if hasattr(value, "item") else value)
+    return None if value is None else _number(value)
 
 
 def check_convergence(
@@ -70,7 +74,7 @@ class SuccessRateTracker:
         """Count a step, and sample the success value in `extras["log"]`. A tensor stays on its device."""
         self._steps += 1
         if (value := logged_success(extras.get("log") or {})) is not None:
-            self._total = self._total + (value.detach() if hasattr(value, "detach") else value)
+            self._total = self._total + (value.detach() if hasattr(value, "detach") else _number(value))
             self._samples += 1
 
     def all_reduce_iteration(self, device: str) -> None:

@@ -145,7 +145,9 @@ class BaseIsaacLabBenchmark:
         """Take one sample of CPU, GPU and memory use."""
         if not self._manual_recorders:
             _log.warning("There is nothing to update, because use_recorders is off.")
-        self._sample()
+        self._has_sampled = True
+        for recorder in self._manual_recorders.values():
+            recorder.update()
 
     def finalize(self) -> tuple[Path, ...]:
         """Write the files and return their paths. A later call returns the same paths and writes nothing.
@@ -165,9 +167,8 @@ class BaseIsaacLabBenchmark:
             raise RuntimeError(f"{self.benchmark_name!r} is finalized, so what is added now would never be written.")
 
     def _sample(self) -> None:
-        self._has_sampled = True
-        for recorder in self._manual_recorders.values():
-            recorder.update()
+        if self._manual_recorders:
+            self.update_manual_recorders()
 
     def _full_report(self) -> Report:
         """A copy, so that a second attempt does not add the recorders' rows again."""

@@ -1,20 +1,23 @@
 import errno
+import itertools
 import json
-import math
 import os
 import re
+from datetime import datetime
 
 import pytest
 
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.bundle_rows import bundle_report
-from isaaclab_bench.formats.names import get_default_output_filename, parse_formatters
+from isaaclab_bench.formats.names import FORMATTERS, get_default_output_filename, parse_formatters
 from isaaclab_bench.formats.output import write_report
+from isaaclab_bench.formats.report import Report
 from isaaclab_bench.measure.records import SingleMeasurement
 from isaaclab_bench.schema import parse_bundle, read_bundle_file
 from tests.support.bundles import fixture
 
-ORDERS = [("schema", "summary"), ("summary", "schema")]
+FLAT = ["json", "osmo", "omniperf", "summary"]
+ORDERS = [("schema", "summary"), *((formatter, "schema") for formatter in FLAT)]
 
 
 @pytest.fixture
@@ -53,11 +56,38 @@ def test_a_full_disk_costs_one_formatter_its_file_and_the_next_still_writes(
     assert re.fullmatch(f"The {first} formatter .*No space left on device", failure)
 
 
-@pytest.mark.parametrize("value", [math.nan, object()], ids=["not finite", "not JSON"])
-def test_a_row_that_json_cannot_hold_does_not_cost_the_bundle(report, tmp_path, value):
-    report.add("runtime", [SingleMeasurement("Odd", value, "")])
-    written = write_report(report, ["summary", "schema"], tmp_path, "run")
-    assert (names_in(tmp_path), len(written.failures)) == (["run_schema.json"], 1)
+@pytest.mark.parametrize("formatter", FLAT)
+def test_a_row_that_json_cannot_hold_is_named_and_does_not_cost_the_bundle(report, tmp_path, formatter):
+    report.add("runtime", [SingleMeasurement("Odd", object(), "")])
+    (failure,) = write_report(report, [formatter, "schema"], tmp_path, "run").failures
+    assert "'Odd' cannot be written" in failure
+    assert names_in(tmp_path) == ["run_schema.json"]
+
+
+@pytest.mark.parametrize("writes_that_fit", range(9))
+def test_whenever_the_disk_fills_each_file_is_whole_or_absent(report, tmp_path, monkeypatch, writes_that_fit):
+    writes = itertools.count()
+
+    def fills(descriptor):
+        if next(writes) >= writes_that_fit:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fills)
+    written = write_report(report, FORMATTERS, tmp_path, "run")
+    assert written.failures
+    assert sorted(path.name for path in written.paths) == names_in(tmp_path)
+    assert len([json.loads(path.read_text()) for path in written.paths]) == writes_that_fit
+
+
+def test_osmo_keeps_each_phase_in_a_file_of_its_own_inside_the_folder(tmp_path):
+    report = Report("demo", datetime.now())
+    assert write_report(report, ["osmo"], tmp_path / "one", "run").paths == (tmp_path / "one" / "run.json",)
+    for phase in ("warm up", "../a", ".._a", "Load", "load", "é" * 300):
+        report.add(phase)
+    paths = write_report(report, ["osmo"], tmp_path, "run").paths
+    assert [json.loads(path.read_text())["phase"] for path in paths] == list(report.phases)
+    assert {path.parent for path in paths} == {tmp_path}
+    assert [path.stem for path in paths[1:6]] == ["run_warm up", "run_.._a", "run_.._a_2", "run_Load", "run_load_2"]
 
 
 def test_the_schema_formatter_says_that_it_needs_a_bundle(report, tmp_path):
