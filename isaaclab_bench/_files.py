@@ -43,3 +43,9 @@ def require_writable_folder(folder: Path) -> None:
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UsageError(f"Cannot write to the output folder {folder}: {reason}.") from None
+
+
+def require_writable_file(path: Path) -> None:
+    if path.exists() and not path.is_file():  # Replacing a device such as /dev/null would destroy it.
+        raise UsageError(f"Cannot write the file {path}: it is a folder or a device.")
+    require_writable_folder(path.parent)

@@ -12,7 +12,9 @@ from isaaclab_bench._text import printable
 from isaaclab_bench._version import __version__
 from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.cli.printing import print_error
 from isaaclab_bench.errors import UsageError, did_you_mean
+from isaaclab_bench.schema import BundleError
 
 PROGRAM = "isaaclab-bench"
 
@@ -24,6 +26,9 @@ COMMANDS = {
     "play": "Measure the throughput and the episodes of a trained policy.",
     "validate": "Check bundles against the schema and its rules.",
     "show": "Print the figures of bundles.",
+    "compare": "Say whether a candidate's runs are slower than a baseline's.",
+    "ab": "Run two variants in interleaved pairs, until the verdict is settled.",
+    "history": "Find the points at which performance shifted.",
     "convert": "Upgrade bundles, or write them in another format.",
     "schema": "Print or write the JSON Schemas.",
     "doctor": "List what is installed, and what on this machine would disturb a measurement.",
@@ -69,6 +74,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return exit_codes.FAILED
-    except OSError as error:
-        print(f"error: {printable(error)}", file=sys.stderr)
+    except (OSError, BundleError) as error:
+        print_error(error)
         return exit_codes.FAILED

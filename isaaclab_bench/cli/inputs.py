@@ -8,7 +8,7 @@ from pathlib import Path
 
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.schema import BundleError, Checked, check_content, check_path
+from isaaclab_bench.schema import BenchmarkBundle, BundleError, Checked, check_content, check_path
 from isaaclab_bench.schema.decoding import read_bounded
 from isaaclab_bench.schema.problems import unreadable
 
@@ -50,3 +50,12 @@ def check_inputs(paths: Sequence[str]) -> Iterator[Checked]:
             yield verdict
         if not found:
             yield no_bundle(path)
+
+
+def bundles_at(paths: Sequence[str], *, may_be_empty: bool = False) -> Iterator[BenchmarkBundle]:
+    """One at a time. Raises `BundleError` at the first bad one, since a verdict must not rest on what is left."""
+    for verdict in check_inputs(paths):
+        if verdict.bundle is not None:
+            yield verdict.bundle
+        elif not (may_be_empty and verdict.problems[0].rule == "no-bundle"):
+            raise BundleError(verdict.problems, verdict.source)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from isaaclab_bench._files import require_writable_folder
+from isaaclab_bench._files import require_writable_file, require_writable_folder
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.schema import PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
@@ -41,10 +41,8 @@ def _failure_line(facts: RunFacts) -> str | None:
 
 def _require_writable(output: BenchmarkOutputConfig) -> None:
     require_writable_folder(output.path)
-    if (named := output.schema_v1_output) is not None:
-        if named.exists() and not named.is_file():  # Replacing a device such as /dev/null would destroy it.
-            raise UsageError(f"schema_v1_output names a file, and {named} is a folder or a device.")
-        require_writable_folder(named.parent)
+    if output.schema_v1_output is not None:
+        require_writable_file(output.schema_v1_output)
 
 
 def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[Any]:

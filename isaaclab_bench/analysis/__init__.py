@@ -1,0 +1,1 @@
+"""Verdicts, change points and reports, from stored bundles."""

@@ -1,0 +1,39 @@
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from isaaclab_bench.analysis.comparison import compare
+from isaaclab_bench.analysis.criteria import ALLOWABLE
+from isaaclab_bench.cli.inputs import bundles_at, require_existing
+from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.cli.verdict_view import add_verdict_flags, require_outputs, show_verdict
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("baseline", metavar="BASELINE", help="a file or a folder")
+    add("candidate", metavar="CANDIDATE", help="a file or a folder")
+    add("--allow_different", action="append", default=[], metavar="FIELD", help=f"on purpose: {', '.join(ALLOWABLE)}")
+    add(
+        "--allow_not_comparable",
+        action="store_true",
+        help="exit with 0 without a baseline that fits, as on a first run",
+    )
+    add_verdict_flags(parser)
+    parser.add_json_flag()
+
+
+def run(args: argparse.Namespace) -> int:
+    is_first_run = args.allow_not_comparable and args.baseline != "-" and not Path(args.baseline).exists()
+    baseline = [] if is_first_run else [args.baseline]
+    require_existing([*baseline, args.candidate])
+    require_outputs(args)
+    comparison = compare(
+        bundles_at(baseline, may_be_empty=True),
+        bundles_at([args.candidate], may_be_empty=True),
+        args.threshold,
+        metrics=dict(args.metric),
+        allow_different=[name for names in args.allow_different for name in names.split(",")],
+    )
+    return show_verdict(comparison, args)

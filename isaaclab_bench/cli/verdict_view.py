@@ -1,0 +1,86 @@
+"""The flags and the output that `compare` and `ab` share."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+from pathlib import Path
+
+from isaaclab_bench._files import require_writable_file, write_atomically
+from isaaclab_bench._text import printable
+from isaaclab_bench.analysis import wording
+from isaaclab_bench.analysis.criteria import OPTION_THRESHOLDS
+from isaaclab_bench.analysis.documents import junit, markdown
+from isaaclab_bench.analysis.verdicts import Comparison
+from isaaclab_bench.cli import exit_codes
+from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.cli.printing import print_json, print_table
+
+
+def _metric(text: str) -> tuple[str, float | None]:
+    name, equals, threshold = text.partition("=")
+    try:
+        return name, float(threshold) if equals else None
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{threshold!r} is not a fraction, such as 0.1") from None
+
+
+def add_verdict_flags(parser: Parser) -> None:
+    add = parser.add_argument_group("verdict").add_argument
+    add(
+        "--threshold",
+        type=float,
+        default=0.05,
+        metavar="FRACTION",
+        help="the smallest change that counts (default: 0.05)",
+    )
+    defaults = ", ".join(f"{name}={threshold:g}" for name, threshold in OPTION_THRESHOLDS.items())
+    add(
+        "--metric", type=_metric, action="append", default=[], metavar="NAME[=FRACTION]", help=f"counts too: {defaults}"
+    )
+    add("--allow_inconclusive", action="store_true", help="exit with 0 if the runs do not settle it")
+    add("--markdown", type=Path, metavar="FILE", help="also write the result for a pull request; - prints it")
+    add("--junit", type=Path, metavar="FILE", help="also write the result as JUnit XML; - prints it")
+
+
+def require_outputs(args: argparse.Namespace) -> None:
+    for path in (args.markdown, args.junit):
+        if path and str(path) != "-":
+            require_writable_file(path)
+
+
+def _print(comparison: Comparison) -> None:
+    for workload in comparison.workloads:
+        print(f"{printable(workload.title)}: {wording.spoken(workload.verdict)}")
+        if workload.metrics:
+            print_table(
+                map(wording.metric_row, workload.metrics), headers=wording.COLUMNS, right=wording.FIGURE_COLUMNS
+            )
+        print(*(f"  {printable(line)}\n" for line in wording.remarks(workload)), sep="")
+    if any(workload.metrics for workload in comparison.workloads):
+        print(wording.method(comparison))
+    for prefix, lines in (("note", comparison.notes), ("FAILED", comparison.failures)):
+        for line in lines:
+            print(f"{prefix}: {printable(line)}")
+    print(f"Verdict: {wording.headline(comparison)}")
+
+
+def show_verdict(comparison: Comparison, args: argparse.Namespace, **further: object) -> int:
+    """Returns the exit code. `further` goes into the JSON."""
+    tolerated = [name for name in ("inconclusive", "not_comparable") if getattr(args, f"allow_{name}", False)]
+    printed = []
+    for path, text in ((args.markdown, markdown(comparison)), (args.junit, junit(comparison, tolerated))):
+        if path and str(path) != "-":
+            write_atomically(path, text)
+        elif path:
+            printed.append(text)
+    if args.json:
+        print_json({**dataclasses.asdict(comparison), "passed": comparison.passed, **further})
+    elif printed:
+        print(*printed, end="", sep="")
+    else:
+        _print(comparison)
+    if comparison.verdict == "regression":
+        return exit_codes.FAILED
+    verdicts = {comparison.verdict, *(workload.verdict for workload in comparison.workloads)}
+    return exit_codes.OK if verdicts <= {"unchanged", "improvement", *tolerated} else exit_codes.UNDECIDED

@@ -1,0 +1,56 @@
+"""Bundles with chosen figures, made from one real run of each kind."""
+
+import functools
+import itertools
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from isaaclab_bench import (
+    BenchmarkOutputConfig,
+    BenchmarkRuntimeRequest,
+    parse_bundle,
+    run_benchmark,
+    write_bundle_file,
+)
+from isaaclab_bench.schema.writing import to_data
+from tests.support.bundles import changed
+
+_hours = itertools.count()
+
+
+@functools.cache
+def _template():
+    with tempfile.TemporaryDirectory() as folder:
+        request = BenchmarkRuntimeRequest("CartPole-v1", 64, 100, output=BenchmarkOutputConfig(folder), in_process=True)
+        data = to_data(run_benchmark(request).bundle)
+    return changed(data, {"/evidence/disturbances": [], "/evidence/task_repository": None, "/hardware/gpu_devices": []})
+
+
+def with_fps(data, fps, changes=None):
+    """Another run of `data`, an hour after the last one, with that throughput and those changes by JSON Pointer."""
+    data = changed(data, changes or {})
+    start = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=next(_hours))
+    data["run"] |= {"start_time_utc": start.isoformat(), "end_time_utc": (start + timedelta(minutes=50)).isoformat()}
+    data["run"]["duration_s"] = 3000.0
+    runtime = data["runtime"]
+    seconds = runtime["steps_per_iteration"] / fps
+    runtime["total_wall_time_s"] = seconds * runtime["iterations_completed"]
+    runtime["iteration_time_s"] = {"mean": seconds, "std": 0.0, "peak": seconds}
+    runtime["total_fps"] = {"mean": fps, "std": 0.0, "peak": fps}
+    return parse_bundle(data)
+
+
+def runs(rates, changes=None, *, like=None):
+    """A runtime bundle of ours for each rate, or a copy of the data `like`."""
+    return [with_fps(like or _template(), fps, changes) for fps in rates]
+
+
+def around(fps, count=5, noise=0.005):
+    return [fps * (1 + noise * (index - (count - 1) / 2)) for index in range(count)]
+
+
+def saved(folder, bundles):
+    for bundle in bundles:
+        write_bundle_file(bundle, Path(folder) / f"run_{next(_hours):06}.json")
+    return folder
