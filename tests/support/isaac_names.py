@@ -1,0 +1,27 @@
+"""Every way in which our public names differ from those of `isaaclab.benchmark`."""
+
+NOT_OFFERED = {
+    # They start scripts that exist only in a checkout of Isaac Lab.
+    "": {"MicrobenchmarkCommand", "MicrobenchmarkFactory", "run_microbenchmark_cli"},
+    # Training is measured by a probe around the env, so nothing here reads TensorBoard logs.
+    "metrics": {"RLLibraryDescriptor", "RL_LIBRARY_DESCRIPTORS", "parse_tf_logs"},
+}
+
+_OF_ANY_REQUEST = ["timeout", "labels", "run_id", "in_process"]
+_OF_AGENT_REQUESTS = [*_OF_ANY_REQUEST, "trust_checkpoint", "frontend"]
+_OF_ANY_BUNDLE = ["evidence"]
+
+# Optional, and after Isaac Lab's own.
+ADDED_PARAMETERS = {
+    "BenchmarkOutputConfig": ["evidence", "schema_v1_output"],
+    "BenchmarkRuntimeRequest": _OF_ANY_REQUEST,
+    "BenchmarkStartupRequest": [*_OF_ANY_REQUEST, "keep_profiles"],
+    "BenchmarkTrainingRequest": [*_OF_AGENT_REQUESTS, "checkpoint", "run_timestamp"],
+    "BenchmarkPlayRequest": [*_OF_AGENT_REQUESTS, "video", "video_length"],
+    "RuntimeBundle": _OF_ANY_BUNDLE,
+    "StartupBundle": _OF_ANY_BUNDLE,
+    "TrainingBundle": _OF_ANY_BUNDLE,
+    "PlayBundle": _OF_ANY_BUNDLE,
+}
+
+ADDED_CHOICES = {"PhysicsBackend": {"mujoco", "mujoco_warp", "torch", "other"}}
