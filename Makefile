@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -n 2
 JAVASCRIPT := examples/javascript
 RELEASED := tests/fixtures/released
 
-.PHONY: demo setup lint format generated freeze-schemas test-agreement test test-quick test-isaaclab test-mjlab test-gpu
+.PHONY: demo setup lint format generated freeze-schemas test-agreement test test-quick test-isaaclab test-mjlab test-learning test-gpu
 
 demo: .venv/base.stamp  ## Benchmark CartPole-v1. Needs no torch.
 	$(BIN)/isaaclab-bench runtime --task CartPole-v1 --num_envs 256 --num_steps 5000 --output_path out/demo
@@ -43,13 +43,16 @@ test: setup
 	$(PYTEST)
 
 test-quick: setup
-	$(PYTEST) -m "not slow and not isaaclab and not mjlab and not gpu"
+	$(PYTEST) -m "not slow and not isaaclab and not mjlab and not gpu and not long"
 
 test-isaaclab: .venv-isaaclab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m isaaclab'
 
 test-mjlab: .venv-mjlab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 	.venv-mjlab/bin/pytest -m mjlab
+
+test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart-pole. Not part of CI.
+	bash -c 'source tests/rigs/isaaclab/env.sh && OMP_NUM_THREADS=1 .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
 
 test-gpu: setup
 	$(BIN)/pytest -m gpu

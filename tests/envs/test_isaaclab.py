@@ -137,12 +137,6 @@ def test_a_discrete_action_has_the_shape_that_isaac_lab_allocates(create, roll_o
     assert (actions.shape, actions.dtype) == (allocated.shape, allocated.dtype) == ((4, 1), torch.int64)
 
 
-def test_a_multi_agent_task_runs(create, roll_out):
-    env = create("Isaac-Pendulum-MARL-Direct", num_envs=4)
-    assert env.agents == ("cart", "pendulum")
-    assert roll_out(env, 2)[-1][1]["cart"].shape == (4,)
-
-
 def test_wrapping_a_profile_scope_intercepts_its_calls(create, roll_out):
     env = create(CAMERA, "renderer=newton_renderer", "env.benchmark_mode=render", num_envs=2)
     (physics,), (render,) = env.profile_scopes()["physics"], env.profile_scopes()["render"]

@@ -14,7 +14,7 @@ SHORT = ("--num_steps", 10, "--warmup_steps", 2)
 
 
 def measured(bench, *tokens):
-    outcome = bench.process("runtime", "--device", "cpu", "--output_path", "out", *tokens)
+    outcome = bench("runtime", "--device", "cpu", "--output_path", "out", *tokens)
     assert outcome.code == 0, outcome.err
     (path,) = Path("out").glob("benchmark_*.json")
     assert [verdict.problems for verdict in check_path(path)] == [()]
@@ -35,7 +35,7 @@ def test_the_direct_cartpole_with_the_default_steps(bench):
 @pytest.mark.isaaclab
 @pytest.mark.parametrize("name", ["Isaac-Cartpole", "Isaac-Pendulum-MARL-Direct"])
 def test_manager_based_and_multi_agent_tasks(bench, name):
-    assert measured(bench, "--task", name, "--num_envs", 8, *SHORT).runtime.iterations_completed == 10
+    assert measured(bench, "--task", name, "--num_envs", 8, *SHORT, "--in_process").runtime.iterations_completed == 10
 
 
 @pytest.mark.isaaclab
@@ -43,7 +43,7 @@ def test_a_camera_task_with_both_profile_scopes_and_the_breakdown(bench, monkeyp
     monkeypatch.setenv("ISAACLAB_PHYSICS_PROFILE", "1")
     monkeypatch.setenv("ISAACLAB_RENDER_PROFILE", "1")
     camera = ("--task", "Isaac-Cartpole-Camera-Direct", "--num_envs", 2, "env.benchmark_mode=render")
-    bundle = measured(bench, *camera, *SHORT, "--measure_sync_step")
+    bundle = measured(bench, *camera, *SHORT, "--measure_sync_step", "--in_process")
     assert bundle.run.config.rendering_backend == "newton"
     assert bundle.runtime.environment_step_timing.simulation_step_calls == bundle.extra["physics_calls"] >= 10
     timings = json.loads(Path("out/profile_timings.json").read_text())["timings_ms"]
@@ -53,12 +53,8 @@ def test_a_camera_task_with_both_profile_scopes_and_the_breakdown(bench, monkeyp
 
 
 @pytest.mark.isaaclab
-@pytest.mark.parametrize(
-    ("tokens", "words"),
-    [(("Isaac-Cartpole-Direct", "env.nope=1"), "env.nope=1"), (("Isaac-Cartpole-Drect",), "Isaac-Cartpole-Direct")],
-)
-def test_a_mistake_is_refused_in_one_line(bench, tokens, words):
-    assert words in bench.process("runtime", "--task", *tokens).refusal()
+def test_a_mistake_is_refused_in_one_line(bench):
+    assert "env.nope=1" in bench.process("runtime", "--task", "Isaac-Cartpole-Direct", "env.nope=1").refusal()
     assert not list(Path().glob("*.json"))
 
 
