@@ -87,7 +87,7 @@ def _runtime_lines(phase: TestPhase) -> list[str]:
         rows = {statistic.lower(): found[statistic] for statistic in _STATISTICS if statistic in found}
         values = " / ".join(shown(float(row.value)) for row in rows.values())
         group = next(name for name, words in _GROUPS.items() if any(word in subject for word in words))
-        groups[group].append(f"  {subject} ({'/'.join(rows)}): {values} {next(iter(rows.values())).unit}")
+        groups[group].append(f"  {subject} ({'/'.join(rows)}): {values} {next(iter(rows.values())).unit or ''}")
     lines = [line for name, members in groups.items() if members for line in (f"{name}:", *members)]
     return lines or ["No runtime metrics available."]
 
@@ -95,9 +95,9 @@ def _runtime_lines(phase: TestPhase) -> list[str]:
 def _row_lines(phase: TestPhase) -> Iterator[str]:
     for row in phase.measurements:
         if isinstance(row, SingleMeasurement):
-            yield f"{row.name}: {shown(row.value)} {row.unit}"
+            yield f"{row.name}: {shown(row.value)} {row.unit or ''}"
         elif isinstance(row, StatisticalMeasurement):
-            yield f"{row.name}: {shown(row.mean)} {row.unit}"
+            yield f"{row.name}: {shown(row.mean)} {row.unit or ''}"
         elif isinstance(row, BooleanMeasurement):
             yield f"{row.name}: {shown(row.bvalue)}"
 
