@@ -11,6 +11,7 @@ from . import (
 )
 from ._version import __version__ as __version__
 from .analysis.comparison import compare as compare
+from .analysis.exports.records import to_records as to_records
 from .analysis.history import (
     HistoryPoint as HistoryPoint,
     Shift as Shift,

@@ -15,10 +15,17 @@ from isaaclab_bench.formats.names import FORMATTERS
 from isaaclab_bench.schema import BundleError
 from isaaclab_bench.schema.reading import doubts_about
 
+_EXPORTS = ("csv", "bencher", "github-action")
+
 
 def add_arguments(parser: Parser) -> None:
     add_paths(parser)
-    parser.add_argument("--to", required=True, choices=FORMATTERS, help="schema upgrades to the current version")
+    parser.add_argument(
+        "--to",
+        required=True,
+        choices=(*FORMATTERS, *_EXPORTS),
+        help=f"schema upgrades to the current version; {', '.join(_EXPORTS)} take all inputs together",
+    )
     parser.add_argument("--output_path", type=Path, required=True, metavar="DIR", help="no file in it is overwritten")
     parser.add_json_flag()
 
@@ -44,7 +51,12 @@ def run(args: argparse.Namespace) -> int:
     require_writable_folder(args.output_path)
     written: list[Path] = []
     errors: list[str] = []
-    _convert_each(args, written, errors)
+    if args.to in _EXPORTS:
+        from isaaclab_bench.cli.exporting import export  # It loads SciPy, which the other formats can do without.
+
+        export(args.paths, args.to, args.output_path, written, errors)
+    else:
+        _convert_each(args, written, errors)
     for error in errors:
         print_error(error)
     if args.json:

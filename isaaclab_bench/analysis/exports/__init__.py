@@ -1,0 +1,1 @@
+"""Many runs in one table, or in the files that tracking services take."""

@@ -1,0 +1,84 @@
+"""Runs `examples/ci` on real processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from isaaclab_bench import read_bundles
+
+pytestmark = pytest.mark.slow
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "ci"
+TASK = """
+import os, time
+from tests.support.tasks import Idle
+
+class Env(Idle):
+    def work(self):
+        time.sleep(float(os.environ["STEP_S"]))
+"""
+
+
+def shell(folder, command, **variables):
+    variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True, check=False)
+
+
+def gate(folder, results, step_s, *options, repeats=1):
+    (folder / "paced.py").write_text(TASK)
+    task = ("--task", "paced:Env", "--num_envs", "4", "--num_steps", "3", "--warmup_steps", "0", *options)
+    return shell(folder, [EXAMPLE / "gate.sh", "base line", results, *task], STEP_S=str(step_s), REPEATS=str(repeats))
+
+
+def outcomes(results):
+    return [child.tag for case in ElementTree.parse(results / "verdict.xml").iter("testcase") for child in case]
+
+
+def test_the_gate_from_its_first_run_on(tmp_path):
+    first = gate(tmp_path, "first", 0.06, repeats=3)
+    assert (first.returncode, outcomes(tmp_path / "first")) == (0, ["skipped"]), first
+    baseline = read_bundles(tmp_path / "base line")
+    assert len(baseline) == 3
+
+    slower = gate(tmp_path, "slower", 0.4)
+    assert (slower.returncode, outcomes(tmp_path / "slower")) == (1, ["failure"]), slower
+    assert "regression" in (tmp_path / "slower" / "verdict.md").read_text()
+
+    faster = gate(tmp_path, "faster", 0.001)
+    assert (faster.returncode, outcomes(tmp_path / "faster")) == (0, ["system-out"]), faster
+
+    other = gate(tmp_path, "other", 0.001, "--num_envs", "8")
+    assert (other.returncode, outcomes(tmp_path / "other")) == (3, ["error"]), other
+
+    again = gate(tmp_path, "faster", 0.4)
+    assert (again.returncode, len(read_bundles(tmp_path / "faster"))) == (2, 1)
+    assert read_bundles(tmp_path / "base line") == baseline
+
+
+def test_a_crash_on_the_first_run_fails_and_is_no_baseline(tmp_path):
+    crashed = gate(tmp_path, "results", -1)
+    assert (crashed.returncode, outcomes(tmp_path / "results")) == (1, ["failure"]), crashed
+    assert "sleep length" in (tmp_path / "results" / "verdict.md").read_text()
+    assert not (tmp_path / "base line").exists()
+
+
+def test_wrong_usage_stops_the_gate(tmp_path):
+    assert gate(tmp_path, "results", 0, "--no_such_flag").returncode == 2
+    assert not (tmp_path / "base line").exists()
+
+
+def test_the_workflows_commands_make_what_its_other_steps_keep(tmp_path):
+    steps = yaml.safe_load((EXAMPLE / "benchmark.yml").read_text())["jobs"]["gate"]["steps"]
+    shutil.copytree(EXAMPLE, tmp_path / "ci")
+    script = "\n".join(step["run"] for step in steps if step.get("id") in ("gate", "summary"))
+    done = shell(tmp_path, ["bash", "-ec", script], REPEATS="1", GITHUB_STEP_SUMMARY="summary.md")
+    assert done.returncode == 0, done
+    assert "The baseline holds no completed run" in (tmp_path / "summary.md").read_text()
+    kept = [step["with"]["path"] for step in steps if "path" in step.get("with", {})]
+    assert [len(read_bundles(tmp_path / path)) for path in kept] == [1, 1, 1]
