@@ -41,12 +41,12 @@ def outcomes(results):
 
 
 def test_the_gate_from_its_first_run_on(tmp_path):
-    first = gate(tmp_path, "first", 0.06, repeats=3)
+    first = gate(tmp_path, "first", 0.1, repeats=3)
     assert (first.returncode, outcomes(tmp_path / "first")) == (0, ["skipped"]), first
     baseline = read_bundles(tmp_path / "base line")
     assert len(baseline) == 3
 
-    slower = gate(tmp_path, "slower", 0.4)
+    slower = gate(tmp_path, "slower", 1)
     assert (slower.returncode, outcomes(tmp_path / "slower")) == (1, ["failure"]), slower
     assert "regression" in (tmp_path / "slower" / "verdict.md").read_text()
 

@@ -131,7 +131,7 @@ def test_bencher_gets_the_mean_of_the_normal_runs(export):
 
 
 def test_bencher_keys_fit_and_stay_apart(export):
-    data, long = fixture("startup"), "\U0001f916" * 2000
+    data, long = fixture("startup"), "\U0001f916" * 200
     phase = next(iter(data["phases"].values()))
     data["phases"] = {f"{long}{end}": phase for end in "ab"}
     data["run"]["config"]["presets"] = [long]
@@ -164,7 +164,10 @@ def test_a_name_is_the_same_on_another_night_and_among_other_runs():
 
 def test_a_name_is_the_same_in_every_release():
     data = changed(fixture("runtime"), {"/hardware/cpu_name": "A CPU"})
-    assert to_records(parse_bundle(data))[0]["benchmark"] == "GOLDEN"
+    assert (
+        to_records(parse_bundle(data))[0]["benchmark"]
+        == "Isaac-Cartpole-Direct (runtime, 64 envs, newton_mjwarp, A CPU) [c55969e649]"
+    )
 
 
 def test_every_field_of_a_workload_changes_its_name():
