@@ -18,6 +18,7 @@ from .analysis.history import (
     WorkloadHistory as WorkloadHistory,
     history as history,
 )
+from .analysis.report.writing import ReportResult as ReportResult, write_report as write_report
 from .analysis.verdicts import (
     Comparison as Comparison,
     MetricComparison as MetricComparison,

@@ -29,6 +29,7 @@ COMMANDS = {
     "compare": "Say whether a candidate's runs are slower than a baseline's.",
     "ab": "Run two variants in interleaved pairs, until the verdict is settled.",
     "history": "Find the points at which performance shifted.",
+    "report": "Write one offline HTML page of charts and tables.",
     "convert": "Upgrade bundles, or write them in another format.",
     "schema": "Print or write the JSON Schemas.",
     "doctor": "List what is installed, and what on this machine would disturb a measurement.",

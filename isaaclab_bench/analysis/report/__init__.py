@@ -1,0 +1,1 @@
+"""One offline HTML page: bundles -> records -> sections of charts and tables -> templates."""

@@ -1,0 +1,75 @@
+"""The runs of one workload that may be averaged, and what a reader must know about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.history import WorkloadHistory
+from isaaclab_bench.analysis.intervals import MeanInterval, mean_interval
+from isaaclab_bench.analysis.report.records import Record, in_range
+from isaaclab_bench.schema.workload import Workload
+
+_TIMING_CAUTIONS = {
+    "without a drain": "Timed without a drain: queued GPU work may be missing.",
+    "under the profiler": "Timed under the profiler, which inflates it.",
+}
+
+
+def cautions_of(workload: Workload) -> tuple[str, ...]:
+    """Why its times are not what they seem."""
+    diagnostic = workload.measurement_mode == "diagnostic" and "Diagnostic run: its rates are no throughput."
+    return tuple(caution for caution in (diagnostic, _TIMING_CAUTIONS.get(workload.timing)) if caution)
+
+
+def mean_of(values: Iterable[float | None]) -> MeanInterval | None:
+    measured = [value for value in map(in_range, values) if value is not None]
+    return mean_interval(measured) if measured else None
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    workload: Workload
+    records: Sequence[Record]
+    """The completed runs since the last shift, since a mean across a shift describes neither side of it."""
+    earlier: int
+
+    @property
+    def variant(self) -> str:
+        """The title without the task."""
+        return self.title.removeprefix(f"{self.workload.task} (").removesuffix(")")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        runs = [record.run for record in self.records]
+        disturbed = sum(run.is_disturbed for run in runs)
+        versions = {pair for run in runs for pair in run.versions.items()}
+        notes = (
+            self.earlier and f"Since the last shift; {plural(self.earlier, 'earlier run')} left out.",
+            disturbed and f"Machine disturbed in {disturbed:,} of {plural(len(runs), 'run')}.",
+            len(versions) > len(dict(versions)) and "Versions or commits differ between the runs.",
+        )
+        return tuple(note for note in notes if note)
+
+    def mean(self, metric: str) -> MeanInterval | None:
+        return mean_of(record.run.metrics.get(metric) for record in self.records)
+
+    def values(self, metric: str) -> list[float]:
+        values = (in_range(record.run.metrics.get(metric)) for record in self.records)
+        return [value for value in values if value is not None]
+
+
+def groups_of(records: Sequence[Record], histories: Sequence[WorkloadHistory]) -> list[Group]:
+    completed: dict[Workload, list[Record]] = {}
+    for record in records:
+        if record.run.status == "completed":
+            completed.setdefault(record.run.workload, []).append(record)
+    groups = []
+    for history in histories:
+        if found := completed.get(history.workload):
+            since = history.shifts[-1].first_after.started if history.shifts else found[0].run.started
+            current = [record for record in found if record.run.started >= since]
+            groups.append(Group(history.title, history.workload, current, len(found) - len(current)))
+    return sorted(groups, key=lambda each: (each.workload.task, each.workload.kind, each.workload.num_envs or 0))

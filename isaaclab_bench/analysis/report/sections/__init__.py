@@ -1,0 +1,1 @@
+"""Each part of the page, from the groups of runs."""

@@ -1,0 +1,88 @@
+"""From bundles to the file."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from isaaclab_bench._files import require_writable_file, write_atomically
+from isaaclab_bench._text import plural
+from isaaclab_bench.analysis import wording
+from isaaclab_bench.analysis.comparison import compare_runs
+from isaaclab_bench.analysis.criteria import Criteria
+from isaaclab_bench.analysis.history import history_of
+from isaaclab_bench.analysis.report.groups import groups_of
+from isaaclab_bench.analysis.report.page import render
+from isaaclab_bench.analysis.report.records import distinct_records
+from isaaclab_bench.analysis.report.sections import changes, costs, courses, inventory, throughput
+from isaaclab_bench.analysis.runs import Sources, distinct_runs
+from isaaclab_bench.analysis.verdicts import Comparison
+from isaaclab_bench.errors import UsageError
+
+DEFAULT_TITLE = "Benchmark report"
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    path: Path
+    runs: int
+    """Without the baseline's, and with those that failed."""
+    failed_runs: int
+    workloads: int
+    sections: tuple[str, ...]
+    """Their anchors in the page."""
+    comparison: Comparison | None
+
+
+def _require_output(path: Path) -> None:
+    require_writable_file(path)
+    if path.suffix.lower() not in (".html", ".htm") and path.exists() and path.stat().st_size:
+        raise UsageError(f"Will not replace {path} with a report: its name does not end in .html.")
+
+
+def write_report(
+    bundles: Sources,
+    output: str | os.PathLike[str],
+    *,
+    baseline: Sources | None = None,
+    threshold: float = 0.05,
+    title: str = DEFAULT_TITLE,
+) -> ReportResult:
+    """Write one HTML file that needs no network, from bundles, files or folders.
+
+    With a `baseline`, it also holds what `compare(baseline, bundles, threshold)` says.
+    """
+    path, criteria = Path(output), Criteria(threshold)
+    _require_output(path)
+    if not (records := distinct_records(bundles)):
+        raise UsageError("There is no bundle to report on.")
+    runs = [record.run for record in records]
+    failed = [run for run in runs if run.status != "completed"]
+    compared = None if baseline is None else compare_runs(distinct_runs(baseline), runs, criteria)
+    histories = history_of(runs)
+    groups = groups_of(records, histories)
+    candidates = (
+        changes.comparison(compared) if compared else None,
+        inventory.failures(failed, {each.workload: each.title for each in histories}),
+        throughput.throughput(groups),
+        throughput.scaling(groups),
+        courses.step_time(groups),
+        courses.learning(groups),
+        costs.startup(groups),
+        costs.resources(groups),
+        changes.history(histories),
+        inventory.setup(groups),
+    )
+    sections = [section for section in candidates if section]
+    days = " to ".join(dict.fromkeys(f"{run.started:%Y-%m-%d}" for run in (runs[0], runs[-1])))
+    summary = f"{plural(len(runs), 'run')} of {plural(len(histories), 'workload')}, {days}"
+    page = render(
+        title=title,
+        summary=summary + f"; {len(failed):,} failed" * bool(failed),
+        verdict=compared and compared.verdict,
+        headline=compared and wording.headline(compared),
+        sections=sections,
+    )
+    write_atomically(path, page)
+    return ReportResult(path, len(runs), len(failed), len(histories), tuple(each.name for each in sections), compared)

@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from isaaclab_bench._text import plural, printable
+from isaaclab_bench.analysis import wording
+from isaaclab_bench.analysis.report.writing import DEFAULT_TITLE, write_report
+from isaaclab_bench.cli import exit_codes
+from isaaclab_bench.cli.inputs import add_paths, bundles_at, require_existing
+from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.cli.printing import print_json
+from isaaclab_bench.errors import UsageError
+
+
+def add_arguments(parser: Parser) -> None:
+    add_paths(parser)
+    add = parser.add_argument
+    add("--output", type=Path, required=True, metavar="FILE", help="the HTML file to write")
+    add("--baseline", action="append", default=[], metavar="PATH", help="runs to compare with: a file or a folder")
+    smallest = "the smallest change from the baseline that counts (default: %(default)s)"
+    add("--threshold", type=float, default=0.05, metavar="FRACTION", help=smallest)
+    add("--title", default=DEFAULT_TITLE, metavar="TEXT", help="the page's heading (default: %(default)s)")
+    parser.add_json_flag()
+
+
+def run(args: argparse.Namespace) -> int:
+    require_existing([*args.paths, *args.baseline])
+    if str(args.output) == "-":
+        raise UsageError("--output takes the name of a file; a report is not printed.")
+    baseline = bundles_at(args.baseline, may_be_empty=True) if args.baseline else None
+    result = write_report(
+        bundles_at(args.paths), args.output, baseline=baseline, threshold=args.threshold, title=args.title
+    )
+    comparison = result.comparison
+    if args.json:
+        counts = {name: getattr(result, name) for name in ("runs", "failed_runs", "workloads", "sections")}
+        print_json({"path": str(result.path), **counts, "verdict": comparison.verdict if comparison else None})
+        return exit_codes.OK
+    failed = f", {result.failed_runs:,} failed" if result.failed_runs else ""
+    held = f"{plural(result.runs, 'run')} of {plural(result.workloads, 'workload')}"
+    print(f"Wrote {printable(result.path)}: {held}{failed}")
+    if comparison:
+        print(f"Verdict: {wording.headline(comparison)}")
+    return exit_codes.OK
