@@ -9,9 +9,14 @@ RELEASED := tests/fixtures/released
 
 .PHONY: demo setup lint format generated freeze-schemas test-agreement test test-quick test-isaaclab test-mjlab test-learning test-gpu
 
-demo: .venv/base.stamp  ## Benchmark CartPole-v1. Needs no torch.
-	$(BIN)/isaaclab-bench runtime --task CartPole-v1 --num_envs 256 --num_steps 5000 --output_path out/demo
+demo: .venv/base.stamp  ## Benchmark CartPole-v1, and write a report. Needs no torch.
+	for count in 16 256 4096; do \
+		$(BIN)/isaaclab-bench runtime --task CartPole-v1 --num_envs $$count --num_steps 2000 --repeats 3 \
+			--output_path out/demo || exit; \
+	done
+	$(BIN)/isaaclab-bench startup --task CartPole-v1 --num_envs 256 --output_path out/demo
 	$(BIN)/isaaclab-bench validate out/demo
+	$(BIN)/isaaclab-bench report out/demo --output out/demo/report.html
 
 setup: .venv/dev.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 

@@ -38,8 +38,9 @@ class Group:
 
     @property
     def variant(self) -> str:
-        """The title without the task."""
-        return self.title.removeprefix(f"{self.workload.task} (").removesuffix(")")
+        """The title without the task and the kind."""
+        rest = self.title.removeprefix(f"{self.workload.task} ({self.workload.kind}")
+        return rest.removeprefix(", ").removesuffix(")")
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -48,10 +48,11 @@ class Section:
     charts: list[Chart] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     alerts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.charts or self.tables or self.alerts)
+        return bool(self.charts or self.tables or self.alerts or self.notes)
 
     def bounded(self, items: Iterable[_Item], limit: int, what: str) -> list[_Item]:
         """The first few. The section says so if there were more."""
@@ -64,6 +65,9 @@ class Section:
 def mean_cell(mean: MeanInterval | None, unit: str, runs: int) -> Cell:
     if mean is None:
         return Cell("n/a")
-    details = [] if mean.high is None else [f"± {quantity(mean.high - mean.mean, unit)}"]
+    details = []
+    if mean.high is not None:
+        margin = mean.high - mean.mean
+        details.append("± under 0.1%" if margin < abs(mean.mean) / 1000 else f"± {quantity(margin, unit)}")
     details += [f"in {mean.count:,} of {runs:,} runs"] * (mean.count < runs)
     return Cell(quantity(mean.mean, unit), details)

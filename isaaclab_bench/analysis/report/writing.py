@@ -80,6 +80,7 @@ def write_report(
     page = render(
         title=title,
         summary=summary + f"; {len(failed):,} failed" * bool(failed),
+        shifted=sum(bool(group.earlier) for group in groups),
         verdict=compared and compared.verdict,
         headline=compared and wording.headline(compared),
         sections=sections,

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 
 _MOST_TICKS = 6
 _TINY = 1e-100
+_PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
 def _prefix(size: float) -> tuple[float, str]:
-    return next((each for each in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if each[0] <= size < 1e12), (1, ""))
+    return next(each for each in _PREFIXES if each[0] <= size) if 1e4 <= size < 1e12 else (1, "")
 
 
 def _label(value: float, size: float) -> str:
     factor, prefix = _prefix(size)
-    return f"{value / factor:.6g}{prefix}" if value else "0"
+    return f"{value / factor:,.6g}{prefix}" if value else "0"
 
 
 @dataclass(frozen=True)

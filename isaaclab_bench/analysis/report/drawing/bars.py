@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.report.drawing.canvas import LINE_HEIGHT, WIDTH, Ca
 MOST_BARS = 12
 MOST_DOTS = 40
 
-_LEFT, _RIGHT, _THICKNESS, _LETTERS = 12, WIDTH - 18, 14, 56
+_LEFT, _RIGHT, _THICKNESS, _LETTERS = 12, WIDTH - 18, 14, 60
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _draw_row(canvas: Canvas, axis: Axis, bar: Bar, origin: float, band: float |
         canvas.box((across(origin - band), top), (across(origin + band), bottom), "muted", 0.18)
         canvas.line([(across(origin), top), (across(origin), bottom)], "muted")
     if mean.low is not None and mean.high is not None:
-        canvas.whisker((across(mean.low), middle), (across(mean.high), middle), "ink")
+        canvas.whisker((across(mean.low), middle), (across(mean.high), middle), "ink", is_cut=mean.low < axis.low)
     if band is not None:
         canvas.dots([(across(mean.mean), middle)], bar.colour, 8)
 

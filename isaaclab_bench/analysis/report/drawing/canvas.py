@@ -51,9 +51,10 @@ class Canvas:
     def box(self, first: Point, opposite: Point, colour: str, opacity: float) -> None:
         self.area([first, (opposite[0], first[1]), opposite, (first[0], opposite[1])], colour, opacity)
 
-    def whisker(self, start: Point, end: Point, colour: str) -> None:
+    def whisker(self, start: Point, end: Point, colour: str, *, is_cut: bool = False) -> None:
+        """One that the axis cuts short has no cap at its start."""
         dx, dy = (4, 0) if start[0] == end[0] and start[1] != end[1] else (0, 4)
-        caps = "".join(_path([(x - dx, y - dy), (x + dx, y + dy)]) for x, y in (start, end))
+        caps = "".join(_path([(x - dx, y - dy), (x + dx, y + dy)]) for x, y in (start, end)[is_cut:])
         self._stroke(_path([start, end]) + caps, colour, 1.4, 1)
 
     def text(

@@ -41,8 +41,8 @@ def _comparison_table(workload: WorkloadComparison) -> Table:
 def comparison(result: Comparison) -> Section:
     method = f"{wording.method(result)} The grey band is the change that is too small to count."
     section = Section("comparison", "Comparison", method)
-    lines = [*(f"Failed: {line}" for line in result.failures), *result.notes]
-    section.alerts = section.bounded(lines, MOST_CHARTS, "failures and notes")
+    section.alerts = section.bounded((f"Failed: {line}" for line in result.failures), MOST_CHARTS, "failures")
+    section.notes = section.bounded(result.notes, MOST_CHARTS, "notes")
     workloads = sorted(result.workloads, key=lambda each: (each.verdict != "regression", each.verdict == "unchanged"))
     by_metric: dict[str, list[WorkloadComparison]] = {}
     for workload in workloads:
@@ -70,11 +70,9 @@ def _history_chart(history: WorkloadHistory) -> Chart:
             has_room = shift.index >= free_from
             plot.marker(shift.index + 0.5, f"{shift.ratio - 1:+.1%}" if has_room else "")
             free_from = shift.index + (x.high - x.low) / 6 if has_room else free_from
-    caption = (
-        f"{plural(len(history.points), 'run')}, {plural(len(history.shifts), 'shift')}. "
-        f"Drawn: {'all' if len(points) == len(history.points) else f'the last {len(points):,}'}, "
-        f"from {points[0].started:%Y-%m-%d} to {points[-1].started:%Y-%m-%d}."
-    )
+    drawn = "" if len(points) == len(history.points) else f" The last {len(points):,} are drawn."
+    days = f"{history.points[0].started:%Y-%m-%d} to {history.points[-1].started:%Y-%m-%d}"
+    caption = f"{plural(len(history.shifts), 'shift')} in {plural(len(history.points), 'run')}, {days}.{drawn}"
     return Chart(history.title, plot, caption, cautions_of(history.workload))
 
 

@@ -41,6 +41,8 @@ def _phase_names(group: Group) -> list[str]:
 def _startup_row(group: Group) -> list[Cell]:
     means: list[MeanInterval | None] = [mean_of(_phase_times(group, name)) for name in PHASES]
     cells = [mean_cell(mean, "s", len(group.records)) for mean in (group.mean("startup_time_s"), *means)]
+    if group.workload.kind != "startup" and None in means and cells[0].text != "n/a":
+        cells[0] = Cell(cells[0].text, cells[0].details, ["some phases only"])
     return [Cell(group.title, cautions=_startup_cautions(group)), *cells]
 
 

@@ -93,8 +93,11 @@ def _learning_chart(group: Group, axes: _Axes, records: Sequence[Record]) -> Cha
 def _outcome_row(group: Group) -> list[Cell]:
     runs = len(group.records)
     cells = [mean_cell(group.mean(metric), unit, runs) for metric, (_, unit) in _OUTCOMES.items()]
-    if len({record.run.target for record in group.records} - {None}) > 1:
+    targets = {record.run.target for record in group.records} - {None}
+    if len(targets) > 1:
         cells[-1] = Cell("n/a", ["the targets differ"])
+    elif targets and not group.values("time_to_success_s"):
+        cells[-1] = Cell("not reached")
     return [Cell(group.title), *cells]
 
 

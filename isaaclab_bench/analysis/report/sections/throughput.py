@@ -76,7 +76,7 @@ def _scaling_chart(title: str, workload: Workload, by_count: dict[int, MeanInter
     plot.dots(plot.along(counts, rates), "main", 7)
     for count, mean in zip(counts, means, strict=True):
         if mean.low is not None and mean.high is not None:
-            plot.whisker(plot.at(count, mean.low), plot.at(count, mean.high), "ink")
+            plot.whisker(plot.at(count, mean.low), plot.at(count, mean.high), "ink", is_cut=mean.low < plot.y.low)
     best = max(counts, key=lambda count: by_count[count].mean)
     caption = f"Highest mean: {quantity(by_count[best].mean, 'frames/s')} with {plural(best, 'env')}."
     return Chart(title, plot, caption, cautions_of(workload))
