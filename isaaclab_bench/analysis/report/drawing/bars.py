@@ -33,9 +33,20 @@ def _ends(bars: Sequence[Bar]) -> list[float]:
     return ends + [value for bar in bars for value in bar.values[-MOST_DOTS:]]
 
 
+def _wrapped(name: str, room: int) -> list[str]:
+    """SVG does not wrap text, and the font is the reader's, so widths are estimates: 1 for an ordinary letter."""
+
+    def width(line: str) -> float:
+        return sum(
+            2 if letter in "MWmw@%" or not letter.isascii() else 1.5 if letter.isupper() else 0.9 for letter in line
+        )
+
+    attempts = (textwrap.wrap(name, letters) or [""] for letters in range(room, 0, -2))
+    return next(lines for lines in attempts if max(map(width, lines)) <= room)
+
+
 def _draw_row(canvas: Canvas, axis: Axis, bar: Bar, origin: float, band: float | None) -> None:
-    lines = textwrap.wrap(shortened(printable(bar.name), 240), _LETTERS - len(bar.figure)) or [""]
-    for line in lines:
+    for line in _wrapped(shortened(printable(bar.name), 240), _LETTERS - len(bar.figure)):
         canvas.height += LINE_HEIGHT
         canvas.text((_LEFT, canvas.height), line, "ink", "start")
     canvas.text((_RIGHT, canvas.height), bar.figure, "ink", "end")
