@@ -135,7 +135,8 @@ def test_the_python_api_hands_a_checkpoint_from_one_worker_to_the_next(tmp_path)
 
 @pytest.mark.mjlab
 def test_rsl_rl_trains_plays_and_films_an_mjlab_task(train_and_play):
-    small = ("env.viewer.height=96", "env.viewer.width=128", "--video", "--video_length", 12)
+    view = ("height=96", "width=128", "enable_shadows=false", "enable_reflections=false")
+    small = (*(f"env.viewer.{setting}" for setting in view), "--video", "--video_length", 12)
     trained, played = train_and_play("rsl_rl", MJLAB, HALF_A_SECOND, *small)
     assert (trained.evidence.agent.config, trained.runtime.iterations_completed) == ("rsl_rl_cfg_entry_point", 2)
     assert trained.learning.ep_length.final_raw == played.ep_length.mean == 10
@@ -156,7 +157,7 @@ def test_mjlab_refuses_a_video_without_opengl(bench, monkeypatch):
     ("library", "iterations", "overrides"),
     [
         ("rsl_rl", 70, []),
-        ("skrl", 60, []),
+        ("skrl", 80, []),
         ("rl_games", 80, ["agent.params.config.minibatch_size=512"]),
         ("sb3", 60, [f"agent.{setting}" for setting in SB3_FOR_FEW_ENVS.split()]),
     ],
