@@ -124,7 +124,7 @@ def test_the_python_api_hands_a_checkpoint_from_one_worker_to_the_next(tmp_path)
     shared |= {"output": api.BenchmarkOutputConfig(tmp_path, ("schema", "summary"))}
     training = api.run_training_benchmark(api.BenchmarkTrainingRequest(max_iterations=4, **shared))
     checkpoint = training.bundle.checkpoint_path
-    play = api.run_play_benchmark(api.BenchmarkPlayRequest(checkpoint=checkpoint, num_steps=10, **shared))
+    play = api.run_play_benchmark(api.BenchmarkPlayRequest(checkpoint=checkpoint, num_steps=260, **shared))
     assert play.bundle.checkpoint_path == checkpoint
     for result, sample in ((training, "training-rsl_rl.json"), (play, "play.json")):
         assert result.bundle.runtime.collection_fps.mean > 0
