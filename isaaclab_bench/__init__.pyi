@@ -113,6 +113,15 @@ from .schema import (
     write_bundle_file as write_bundle_file,
 )
 from .schema.draft import MeanStdPeak as MeanStdPeak, StartupRunIdentity as StartupRunIdentity
+from .sweeps.ab import AbResult as AbResult, run_ab as run_ab
+from .sweeps.summary import (
+    Saturation as Saturation,
+    SweepCell as SweepCell,
+    SweepResult as SweepResult,
+    SweepRun as SweepRun,
+)
+from .sweeps.sweep import plan_sweep as plan_sweep, run_sweep as run_sweep
+from .sweeps.variants import Variant as Variant
 from .workflows.requests import (
     BenchmarkOutputConfig as BenchmarkOutputConfig,
     BenchmarkPlayRequest as BenchmarkPlayRequest,

@@ -11,13 +11,13 @@ def _hidden_sibling(folder: Path) -> Path:
     return folder / f".isaaclab_bench_{os.urandom(8).hex()}.tmp"
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step. A failure leaves what was there before, and nothing else."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = _hidden_sibling(path.parent)
     try:
-        with temporary.open("x", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with temporary.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)

@@ -24,6 +24,10 @@ COMMANDS = {
     "startup": "Measure and profile each phase of an environment's launch.",
     "training": "Train a policy with an RL library, and measure how fast it runs and learns.",
     "play": "Measure the throughput and the episodes of a trained policy.",
+    "runtime_multigpu": "runtime, with a rank on each GPU.",
+    "startup_multigpu": "startup, with a rank on each GPU.",
+    "training_multigpu": "training, with a rank on each GPU.",
+    "sweep": "Run a matrix of benchmarks from a YAML file, here or on a Ray cluster.",
     "validate": "Check bundles against the schema and its rules.",
     "show": "Print the figures of bundles.",
     "compare": "Say whether a candidate's runs are slower than a baseline's.",
@@ -37,7 +41,7 @@ COMMANDS = {
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(f"  {name:<19}{summary}" for name, summary in COMMANDS.items())
     return f"usage: {PROGRAM} COMMAND [options]\n\n{commands}\n\nSee '{PROGRAM} COMMAND --help'."
 
 
@@ -49,12 +53,16 @@ def _dispatch(argv: Sequence[str]) -> int:
     if name in ("-h", "--help", "--version"):
         print(f"{PROGRAM} {__version__}" if name == "--version" else _overview())
         return exit_codes.OK
+    name = name.replace("-", "_")
     if name not in COMMANDS:
         raise UsageError(f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)} See '{PROGRAM} --help'.")
-    command = importlib.import_module(f"isaaclab_bench.cli.commands.{name}")
+    command = importlib.import_module(f"isaaclab_bench.cli.commands.{name.rpartition('_')[2]}")
     parser = Parser(f"{PROGRAM} {name}", COMMANDS[name])
     command.add_arguments(parser)
-    exit_code: int = command.run(parser.parse(tokens))
+    # A command that wraps a workflow takes its own flags, and hands the rest to the workflow's parser.
+    exit_code: int = (
+        command.wrap(name, *parser.split(tokens)) if hasattr(command, "wrap") else command.run(parser.parse(tokens))
+    )
     sys.stdout.flush()
     return exit_code
 

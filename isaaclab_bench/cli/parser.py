@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from isaaclab_bench.errors import UsageError, did_you_mean
 
-_VALUE_MAY_LOOK_LIKE_A_FLAG = ("--kit_args",)
+_VALUE_MAY_LOOK_LIKE_A_FLAG = ("--kit_args", "--baseline_args", "--candidate_args")
 _HINTS = {"--headless": " Runs are headless unless a visualizer is chosen; --viz none turns a task's own off."}
 
 
@@ -36,6 +36,10 @@ class Parser(argparse.ArgumentParser):
 
     def add_json_flag(self) -> None:
         self.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    def split(self, tokens: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+        """This parser's own flags, and the tokens that are left for another."""
+        return self.parse_known_args(list(_respelt(tokens)))
 
     def parse(self, tokens: Sequence[str]) -> argparse.Namespace:
         respelt = list(_respelt(tokens))

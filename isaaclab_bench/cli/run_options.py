@@ -48,6 +48,7 @@ def add_run_flags(parser: Parser) -> None:
     add("--timeout", type=float, metavar="SECONDS", help="end a run that takes longer, and record it as crashed")
     add("--label", type=_label, action="append", default=[], metavar="KEY=VALUE", help="kept in the bundle; repeatable")
     add("--run_id", help="the run's label in the bundle")
+    add("--distributed", action="store_true", help="be one rank under torchrun, as the *_multigpu commands arrange")
     add("--in_process", action="store_true", help="use no worker process, as for a debugger")
 
     add = parser.add_argument_group("output").add_argument
@@ -119,4 +120,5 @@ def shared_fields(args: argparse.Namespace) -> dict[str, Any]:
         "labels": dict(args.label),
         "run_id": args.run_id,
         "in_process": args.in_process,
+        "distributed": args.distributed,
     }

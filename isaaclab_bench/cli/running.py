@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import io
+import os
 import statistics
 import sys
 from collections.abc import Sequence
@@ -60,6 +62,13 @@ def _print_spread(bundles: Sequence[BenchmarkBundle], planned: int) -> None:
 
 def run_repeats(request: BenchmarkRequest, args: argparse.Namespace) -> int:
     """A failed run does not stop the next. An interrupt does."""
+    if request.distributed and os.environ.get("RANK", "0") != "0":
+        with contextlib.redirect_stdout(io.StringIO()):  # Rank 0 prints the result of all.
+            return _run_repeats(request, args)
+    return _run_repeats(request, args)
+
+
+def _run_repeats(request: BenchmarkRequest, args: argparse.Namespace) -> int:
     requests = repeats_of(request, args.repeats)
     results, exit_code = [], exit_codes.OK
     for number, repeat in enumerate(requests, start=1):

@@ -85,5 +85,6 @@ class EnvOptions:
     launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
     agent: AgentChoice | None = None
     extras: Extras = Extras()
+    distributed: bool = False
     packed_task: bytes | None = None
     """A task that the calling script defined itself, from `pack_task`."""

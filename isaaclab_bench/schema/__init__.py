@@ -25,7 +25,7 @@ from isaaclab_bench.schema.identity import (
     Versions,
 )
 from isaaclab_bench.schema.learner import Adjustment, AgentInfo, EpisodeFigures, Target, TrainingFigures
-from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures
+from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures, RankFigures, Ranks
 from isaaclab_bench.schema.measured import (
     CProfileFunction,
     EnvironmentStepTiming,
@@ -75,6 +75,8 @@ __all__ = [
     "PhysicsBackend",
     "PlayBundle",
     "Problem",
+    "RankFigures",
+    "Ranks",
     "RenderingBackend",
     "Resources",
     "RunConfig",

@@ -7,7 +7,7 @@ from pydantic import Field
 from isaaclab_bench.schema.base import Model, doc
 from isaaclab_bench.schema.fields import Count, Flag, Integer, JsonData, NonNegative, Text, VersionOne
 from isaaclab_bench.schema.learner import AgentInfo, EpisodeFigures, TrainingFigures
-from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures
+from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures, Ranks
 
 EVIDENCE_VERSION = "1.0"
 
@@ -103,6 +103,7 @@ class Evidence(Model):
     agent: AgentInfo | None = doc("The agent, in training and play.", None)
     training: TrainingFigures | None = doc("The course of training.", None)
     episodes: EpisodeFigures | None = doc("The episodes of a play run.", None)
+    ranks: Ranks | None = doc("The ranks of a multi-GPU run.", None)
     host: HostFigures | None = doc("CPU and memory figures.", None)
     gpus: list[GpuFigures] = doc("Figures of each visible GPU.", [])
     disturbances: list[Disturbance] = doc("What may have slowed the run.", [])

@@ -29,6 +29,9 @@ class Target(Model):
     threshold: Number = doc("Success that counts as working, as a fraction.")
     window: Count = doc("Number of values in a row.")
     stops_training: Flag = doc("Whether training was to stop there.")
+    holds_at_end: Flag | None = doc(
+        "Whether the last values pass too. A policy can reach its target and lose it.", None
+    )
     iteration: Count | None = doc("Number of iterations until then. Null if it was not reached.", None)
     frames: Count | None = doc("Number of frames until then.", None)
     time_s: NonNegative | None = doc("Training time until then, in seconds. Startup is no part of it.", None)

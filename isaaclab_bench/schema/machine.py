@@ -57,6 +57,27 @@ class GpuFigures(Model):
     process_mem_gb: NonNegativeStats | None = doc("Memory held by the run's own processes, in GiB.", None)
 
 
+class RankFigures(Model):
+    """One rank of a multi-GPU run. Null means not measured."""
+
+    rank: Count = doc("Number of the rank.")
+    hostname: Text | None = doc("Its machine.", None)
+    device: Text | None = doc("Its device.", None)
+    time_s: NonNegative | None = doc("Time of its timed iterations, or of its whole startup, in seconds.", None)
+    fps: NonNegative | None = doc("Its own frames over that time, in frames per second.", None)
+    failure: Text | None = doc("Why it did not complete.", None)
+
+
+class Ranks(Model):
+    """The ranks of a multi-GPU run. The total and the slowest are known only if all completed."""
+
+    each: list[RankFigures] = doc("In order of rank.")
+    total_fps: NonNegative | None = doc(
+        "All ranks' frames over the longest of their times, in frames per second.", None
+    )
+    slowest: Count | None = doc("Number of the rank with the lowest rate, or the longest startup.", None)
+
+
 class Disturbance(Model):
     """Something on the machine that may have slowed the run."""
 

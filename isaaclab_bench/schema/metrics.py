@@ -97,7 +97,11 @@ def _play_metrics(bundle: PlayBundle, figures: _Reader) -> Iterator[Metric]:
 
 
 def _timed_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
-    yield _throughput(figures)
+    if ranks := bundle.evidence and bundle.evidence.ranks:
+        note = "a rank did not complete" if ranks.total_fps is None else f"all {plural(len(ranks.each), 'rank')}"
+        yield Metric("total_fps", "Total FPS", "frames/s", ranks.total_fps, note)
+    else:
+        yield _throughput(figures)
     if isinstance(bundle, TrainingBundle):
         note = "" if bundle.evidence and bundle.evidence.tool_version else "a mean of rates"
         yield figures.metric("collection_fps", "Collection FPS", "frames/s", "/runtime/collection_fps/mean", note)
@@ -118,6 +122,17 @@ def _timed_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric
     yield figures.metric("gpu_mem_peak_gb", "GPU memory, peak", "GiB", "/resources/gpu_mem_gb/peak", "whole device")
 
 
+def _rank_metrics(bundle: BenchmarkBundle) -> Iterator[Metric]:
+    ranks = bundle.evidence.ranks if bundle.evidence else None
+    for each in ranks.each if ranks else ():
+        slowest = "slowest" if ranks and each.rank == ranks.slowest else None
+        note = ", ".join(filter(None, (each.hostname, each.device, each.failure, slowest)))
+        if isinstance(bundle, StartupBundle):
+            yield Metric(f"rank_{each.rank}_startup_s", f"Rank {each.rank}", "s", each.time_s, note)
+        else:
+            yield Metric(f"rank_{each.rank}_fps", f"Rank {each.rank}", "frames/s", each.fps, note)
+
+
 def metrics_of(bundle: BenchmarkBundle) -> dict[str, Metric]:
     """By name. The first is the kind's headline figure."""
     figures = _Reader(bundle)
@@ -127,4 +142,5 @@ def metrics_of(bundle: BenchmarkBundle) -> dict[str, Metric]:
         found += [figures.metric(f"phase_{name}_s", name, "s", location) for name, location in phases.items()]
     else:
         found = list(_timed_metrics(bundle, figures))
+    found += _rank_metrics(bundle)
     return {metric.name: metric for metric in found}

@@ -10,6 +10,7 @@ from isaaclab_bench.measure.step_reader import StepStatistics
 from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.rl import reports
 from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.ranks.world import World
 from isaaclab_bench.workflows.requests import BenchmarkRequest
 
 
@@ -62,6 +63,7 @@ class RunFacts:
     timings_ms: list[tuple[str, float]] | None = None
     agent: AgentFacts = field(default_factory=AgentFacts)
     startup: StartupFacts = field(default_factory=StartupFacts)
+    world: World | None = None
     notices: list[str] = field(default_factory=list)
     ending: events.Ending | None = None
 
@@ -79,8 +81,10 @@ class RunFacts:
 
     @property
     def num_envs(self) -> int | None:
+        """In training, the ranks' envs are one batch."""
         known = self.env or self.task or self.request
-        return known.num_envs
+        ranks = self.world.place.world_size if self.world and self.request.workflow == "training" else 1
+        return known.num_envs and known.num_envs * ranks
 
     @property
     def is_asynchronous(self) -> bool:

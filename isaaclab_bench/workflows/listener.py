@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from isaaclab_bench._text import printable
+from isaaclab_bench.envs import TaskInfo
 
 
 class Listener:
@@ -12,6 +13,9 @@ class Listener:
 
     def phase(self, name: str) -> None:
         """The run has moved on to another phase."""
+
+    def configured(self, task: TaskInfo) -> None:
+        """The request is accepted."""
 
     def advance(self, done: int, total: int, detail: str) -> None:
         """Called a few times a second during the timed window, from outside the process that is measured."""
@@ -27,3 +31,11 @@ class Listener:
     def report(self, text: str) -> None:
         """The box of the summary formatter."""
         print(f"\n{text}", flush=True)
+
+
+class QuietListener(Listener):
+    def log(self, text: str) -> None:
+        pass
+
+    def report(self, text: str) -> None:
+        pass

@@ -20,7 +20,7 @@ from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkRequest
 from isaaclab_bench.workflows.supervisor.in_process import run_in_process
 from isaaclab_bench.workflows.supervisor.observer import Observer
 from isaaclab_bench.workflows.supervisor.process import WorkerProcess
-from isaaclab_bench.workflows.supervisor.supervision import Supervision
+from isaaclab_bench.workflows.supervisor.supervision import Halt, Supervision
 
 Publish = Callable[[RunFacts, ResourceReport], None]
 
@@ -42,7 +42,7 @@ def _job(request: BenchmarkRequest, scratch: Path, profile: ProfilePlan | None) 
 
 
 def observe(
-    request: BenchmarkRequest, listener: Listener, publish: Publish, profile: ProfilePlan | None = None
+    request: BenchmarkRequest, listener: Listener, publish: Publish, halt: Halt, profile: ProfilePlan | None = None
 ) -> Outcome:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="isaaclab_bench_", ignore_cleanup_errors=True))
@@ -50,5 +50,7 @@ def observe(
         worker = None if request.in_process else stack.enter_context(closing(WorkerProcess()))
         watch = stack.enter_context(ResourceWatch(worker.pid if worker else os.getpid()))
         observer = Observer(job, watch, listener, publish)
-        own_signal = Supervision(worker, job, observer, listener).run() if worker else run_in_process(job, observer)
+        own_signal = (
+            Supervision(worker, job, observer, listener, halt).run() if worker else run_in_process(job, observer)
+        )
         return Outcome(observer.facts, observer.refusal, own_signal)

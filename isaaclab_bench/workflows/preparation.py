@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import math
 import numbers
 import os
@@ -16,7 +15,13 @@ from isaaclab_bench.envs import BenchmarkLauncherConfig
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.names import parse_formatters
 from isaaclab_bench.rl.arguments import LIBRARIES, as_tokens, parse_backend_args
-from isaaclab_bench.workflows.requests import DEFAULT_SEED, AgentRequest, BenchmarkOutputConfig, BenchmarkRequest
+from isaaclab_bench.workflows.requests import (
+    DEFAULT_SEED,
+    AgentRequest,
+    BenchmarkOutputConfig,
+    BenchmarkRequest,
+    BenchmarkTrainingRequest,
+)
 
 _Request = TypeVar("_Request", bound=BenchmarkRequest)
 _Check = Callable[[str, Any], Any]
@@ -175,6 +180,20 @@ def _with_backend_args_sorted(request: AgentRequest) -> AgentRequest:
     return checked
 
 
+def _require_distributable(request: BenchmarkRequest) -> None:
+    if request.workflow == "play":
+        raise UsageError("Play has no multi-GPU mode.")
+    if isinstance(request, BenchmarkTrainingRequest):
+        if request.backend == "sb3":
+            raise UsageError("sb3 has no multi-GPU mode. Use rsl_rl, rl_games or skrl.")
+        if request.video or request.capture_env_sensors:
+            raise UsageError("Several ranks cannot record a video or sensors.")
+    if request.in_process:
+        raise UsageError("Each rank needs a worker process, so distributed cannot go with in_process.")
+    if request.launcher.device not in (None, "cpu", "cuda"):
+        raise UsageError("Each rank takes its own GPU. Leave --device out, and choose GPUs with CUDA_VISIBLE_DEVICES.")
+
+
 def prepare(request: _Request) -> _Request:
     """The same request with plain values and a definite seed. Raises `UsageError` for one that cannot run."""
     if not isinstance(request, BenchmarkRequest):
@@ -185,14 +204,6 @@ def prepare(request: _Request) -> _Request:
         raise UsageError("A timeout needs a worker process that can be ended, so it cannot go with in_process.")
     if prepared.in_process and prepared.workflow == "startup":
         raise UsageError("Startup is measured in a process that has imported nothing, so it cannot go with in_process.")
+    if prepared.distributed:
+        _require_distributable(prepared)
     return prepared
-
-
-def as_json(request: BenchmarkRequest) -> dict[str, Any]:
-    """What reproduces the run, as plain JSON. Where the results went is no part of that."""
-    fields = dataclasses.asdict(request)
-    ordered = {"workflow": request.workflow, "task": request.task, **fields}
-    for name in ("output", "labels", "run_id"):
-        del ordered[name]
-    plain: dict[str, Any] = json.loads(json.dumps(ordered, default=os.fspath))
-    return plain

@@ -17,6 +17,7 @@ from isaaclab_bench.recorders.watch import ResourceReport
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
 from isaaclab_bench.workflows.assembly import play, runtime, startup, training
 from isaaclab_bench.workflows.assembly.draft import Draft
+from isaaclab_bench.workflows.assembly.ranks import add_ranks
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.requests import BenchmarkRequest
@@ -36,7 +37,9 @@ class Publication:
     def __init__(self, request: BenchmarkRequest, listener: Listener) -> None:
         self._output = request.output
         self._listener = listener
-        self._stem = get_default_output_filename(f"benchmark_{request.workflow}_{request.task}")
+        self._stem = get_default_output_filename(
+            f"benchmark_{request.workflow}{'_multigpu' * request.distributed}_{request.task}"
+        )
         self._draft: Draft | None = None
         self.result: BenchmarkResult[BenchmarkBundle] | None = None
         self.failures: list[str] = []
@@ -50,6 +53,8 @@ class Publication:
         if self._draft is None:
             self._draft = Draft(facts, machine)
             _COMPLETE[facts.request.workflow](self._draft)
+            if facts.world:
+                add_ranks(self._draft, facts.world)
         report = bundle_report(bundle := self._draft.bundle())
         if not self._output.evidence:
             report.bundle = bundle = bundle.model_copy(update={"evidence": None})

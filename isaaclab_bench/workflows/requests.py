@@ -44,6 +44,8 @@ class _RunOptions:
     run_id: str | None = None
     in_process: bool = False
     """Run in the calling process. A segfault or a kill then leaves no bundle."""
+    distributed: bool = False
+    """This process is one rank of several, started by `torch.distributed.run`."""
 
 
 @dataclass(frozen=True)
@@ -169,3 +171,10 @@ class BenchmarkPlayRequest(_AgentOptions):
 
 AgentRequest = BenchmarkTrainingRequest | BenchmarkPlayRequest
 BenchmarkRequest = BenchmarkRuntimeRequest | BenchmarkStartupRequest | BenchmarkTrainingRequest | BenchmarkPlayRequest
+
+REQUEST_TYPES: dict[str, type[BenchmarkRequest]] = {
+    "runtime": BenchmarkRuntimeRequest,
+    "startup": BenchmarkStartupRequest,
+    "training": BenchmarkTrainingRequest,
+    "play": BenchmarkPlayRequest,
+}

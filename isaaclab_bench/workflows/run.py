@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from typing import Any
 
 from isaaclab_bench._files import require_writable_file, require_writable_folder
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.recorders.watch import ResourceWatch
 from isaaclab_bench.schema import PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.workflows.assembly.draft import failure_of
+from isaaclab_bench.workflows.events import Ending
 from isaaclab_bench.workflows.facts import RunFacts
-from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.observation import Outcome, observe
+from isaaclab_bench.workflows.listener import Listener, QuietListener
+from isaaclab_bench.workflows.observation import Outcome, Publish, observe
 from isaaclab_bench.workflows.preparation import prepare
 from isaaclab_bench.workflows.publication import Publication
 from isaaclab_bench.workflows.requests import (
@@ -26,12 +29,20 @@ from isaaclab_bench.workflows.requests import (
 from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 from isaaclab_bench.workflows.signals import interruption
 from isaaclab_bench.workflows.startup_passes import observe_startup
+from isaaclab_bench.workflows.supervisor.supervision import Halt
 
 
 def _observe(request: BenchmarkRequest, listener: Listener, publication: Publication) -> Outcome:
-    if isinstance(request, BenchmarkStartupRequest):
-        return observe_startup(request, listener, publication.publish, publication.file_stem)
-    return observe(request, listener, publication.publish)
+    def on_this_rank(request: BenchmarkRequest, publish: Publish, halt: Halt = lambda: None) -> Outcome:
+        if isinstance(request, BenchmarkStartupRequest):
+            return observe_startup(request, listener, publish, halt, publication.file_stem)
+        return observe(request, listener, publish, halt)
+
+    if request.distributed:
+        from isaaclab_bench.workflows.ranks.gathering import observe_ranks
+
+        return observe_ranks(request, on_this_rank, publication)
+    return on_this_rank(request, publication.publish)
 
 
 def _failure_line(facts: RunFacts) -> str | None:
@@ -65,6 +76,16 @@ def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[An
         if outcome.facts.ending and outcome.facts.ending.cause == "exception" and outcome.facts.ending.details:
             error.add_note(outcome.facts.ending.details.rstrip())
         raise error
+    return publication.result
+
+
+def record_failure(request: BenchmarkRequest, phase: str, message: str) -> BenchmarkResult[Any]:
+    """Write a crashed bundle for a run that could leave none itself. Its machine and versions are this process's."""
+    request = prepare(request)
+    publication = Publication(request, QuietListener())
+    with ResourceWatch(os.getpid()) as watch:
+        publication.publish(RunFacts(request, phase=phase, ending=Ending("exit", message)), watch.report())
+    assert publication.result is not None
     return publication.result
 
 

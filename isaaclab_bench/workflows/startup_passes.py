@@ -8,6 +8,7 @@ from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.observation import Outcome, Publish, observe
 from isaaclab_bench.workflows.requests import BenchmarkStartupRequest
+from isaaclab_bench.workflows.supervisor.supervision import Halt
 from isaaclab_bench.workflows.whitelist import read_whitelist
 
 
@@ -24,7 +25,7 @@ class _SecondPass(Listener):
         pass
 
 
-def _plan(request: BenchmarkStartupRequest, file_stem: str) -> ProfilePlan:
+def profile_plan(request: BenchmarkStartupRequest, file_stem: str) -> ProfilePlan:
     whitelist = read_whitelist(request.whitelist_config) if request.whitelist_config else {}
     top_n = (5 if whitelist else 30) if request.top_n is None else request.top_n
     return ProfilePlan(top_n, whitelist, file_stem if request.keep_profiles else None)
@@ -42,9 +43,11 @@ def _add_profile(facts: RunFacts, second: Outcome, listener: Listener) -> None:
                 listener.notice(facts.notices[-1])
 
 
-def observe_startup(request: BenchmarkStartupRequest, listener: Listener, publish: Publish, file_stem: str) -> Outcome:
+def observe_startup(
+    request: BenchmarkStartupRequest, listener: Listener, publish: Publish, halt: Halt, file_stem: str
+) -> Outcome:
     """The timed pass comes first, so that it is the one to meet a cold cache."""
-    plan = _plan(request, file_stem)
+    plan = profile_plan(request, file_stem)
     is_profiled = bool(plan.top_n or any(plan.whitelist.values()) or plan.file_stem)
     held: list[ResourceReport] = []
 
@@ -55,13 +58,13 @@ def observe_startup(request: BenchmarkStartupRequest, listener: Listener, publis
         else:
             publish(facts, machine)
 
-    first = observe(request, listener, hold_or_publish)
+    first = observe(request, listener, hold_or_publish, halt)
     if not held:
         return first
     try:
         if first.own_signal:
             return first
-        second = observe(request, _SecondPass(listener), lambda facts, machine: None, plan)
+        second = observe(request, _SecondPass(listener), lambda facts, machine: None, halt, plan)
         _add_profile(first.facts, second, listener)
         return Outcome(first.facts, None, second.own_signal)
     finally:

@@ -214,3 +214,27 @@ class RemovesOutputFolder(FailsAtStepFive):
     def fail(self):
         Path("out").rmdir()
         Path("out").touch()
+
+
+class Counted(Idle):
+    """Notes each of its runs in the file that RUN_LOG names."""
+
+    def reset(self, seed=None):
+        with Path(os.environ["RUN_LOG"]).open("a") as log:
+            log.write(f"{type(self).__name__} {self.num_envs} {self.seed}\n")
+        return super().reset(seed)
+
+
+class CountedToo(Counted):
+    pass
+
+
+class CrashesWhileFlagged(Counted):
+    def work(self):
+        if Path(os.environ["RUN_LOG"] + ".flag").exists():
+            raise RuntimeError("flagged")
+
+
+class SaturatesAt16(Idle):
+    def work(self):
+        time.sleep(0.01 * max(1, self.num_envs / 16) * (1.5 if self.num_envs > 16 else 1))

@@ -10,11 +10,16 @@ from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_error, print_json
 from isaaclab_bench.errors import UsageError, did_you_mean
 from isaaclab_bench.schema import SCHEMA_VERSION
-from isaaclab_bench.schema.export import published_files
+from isaaclab_bench.schema.export import as_file, published_files
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="such as runtime (default: bundle, which is any kind)")
+    parser.add_argument(
+        "name",
+        nargs="?",
+        metavar="NAME",
+        help="such as runtime, or sweep for sweep files (default: bundle, which is any kind)",
+    )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--list", action="store_true", help="list the names")
     action.add_argument("--output_path", type=Path, metavar="DIR", help="write NAME, or all schemas, into a folder")
@@ -54,8 +59,17 @@ def _check(folder: Path, files: dict[str, str], *, as_json: bool) -> int:
     return exit_codes.FAILED if stale else exit_codes.OK
 
 
+def _sweep_file() -> str:
+    """It is for editors, and no part of the bundle format."""
+    from isaaclab_bench.sweeps.definition import sweep_schema
+
+    return as_file(sweep_schema())
+
+
 def run(args: argparse.Namespace) -> int:
     files = published_files()
+    if args.list or args.name in ("sweep", "sweep.json"):
+        files["sweep.json"] = _sweep_file()
     if args.name or not (args.list or args.check or args.output_path):
         name = _file_named(args.name or "bundle", files)
         files = {name: files[name]}

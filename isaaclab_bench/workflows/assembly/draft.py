@@ -20,7 +20,7 @@ from isaaclab_bench.schema.non_finite import mark_non_finite, spelling
 from isaaclab_bench.schema.pointers import MISSING, resolve, steps_of
 from isaaclab_bench.schema.unmeasured import mark_unmeasured
 from isaaclab_bench.workflows.facts import RunFacts
-from isaaclab_bench.workflows.preparation import as_json
+from isaaclab_bench.workflows.request_data import reproducing_data
 from isaaclab_bench.workflows.requests import AgentRequest
 
 _LONGEST_MESSAGE = 1000
@@ -109,7 +109,7 @@ class Draft:
             "run_uuid": str(uuid.uuid4()),
             "labels": facts.request.labels,
             "engine": _engine(facts),
-            "request": as_json(facts.request),
+            "request": reproducing_data(facts.request),
             "task_repository": git_state(source_file) if source_file else None,
             "packages": packages,
             "host": machine.host,

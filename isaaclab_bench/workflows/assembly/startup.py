@@ -30,14 +30,16 @@ def _phase(draft: Draft, name: str) -> StartupPhase:
 def complete(draft: Draft) -> None:
     facts, request, startup = draft.facts, draft.facts.request, draft.facts.startup
     assert isinstance(request, BenchmarkStartupRequest)
-    assert startup.plan is not None
     timers = dict(startup.timed.named_timers_s) if startup.timed else {}
     if "env_reset" in facts.phase_seconds:
         timers["env_reset"] = facts.phase_seconds["env_reset"]
     whitelist = request.whitelist_config
     draft.fields |= {
         "phases": {name: _phase(draft, name) for name in STARTUP_PHASES},
-        "config": StartupConfig(top_n=startup.plan.top_n, whitelist=None if whitelist is None else str(whitelist)),
+        "config": StartupConfig(
+            top_n=startup.plan.top_n if startup.plan else request.top_n or 0,
+            whitelist=None if whitelist is None else str(whitelist),
+        ),
         "extra": {f"env_creation.{name}_s": seconds for name, seconds in timers.items()} or None,
     }
     writes = dict(startup.timed.kernel_cache_writes) if startup.timed else {}

@@ -67,6 +67,7 @@ def _success(
         threshold=tracker.threshold,
         window=tracker.window,
         stops_training=request.check_success,
+        holds_at_end=tracker.converged,
         iteration=reached,
         frames=reached and reached * frames,
         time_s=reached and math.fsum(each.total_s for each in iterations[:reached]),

@@ -73,6 +73,7 @@ class Observer:
     def _describe(self, event: events.Configured | events.EnvReady) -> None:
         if isinstance(event, events.Configured):
             self.facts.task = event.task
+            self._listener.configured(event.task)
             for text in event.task.notices:
                 self.notice(text)
         else:

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import math
 import time
+from collections.abc import Callable
 
 from isaaclab_bench.workflows import events, wire
 from isaaclab_bench.workflows.listener import Listener
@@ -13,6 +14,9 @@ from isaaclab_bench.workflows.signals import interruption, on_stop_signal
 from isaaclab_bench.workflows.supervisor.endings import describe_exit, ending_of
 from isaaclab_bench.workflows.supervisor.observer import Observer
 from isaaclab_bench.workflows.supervisor.process import WorkerProcess
+
+Halt = Callable[[], events.Ending | None]
+"""Asked a few times a second whether something outside the run calls for its end."""
 
 STOP_GRACE_S = 5.0
 CLOSE_GRACE_S = 15.0
@@ -41,7 +45,10 @@ class _Output:
 
 
 class Supervision:
-    def __init__(self, worker: WorkerProcess, job: events.Job, observer: Observer, listener: Listener) -> None:
+    def __init__(
+        self, worker: WorkerProcess, job: events.Job, observer: Observer, listener: Listener, halt: Halt
+    ) -> None:
+        self._halt = halt
         self._worker = worker
         self._job = job
         self._observer = observer
@@ -100,6 +107,8 @@ class Supervision:
             self._stop(events.Ending("interrupt", interruption(self._signals[0]), self._signals[0]))
         elif time.monotonic() >= self._time_limit_at:
             self._stop(events.Ending("timeout", f"timed out after {self._job.request.timeout:g} s"))
+        elif not (self._imposed or self._observer.is_concluded) and (reason := self._halt()):
+            self._stop(reason)
 
     def _stop(self, reason: events.Ending) -> None:
         self._time_limit_at = math.inf

@@ -27,6 +27,7 @@ from isaaclab_bench.rl.loading import agent_choice, configured_trainer, import_t
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkTrainingRequest
 from isaaclab_bench.workflows.worker.agent_options import extras_of, run_folder, task_folder
+from isaaclab_bench.workflows.worker.ranks import needing_gpus
 from isaaclab_bench.workflows.worker.session import Session, no_breakdown
 
 if TYPE_CHECKING:
@@ -46,6 +47,10 @@ class Agent:
 def quietly(request: AgentRequest) -> AbstractContextManager[object]:
     """The libraries print their networks and settings."""
     return nullcontext() if request.launcher.verbose else redirect_stdout(io.StringIO())
+
+
+def _joining_ranks(request: AgentRequest) -> AbstractContextManager[object]:
+    return needing_gpus(request.launcher.device) if request.distributed else nullcontext()
 
 
 def _checkpoint(request: AgentRequest, engine: Engine, trainer: Trainer) -> Checkpoint | None:
@@ -129,7 +134,7 @@ def _build(session: Session, request: AgentRequest, agent: Agent, checkpoint: Ch
     from isaaclab_bench.rl.checkpoints import refusing_misfit
 
     trainer = agent.trainer
-    with session.phase("agent_creation"), quietly(request):
+    with session.phase("agent_creation"), quietly(request), _joining_ranks(request):
         seed_globals(session.seed)
         trainer.build(agent.env, agent.iterations)
         if checkpoint:
@@ -154,13 +159,13 @@ def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
     overrides, extras = [Override.of(token) for token in request.hydra_args], extras_of(request, folder)
     for_env = tuple(each.token for each in overrides if not each.is_for_agent)
     engine = session.load(dataclasses.replace(session.env_options(), overrides=for_env, agent=choice, extras=extras))
-    with session.phase("library_imports"):
+    with session.phase("library_imports"), _joining_ranks(request):
         kind = import_trainer(request.backend)
         from isaaclab_bench.rl.env import LearnerEnv
         from isaaclab_bench.rl.trainer import Setup
     task = session.configure(engine)
     for_agent = [each for each in overrides if each.is_for_agent]
-    setup = Setup(task.device, session.seed, folder, options)
+    setup = Setup(task.device, session.seed, folder, options, request.distributed)
     trainer = configured_trainer(kind, engine, choice, setup, for_agent, getattr(request, "max_iterations", None))
     _budget(request, trainer, task.num_envs)
     checkpoint = _checkpoint(request, engine, trainer)

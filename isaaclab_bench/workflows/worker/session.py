@@ -15,6 +15,7 @@ from isaaclab_bench.recorders.loaded import loaded_versions, started_cuda
 from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.signals import Stopper
+from isaaclab_bench.workflows.worker.ranks import on_own_gpu, wait_for_all_ranks
 
 _Window = TypeVar("_Window", bound=Window | IterationClock)
 
@@ -55,7 +56,8 @@ class Session:
             num_envs=request.num_envs,
             presets=request.presets,
             overrides=request.hydra_args,
-            launcher=request.launcher,
+            launcher=on_own_gpu(request.launcher) if request.distributed else request.launcher,
+            distributed=request.distributed,
             packed_task=self.job.packed_task,
         )
 
@@ -98,6 +100,8 @@ class Session:
         self.step_log.touch()
         self.send(events.PhaseStarted("timed_window"))
         env.synchronize()  # The recorders start now, and must not count what the warm-up left queued.
+        if self.job.request.distributed:
+            wait_for_all_ranks()
         self.send(events.WindowOpening())
         try:
             yield window

@@ -13,6 +13,7 @@ from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.requests import BenchmarkTrainingRequest
 from isaaclab_bench.workflows.target import tracker_for
 from isaaclab_bench.workflows.worker.agent import Agent, agent_on_env
+from isaaclab_bench.workflows.worker.ranks import is_first_rank
 from isaaclab_bench.workflows.worker.session import Session
 
 _SHORTEST_SAVE_INTERVAL_S = 5.0
@@ -64,6 +65,8 @@ class _Training:
 
     def save(self) -> None:
         """Replaces the checkpoint in one step, so that a crash at any moment leaves a whole one."""
+        if self._request.distributed and not is_first_rank():
+            return
         trainer, start = self._agent.trainer, time.monotonic()
         path = trainer.setup.folder / trainer.checkpoint_name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -65,6 +65,8 @@ class IsaacLabEngine:
 
         prepare_extras(config, options)
         self._launcher_arguments = launcher_arguments(options.launcher, device)
+        if options.distributed and device != "cpu":  # On the CPU, Isaac Lab would swap the device for a GPU.
+            self._launcher_arguments["distributed"] = True
         if options.extras.video or options.extras.sensors:
             self._launcher_arguments["enable_cameras"] = True
         with refusing(ValueError, prefix=f"{self._task_id} rejects this configuration"):

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench.cli import exit_codes
+from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.cli.printing import print_json, print_table
+from isaaclab_bench.cli.progress import run_listener
+from isaaclab_bench.sweeps.summary import SweepCell, SweepResult
+from isaaclab_bench.sweeps.sweep import OpenSweep, complete_sweep, open_sweep
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="the sweep, in YAML; `schema sweep` prints its JSON Schema")
+    add("--output_path", type=Path, required=True, metavar="DIR", help="the same command resumes in it")
+    add("--dry_run", action="store_true", help="check the sweep and list its runs")
+    add("--retry_failed", action="store_true", help="run the crashed ones again too")
+    add("--ray", metavar="ADDRESS", help="run on this existing Ray cluster: HOST:PORT or auto")
+    add("--share_nodes", action="store_true", help="let several runs use one node at once, each with its own GPU")
+    parser.add_json_flag()
+
+
+def _print_plan(sweep: OpenSweep, *, as_json: bool) -> None:
+    runs = [
+        {"key": run.key, "title": run.cell.title, "seed": run.seed, "done": run.key in sweep.done}
+        for run in sweep.planned
+    ]
+    if as_json:
+        print_json({"runs": runs})
+        return
+    for run in runs:
+        print(printable(f"{'done ' if run['done'] else 'to do'}  {run['title']} seed={run['seed']}"))
+    print(f"{plural(len(runs), 'run')}, {len(sweep.pending):,} to do")
+
+
+def _row(cell: SweepCell) -> list[str]:
+    margin = None if cell.mean is None or cell.high is None else cell.high - cell.mean
+    interval = "n/a" if margin is None else f"+/- {quantity(margin, cell.unit)}"
+    return [cell.title, f"{cell.completed} of {cell.planned}", quantity(cell.mean, cell.unit), interval]
+
+
+def _print_result(result: SweepResult) -> None:
+    print_table(map(_row, result.cells), headers=("Cell", "Runs", "Mean", "95% interval"), right=[1, 2, 3])
+    for each in result.saturations:
+        reach = (
+            "is the best, and the largest count measured"
+            if each.is_largest
+            else f"reaches {each.share_of_best:.0%} of the best throughput"
+        )
+        print(printable(f"{each.title}: num_envs={each.num_envs} {reach}; no smaller count reaches 95%"))
+    for run in result.failed:
+        print(printable(f"{run.status}: {run.key}: {run.failure}"))
+    completed = f"{len(result.runs) - len(result.failed):,} of {plural(len(result.runs), 'run')} completed"
+    retry = " --retry_failed runs the others again." if result.failed else ""
+    print(printable(f"{completed} in {result.folder}.{retry}"))
+
+
+def run(args: argparse.Namespace) -> int:
+    options = {"retry_failed": args.retry_failed, "ray_address": args.ray, "share_nodes": args.share_nodes}
+    with open_sweep(args.file, args.output_path, run_listener, dry_run=args.dry_run, **options) as sweep:
+        if args.dry_run:
+            _print_plan(sweep, as_json=args.json)
+            return exit_codes.OK
+        result = complete_sweep(sweep)
+    if args.json:
+        print_json(json.loads(json.dumps(asdict(result), default=str)))
+    else:
+        _print_result(result)
+    return exit_codes.FAILED if result.failed else exit_codes.OK
