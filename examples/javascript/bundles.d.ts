@@ -676,6 +676,10 @@ export interface Evidence {
    */
   steps?: StepTimes | null;
   /**
+   * How startup was measured.
+   */
+  startup?: StartupFigures | null;
+  /**
    * The agent, in training and play.
    */
   agent?: AgentInfo | null;
@@ -687,6 +691,10 @@ export interface Evidence {
    * The episodes of a play run.
    */
   episodes?: EpisodeFigures | null;
+  /**
+   * The ranks of a multi-GPU run.
+   */
+  ranks?: Ranks | null;
   /**
    * CPU and memory figures.
    */
@@ -1000,6 +1008,54 @@ export interface PlayBundle {
 }
 
 /**
+ * One rank of a multi-GPU run. Null means not measured.
+ */
+export interface RankFigures {
+  /**
+   * Number of the rank.
+   */
+  rank: number;
+  /**
+   * Its machine.
+   */
+  hostname?: string | null;
+  /**
+   * Its device.
+   */
+  device?: string | null;
+  /**
+   * Time of its timed iterations, or of its whole startup, in seconds.
+   */
+  time_s?: number | null;
+  /**
+   * Its own frames over that time, in frames per second.
+   */
+  fps?: number | null;
+  /**
+   * Why it did not complete.
+   */
+  failure?: string | null;
+}
+
+/**
+ * The ranks of a multi-GPU run. The total and the slowest are known only if all completed.
+ */
+export interface Ranks {
+  /**
+   * In order of rank.
+   */
+  each: RankFigures[];
+  /**
+   * All ranks' frames over the longest of their times, in frames per second.
+   */
+  total_fps?: number | null;
+  /**
+   * Number of the rank with the lowest rate, or the longest startup.
+   */
+  slowest?: number | null;
+}
+
+/**
  * Load during the timed iterations.
  */
 export interface Resources {
@@ -1255,6 +1311,34 @@ export interface StartupConfig {
 }
 
 /**
+ * How startup was measured: its wall times without the profiler, and its functions in a second run.
+ */
+export interface StartupFigures {
+  /**
+   * Whether the timed run compiled kernels. Null if it used no compiler whose cache is known.
+   */
+  kernel_caches_cold?: boolean | null;
+  /**
+   * Number of files that the timed run added to each cache in use.
+   */
+  kernel_cache_writes?: {
+    [k: string]: number;
+  };
+  /**
+   * Each phase's time in the profiled run, in seconds. The functions' times are parts of these.
+   */
+  profiled_times_s?: {
+    [k: string]: number;
+  };
+  /**
+   * The cProfile file of each phase, if they were kept.
+   */
+  profile_paths?: {
+    [k: string]: string;
+  };
+}
+
+/**
  * The distribution of single steps, and their course over the run.
  */
 export interface StepTimes {
@@ -1320,6 +1404,10 @@ export interface Target {
    * Whether training was to stop there.
    */
   stops_training: boolean;
+  /**
+   * Whether the last values pass too. A policy can reach its target and lose it.
+   */
+  holds_at_end?: boolean | null;
   /**
    * Number of iterations until then. Null if it was not reached.
    */

@@ -19,16 +19,26 @@ export function schemaOf(bundle) {
   return `${has(bundle, "phases") ? "startup" : "training"}-1.0-draft.json`;
 }
 
+const EXPORT = "an export for a tracking service";
+
+function isBencherEntry(entry) {
+  const [key, members] = isObject(entry) ? ["value", Object.values(entry)] : ["measures", entry];
+  return Array.isArray(members) && members.length > 0 && members.every((each) => has(each, key));
+}
+
 /** What the value is, if it is one of the files that lie beside bundles. Otherwise null. */
 export function otherFormat(value) {
   if (Array.isArray(value)) {
     const isPhaseList = value.length > 0 && value.every((item) => has(item, "phase_name"));
-    return isPhaseList ? "a file of the json or summary formatter" : null;
+    const isExport = value.length > 0 && value.every((item) => has(item, "name", "unit", "value"));
+    return isPhaseList ? "a file of the json or summary formatter" : isExport ? EXPORT : null;
   }
   if (!isObject(value) || has(value, "run")) return null;
   const isPhase = (candidate) => has(candidate, "phase", "workflow_name");
   if (isPhase(value)) return "a file of the osmo formatter";
   if (Object.values(value).some(isPhase)) return "a file of the omniperf formatter";
   if (has(value, "timings_ms")) return "a file of profile timings";
-  return has(value, "phases") && !has(value, "versions") && !has(value, "hardware") ? "a run manifest" : null;
+  if (has(value, "phases") && !has(value, "versions") && !has(value, "hardware")) return "a run manifest";
+  const entries = Object.values(value);
+  return entries.length > 0 && entries.every(isBencherEntry) ? EXPORT : null;
 }

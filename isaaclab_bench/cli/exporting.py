@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,8 +13,6 @@ from isaaclab_bench.analysis.exports.means import means_of
 from isaaclab_bench.analysis.exports.records import distinct_rows
 from isaaclab_bench.analysis.exports.tables import csv_files
 from isaaclab_bench.analysis.exports.trackers import (
-    BENCHER_FILES,
-    GITHUB_ACTION_FILES,
     bencher_files,
     github_action_files,
 )
@@ -24,15 +21,10 @@ from isaaclab_bench.schema import BenchmarkBundle, BundleError
 from isaaclab_bench.schema.reading import doubts_about
 
 _TRACKERS = {"bencher": bencher_files, "github-action": github_action_files}
-_TRACKER_FILES = (*BENCHER_FILES, *GITHUB_ACTION_FILES.values())
 
 
 def _warn(line: str) -> None:
     print(f"warning: {printable(line)}", file=sys.stderr)
-
-
-def _is_earlier_export(source: str | None) -> bool:
-    return re.sub(r" \(bundle \d+ of \d+\)$", "", Path(source or "").name) in _TRACKER_FILES
 
 
 def _bundles(paths: Sequence[str], errors: list[str]) -> Iterator[BenchmarkBundle]:
@@ -41,7 +33,7 @@ def _bundles(paths: Sequence[str], errors: list[str]) -> Iterator[BenchmarkBundl
             if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
                 _warn(doubts)
             yield verdict.bundle
-        elif not _is_earlier_export(verdict.source):
+        else:
             errors.append(str(BundleError(verdict.problems, verdict.source)))
 
 
@@ -66,5 +58,3 @@ def export(paths: Sequence[str], to: str, output: Path, written: list[Path], err
             errors.append(f"cannot write {path}: {error.strerror}")
             return
         written.append(path)
-    if to in _TRACKERS and any(output.resolve().is_relative_to(Path(path).resolve()) for path in paths):
-        _warn(f"{output} is among the inputs, where other commands will take these files for broken bundles.")

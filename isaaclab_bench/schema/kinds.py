@@ -55,11 +55,22 @@ KIND_TESTS: tuple[tuple[BundleKind, dict[str, Any]], ...] = (
 """The first test that passes gives the kind. If none does, it is `runtime`."""
 
 
+_EXPORT = "an export for a tracking service"
+
+
+def _is_bencher_entry(entry: Any) -> bool:
+    key, members = ("value", list(entry.values())) if isinstance(entry, dict) else ("measures", entry)
+    return (
+        isinstance(members, list) and bool(members) and all(isinstance(each, dict) and key in each for each in members)
+    )
+
+
 def other_format(value: Any) -> str | None:
     """What the value is, if it is one of the files that lie beside bundles."""
     if isinstance(value, list):
         is_phase_list = value and all(isinstance(item, dict) and "phase_name" in item for item in value)
-        return "a file of the json or summary formatter" if is_phase_list else None
+        is_export = value and all(isinstance(item, dict) and item.keys() >= {"name", "unit", "value"} for item in value)
+        return "a file of the json or summary formatter" if is_phase_list else _EXPORT if is_export else None
     if not isinstance(value, dict) or "run" in value:
         return None
     if "phase" in value and "workflow_name" in value:
@@ -70,4 +81,4 @@ def other_format(value: Any) -> str | None:
         return "a file of profile timings"
     if "phases" in value and not value.keys() & {"versions", "hardware"}:
         return "a run manifest"
-    return None
+    return _EXPORT if value and all(map(_is_bencher_entry, value.values())) else None

@@ -236,7 +236,8 @@ def test_nothing_is_overwritten(export, to):
 def test_exports_among_the_inputs_are_passed_over(bench):
     saved(".", runs([1000]))
     outcomes = [bench("convert", ".", "--to", to, "--output_path", ".") for to in EXPORTS * 2]
-    assert [(each.code, "among the inputs" in each.err) for each in outcomes] == [(0, False), (0, True), (0, True)] * 2
+    assert [each.code for each in outcomes] == [0] * 6
+    assert len(bench("validate", ".", "--json").json()["results"]) == 1
 
 
 @pytest.mark.parametrize("to", EXPORTS)

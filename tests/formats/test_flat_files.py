@@ -74,29 +74,17 @@ def test_a_diverged_run_is_strict_json_that_says_what_was_not_finite(formatter):
 
 
 @pytest.mark.parametrize(
-    ("series", "kept", "reached_at", "expected"),
-    [
-        ([0.0, 0.5, 0.5, 0.6], True, 3, (3, 1)),
-        ([0.5, None, 0.5, None], True, 3, (3, 1)),
-        ([0.0, 0.1, 0.5, 0.1], True, None, (-1, 0)),
-        ([0.5, 0.5, 0.9, 0.2], True, 2, (-1, 0)),
-        ([0.0, 0.1, 0.5, 0.5], False, 4, (4, 1)),
-        ([0.5, 0.5, 0.1, 0.2], False, 2, (-1, 0)),
-        ([0.5, 0.5, 0.9, 0.2], False, 2, (None, None)),
-    ],
-    ids=["holds", "gaps", "never", "lost", "stopped there", "lost, no series", "unknown without the series"],
+    ("reached_at", "holds", "expected"),
+    [(3, True, (3, 1)), (None, False, (-1, 0)), (2, False, (-1, 0)), (2, None, (None, None))],
+    ids=["holds", "never", "lost", "unknown"],
 )
-def test_the_success_rows_judge_the_last_window(series, kept, reached_at, expected):
-    tail = [value for value in series if value is not None][-2:]
-    curve = {"final_raw": tail[-1], "final_ema": tail[-1], "series_per_iter": series if kept else None}
-    target = {"threshold": 0.3, "window": 2, "stops_training": False, "iteration": reached_at}
-    changes = {"/learning/success_rate": curve, "/success_rate": sum(tail) / 2, "/runtime/iterations_completed": 4}
-    data = changed(
-        fixture("training-rsl_rl"), changes | {"/evidence": {"kind": "training", "training": {"target": target}}}
-    )
+def test_the_success_rows_judge_the_last_window(reached_at, holds, expected):
+    target = {"threshold": 0.3, "window": 2, "stops_training": False, "iteration": reached_at, "holds_at_end": holds}
+    evidence = {"kind": "training", "training": {"target": target}}
+    data = changed(fixture("training-rsl_rl"), {"/success_rate": 0.123456, "/evidence": evidence})
     train = rendered(data, "osmo")["_train"]
     assert (train.get("Success Converged At Iter"), train.get("Success Passed")) == expected
-    assert train["Success Rate (tail mean)"] == round(sum(tail) / 2, 4)
+    assert train["Success Rate (tail mean)"] == 0.1235
 
 
 @pytest.mark.slow

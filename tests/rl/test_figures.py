@@ -80,6 +80,7 @@ def test_training_stops_when_the_policy_works(run, library):
     assert bundle.learning.success_rate.series_per_iter == [0, 0, 1, 1]
     assert (figures.target.iteration, figures.target.frames, figures.checkpoint_iteration) == (4, 4 * ROLLOUT * 4, 4)
     assert figures.target.time_s == pytest.approx(bundle.runtime.total_wall_time_s)
+    assert figures.target.holds_at_end
     assert (bundle.run.status, bundle.run.max_iterations, bundle.success_rate) == ("completed", 20, 1)
 
 

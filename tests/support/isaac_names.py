@@ -7,7 +7,7 @@ NOT_OFFERED = {
     "metrics": {"RLLibraryDescriptor", "RL_LIBRARY_DESCRIPTORS", "parse_tf_logs"},
 }
 
-_OF_ANY_REQUEST = ["timeout", "labels", "run_id", "in_process"]
+_OF_ANY_REQUEST = ["timeout", "labels", "run_id", "in_process", "distributed"]
 _OF_AGENT_REQUESTS = [*_OF_ANY_REQUEST, "trust_checkpoint", "frontend"]
 _OF_ANY_BUNDLE = ["evidence"]
 

@@ -1,15 +1,40 @@
 """A real two-node Ray cluster on loopback, in a process of its own. It prints its address, then obeys `kill`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
+# Runs in each Python process of the cluster, in case a later Ray finds another way out.
+_GUARD = """
+import os, sys
+
+def refuse_other_hosts(event, arguments):
+    if event in ("socket.getaddrinfo", "socket.connect"):
+        address = arguments[:1] if event == "socket.getaddrinfo" else arguments[1]
+        if isinstance(address, tuple) and address[0] not in (None, "localhost", "127.0.0.1", "::1"):
+            with open(os.path.join(os.environ["HOME"], "refused.txt"), "a") as log:
+                print(address[0], file=log)
+            raise OSError("the test cluster stays on loopback")
+
+sys.addaudithook(refuse_other_hosts)
+"""
+
 
 def isolating_environment(home):
-    """Keeps Ray on the loopback address, and from asking the cloud metadata services where it runs."""
-    # Even with usage statistics off, the head asks those services unless it finds this file.
+    """Keeps Ray on loopback. With usage statistics off, its head would still go out twice."""
+    # Without this file it asks the cloud metadata services where it runs.
     Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    return {"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    Path(home, "sitecustomize.py").write_text(_GUARD)
+    Path(home, "refused.txt").touch()
+    return {
+        "HOME": str(home),
+        "PYTHONPATH": os.pathsep.join([str(home), os.environ["PYTHONPATH"]]),
+        "RAY_TMPDIR": str(home),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # It reports that reporting is off.
+    }
 
 
 if __name__ == "__main__":
@@ -23,9 +48,7 @@ if __name__ == "__main__":
             "health_check_period_ms": 500,
             "health_check_failure_threshold": 6,
         }
-        head = cluster.add_node(
-            **node, include_dashboard=False, no_monitor=True, temp_dir=sys.argv[1], _system_config=quick_to_notice
-        )
+        head = cluster.add_node(**node, include_dashboard=False, no_monitor=True, _system_config=quick_to_notice)
         second = cluster.add_node(**node)
         print(json.dumps({"address": cluster.address, "nodes": [head.node_id, second.node_id]}), flush=True)
         for _ in sys.stdin:

@@ -24,10 +24,11 @@ def cluster(started, tmp_path):
     with tempfile.TemporaryDirectory(prefix="ray") as folder:
         env = os.environ | ray_cluster.isolating_environment(folder)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([sys.executable, ray_cluster.__file__, folder], env=env, cwd=folder, **pipes) as process:
+        with subprocess.Popen([sys.executable, ray_cluster.__file__], env=env, cwd=folder, **pipes) as process:
             found = SimpleNamespace(**json.loads(process.stdout.readline()), env=env, process=process)
             assert found.address.startswith("127.0.0.1:")
             yield found
+        assert Path(folder, "refused.txt").read_text() == ""
 
 
 def by_node(bundles):
