@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,13 @@ Call = Callable[[], object]
 
 class Skipped(Exception):
     """The target does not offer the call. The message says why."""
+
+
+def refuse_deferred(label: str, result: object) -> None:
+    """Calling an async function runs none of its body, so the time would be that of nothing."""
+    if inspect.iscoroutine(result):
+        result.close()
+        raise UsageError(f"{label} is async, so a call does none of its work. Wrap it in a function that runs it.")
 
 
 def _waits_for(name: str) -> list[Wait]:
@@ -49,7 +57,9 @@ def time_calls(
 ) -> list[int]:
     """Nanoseconds for each of `count` calls. `trial_call` and `next_call` prepare one, untimed, and return it."""
     with _during(label, "preflight"):
-        trial_call()()
+        result = trial_call()()
+    refuse_deferred(label, result)
+    del result  # It may hold device memory.
     waits = _waits_for(device)  # Only now, since the trial may be what loads the library.
     for number in range(warmup):
         with _during(label, f"warmup iteration {number}"):

@@ -15,6 +15,7 @@ from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.durations import summarize
 from isaaclab_bench.measure.records import Measurement, SingleMeasurement, StatisticalMeasurement
 from isaaclab_bench.producers.benchmark import BaseIsaacLabBenchmark
+from isaaclab_bench.producers.call_timing import refuse_deferred
 
 _MS = 1000
 
@@ -46,10 +47,13 @@ def measure_latency(
     operation: Callable[[], object], synchronize: Callable[[], object], *, clock_ns: Callable[[], int] | None = None
 ) -> LatencySample:
     """Time one call. `synchronize` also runs before the clock starts, so that earlier work is not counted."""
+    for name, function in (("operation", operation), ("synchronize", synchronize)):
+        if not callable(function):
+            raise UsageError(f"{name} must be a function, not {type(function).__name__}. Pass it without calling it.")
     now = clock_ns or time.perf_counter_ns
-    synchronize()
+    refuse_deferred("synchronize", synchronize())
     began = now()
-    operation()
+    refuse_deferred("operation", operation())
     returned = now()
     synchronize()
     drained = now()
@@ -105,6 +109,8 @@ class LatencyBenchmarkRunner(BaseIsaacLabBenchmark):
     def add_latency_samples(self, phase_name: str, samples: Sequence[LatencySample]) -> LatencyStatistics:
         """Add `Synchronized Completion` and `Host Submission`, and return the first."""
         samples = list(samples)
+        if not all(hasattr(sample, "synchronized_s") for sample in samples):
+            raise UsageError("These samples are not from measure_latency. For seconds, use add_synchronized_samples.")
         completion = summarize_latency([sample.synchronized_s for sample in samples])
         submission = summarize_latency([sample.submission_s for sample in samples])
         _add_rows(self, phase_name, "Synchronized Completion", completion)

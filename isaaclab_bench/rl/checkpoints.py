@@ -80,7 +80,8 @@ def _is_sb3_archive(path: Path) -> bool:
 
 def open_checkpoint(path: Path, library: str, *, trusted: bool) -> Checkpoint:
     if not path.is_file():
-        raise UsageError(f"The checkpoint {path} {'is a folder' if path.is_dir() else 'does not exist'}.")
+        fault = "is a folder" if path.is_dir() else "does not exist"
+        raise UsageError(f"The checkpoint {path} {fault}. Give a file, or latest for the newest under --output_path.")
     is_sb3 = _is_sb3_archive(path)
     weights = None if is_sb3 else _read_weights(path, trusted=trusted)
     if (writer := "sb3" if is_sb3 else _library_of(weights)) != library:

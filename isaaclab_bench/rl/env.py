@@ -21,12 +21,9 @@ from isaaclab_bench.rl.tensors import Tensors, map_leaves
 POLICY = "policy"
 
 
-def _success_in(info: Any) -> Any:
-    """Isaac Lab's mean over the envs that just finished, or Gymnasium's flag for each env."""
-    if not isinstance(info, Mapping):
-        return None
-    logged = logged_success(info.get("log") or {})
-    return (info.get("final_info") or info).get("is_success") if logged is None else logged
+class _Probe(EpisodeProbe):
+    def count_unjudged_as_failed(self) -> None:
+        self._judged.copy_(self._episodes)
 
 
 class LearnerEnv:
@@ -46,13 +43,14 @@ class LearnerEnv:
         self.tensors = Tensors(observations, self.device)
         self.bootstraps_time_limits = not getattr(attribute(env.native, "cfg"), "is_finite_horizon", False)
         self.after_step: Callable[[], None] = lambda: None
-        self.probe = EpisodeProbe(
+        self.probe = _Probe(
             env.num_envs,
             self.device,
             resets_on_next_step=autoreset_mode(env.native) is AutoresetMode.NEXT_STEP,
             spreads=spreads,
         )
         self._step = step
+        self._has_flagged_success = False
         self.keeps_groups = keeps_groups and not env.agents
         space = env.observation_space
         names = () if env.agents or not isinstance(space, spaces.Dict) else (POLICY, "actor")
@@ -117,7 +115,19 @@ class LearnerEnv:
         return tensor if tensor.dim() == 1 else tensor.reshape(self.num_envs)
 
     def _success(self) -> torch.Tensor | float | None:
-        value = _success_in(self.info)
+        """Isaac Lab's mean over the envs that just finished, or Gymnasium's flag for each env."""
+        logged = logged_success(self.info.get("log") or {})
+        value = self._success_flags() if logged is None else logged
         if value is None or isinstance(value, numbers.Real):
             return None if value is None else float(value)
         return self.tensors.to_torch(value).detach().reshape(-1)
+
+    def _success_flags(self) -> Any:
+        """Some envs set the flag only when they succeed, so an episode without one has failed."""
+        flags = (self.info.get("final_info") or self.info).get("is_success")
+        if flags is None:
+            return 0.0 if self._has_flagged_success else None
+        if not self._has_flagged_success:
+            self._has_flagged_success = True
+            self.probe.count_unjudged_as_failed()
+        return flags

@@ -179,3 +179,34 @@ def test_torch_waits_where_warp_is_not_loaded(device, runner, monkeypatch):
 def test_an_impossible_size_is_refused(size):
     with pytest.raises(ValueError, match=next(iter(size))):
         MethodBenchmarkRunnerConfig(**size)
+
+
+async def never_runs():
+    raise AssertionError
+
+
+@pytest.mark.parametrize(
+    ("operation", "synchronize", "words"),
+    [
+        (never_runs, int, "operation is async"),
+        (int, never_runs, "synchronize is async"),
+        (int, None, "synchronize must be a function"),
+    ],
+)
+def test_a_latency_that_would_time_nothing_is_refused(operation, synchronize, words):
+    with pytest.raises(UsageError, match=words):
+        measure_latency(operation, synchronize)
+
+
+def test_an_async_method_is_refused(tmp_path):
+    config = MethodBenchmarkRunnerConfig(device="cpu")
+    runner = MethodBenchmarkRunner("m", config, output_path=tmp_path, use_recorders=False)
+    with pytest.raises(UsageError, match="load_plain is async"):
+        runner.run_benchmarks(
+            [MethodBenchmarkDefinition("load", "load", {"plain": lambda config: {}})], SimpleNamespace(load=never_runs)
+        )
+
+
+def test_plain_seconds_are_pointed_to_their_own_method(tmp_path):
+    with pytest.raises(UsageError, match="add_synchronized_samples"):
+        LatencyBenchmarkRunner("q", "json", tmp_path, use_recorders=False).add_latency_samples("a", [0.1])

@@ -97,3 +97,10 @@ def test_sb3s_own_archive_needs_trust_for_its_pickled_statistics(run, refusal):
     shutil.copy(path.with_name("model_vecnormalize.pkl"), ".")
     assert "--trust_checkpoint" in refusal(*play)
     assert run(*play, "--trust_checkpoint").run.status == "completed"
+
+
+def test_a_refused_run_does_not_become_the_latest(run, refusal):
+    trained = run("training", "rsl_rl", tasks.Lengthy, "--max_iterations", 1)
+    assert "reports none" in refusal("training", "rsl_rl", tasks.Lengthy, "--num_envs", 4, "--check_success")
+    played = run("play", "rsl_rl", tasks.Lengthy, "--checkpoint", "latest", "--num_steps", 1)
+    assert played.checkpoint_path == trained.checkpoint_path

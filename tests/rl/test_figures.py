@@ -126,3 +126,30 @@ def test_several_agents_train_and_play(run, library, algorithm):
     trained = run("training", library, tasks.TwoAgents, "--max_iterations", 2, *choice)
     assert (trained.learning.reward.series_per_iter, trained.evidence.agent.algorithm) == ([12, 12], algorithm)
     assert run("play", library, tasks.TwoAgents, "--checkpoint", "latest", *choice).reward.mean == 12
+
+
+class FlagsOnlyItsSuccesses(tasks.Scripted):
+    """Every fourth episode succeeds."""
+
+    lengths = (4,)
+
+    def info(self):
+        return {} if self.steps % 16 else {"is_success": ~self.never}
+
+
+def test_an_episode_without_the_success_flag_has_failed(run):
+    trained = run("training", "rsl_rl", FlagsOnlyItsSuccesses, "--max_iterations", 2)
+    assert trained.learning.success_rate.series_per_iter == [0.25, 0.25]
+    assert (
+        run("play", "rsl_rl", FlagsOnlyItsSuccesses, "--checkpoint", "latest", "--num_steps", 31).success_rate == 0.25
+    )
+
+
+def test_a_run_says_what_makes_its_figures_misleading(run):
+    first = run("training", "rsl_rl", tasks.Scripted, "--max_iterations", 1)
+    assert not first.evidence.notices
+    odd = ("--checkpoint", "latest", "--success_threshold", 30, "--warmup_steps", ROLLOUT)
+    resumed, threshold, warmup = run("training", "rsl_rl", tasks.Scripted, "--max_iterations", 1, *odd).evidence.notices
+    assert f"resumes from {first.checkpoint_path}" in resumed
+    assert "is 30, which no rate" in threshold
+    assert f"covers all {ROLLOUT} steps" in warmup

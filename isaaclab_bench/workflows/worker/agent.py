@@ -42,6 +42,8 @@ class Agent:
     trainer: Trainer
     calls: StepCalls
     iterations: int | None
+    checkpoint_path: Path | None
+    """The one that was loaded."""
 
 
 def quietly(request: AgentRequest) -> AbstractContextManager[object]:
@@ -178,7 +180,8 @@ def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
         calls = _timed_calls(session, request, env, stack)
         is_own, is_play = trainer.config_name is not None, request.workflow == "play"
         learner_env = LearnerEnv(env, observations, calls, keeps_groups=is_own, spreads=is_play)
-        agent = Agent(learner_env, trainer, calls, _budget(request, trainer, env.num_envs))
+        iterations = _budget(request, trainer, env.num_envs)
+        agent = Agent(learner_env, trainer, calls, iterations, checkpoint.path if checkpoint else None)
         _build(session, request, agent, checkpoint)
         for text in _notices(request, task, agent):
             session.send(events.Notice(text))

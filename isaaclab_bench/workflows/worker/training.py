@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import time
+from collections.abc import Iterator
 
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.rl import reports
@@ -28,6 +29,10 @@ class _Enough(BaseException):
     """Ends the library's loop. No `except Exception` inside it can swallow this."""
 
 
+class _NoSuccess(UsageError):
+    """The one refusal that has to wait until training has begun."""
+
+
 class _Training:
     def __init__(
         self, session: Session, request: BenchmarkTrainingRequest, agent: Agent, clock: IterationClock
@@ -37,6 +42,7 @@ class _Training:
         self._agent = agent
         self._clock = clock
         self._tracker = tracker_for(request)
+        self._path = agent.trainer.setup.folder / agent.trainer.checkpoint_name
         self._save_due_at = -math.inf
         self._saved_after = self.finished = 0
         self._has_diverged = False
@@ -50,7 +56,7 @@ class _Training:
         if episodes.success is not None:
             self._tracker.history.append(episodes.success)
         elif episodes.count and self._request.check_success and not self._tracker.history:
-            raise UsageError(f"--check_success needs a success value, and {self._request.task} reports none.")
+            raise _NoSuccess(f"--check_success needs a success value, and {self._request.task} reports none.")
         if self.finished == self._agent.iterations or (self._request.check_success and self._tracker.converged):
             raise _Enough
         if time.monotonic() >= self._save_due_at:
@@ -67,8 +73,7 @@ class _Training:
         """Replaces the checkpoint in one step, so that a crash at any moment leaves a whole one."""
         if self._request.distributed and not is_first_rank():
             return
-        trainer, start = self._agent.trainer, time.monotonic()
-        path = trainer.setup.folder / trainer.checkpoint_name
+        trainer, path, start = self._agent.trainer, self._path, time.monotonic()
         path.parent.mkdir(parents=True, exist_ok=True)
         unfinished = path.with_name(f".unfinished_{path.name}")
         trainer.save(unfinished)
@@ -77,6 +82,10 @@ class _Training:
         self._saved_after = self.finished
         self._save_due_at = start + max(_SHORTEST_SAVE_INTERVAL_S, _SAVE_INTERVAL_IN_SAVES * seconds)
         self._session.send(reports.CheckpointKnown(str(path), self.finished, seconds))
+
+    def discard(self) -> None:
+        """A refused run's untrained policy must not become the `latest` one."""
+        self._path.unlink(missing_ok=True)
 
     def salvage(self) -> None:
         """After a failure, save what was learnt since the last checkpoint, unless that is the failure."""
@@ -87,8 +96,19 @@ class _Training:
                     self.save()
 
 
+def _notices(request: BenchmarkTrainingRequest, agent: Agent) -> Iterator[str]:
+    if agent.checkpoint_path:
+        yield f"Training resumes from {agent.checkpoint_path}. The curves and the time to success count from there."
+    if (threshold := tracker_for(request).threshold) > 1:
+        yield f"--success_threshold is {threshold:g}, which no rate from 0 to 1 reaches."
+    if agent.iterations and request.warmup_steps >= (steps := agent.iterations * agent.trainer.steps_per_env):
+        yield f"--warmup_steps covers all {steps:,} steps, so no step call is timed. The iterations are."
+
+
 def run(session: Session, request: BenchmarkTrainingRequest) -> None:
     with agent_on_env(session, request) as agent:
+        for text in _notices(request, agent):
+            session.send(events.Notice(text))
         env, steps_per_env = agent.env.env, agent.trainer.steps_per_env
         clock = IterationClock(session.step_log, agent.calls, env.synchronize, steps_per_env, request.warmup_steps)
         agent.env.after_step = clock.after_step
@@ -98,6 +118,9 @@ def run(session: Session, request: BenchmarkTrainingRequest) -> None:
                 clock.open()
                 agent.trainer.train(training.after_update)
                 session.send(events.Notice(f"{request.backend} ended training after {training.finished} iterations."))
+        except _NoSuccess:
+            training.discard()
+            raise
         except BaseException:
             training.salvage()
             raise
