@@ -56,6 +56,12 @@ def _compare_workload(
     )
 
 
+def _uncounted(workloads: Sequence[WorkloadComparison], criteria: Criteria) -> list[str]:
+    names = [metric.name for workload in workloads for metric in workload.metrics]
+    absent = criteria.absent_from(names) if names else []
+    return [f"These runs do not measure {option}, so it did not count." for option in absent]
+
+
 def failures_of(runs: Sequence[Run], side: str) -> list[str]:
     failed = [run for run in runs if run.status != "completed"]
     names = titles(run.workload for run in failed)
@@ -122,6 +128,7 @@ def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) 
         WorkloadComparison(names[first], first, "not_comparable", differences=first.differences(second))
         for first, second in found.incomparable
     ]
+    notes += _uncounted(workloads, criteria)
     verdict = "regression" if failures else worst([each.verdict for each in workloads])
     return Comparison(verdict, 1 - alpha, tuple(workloads), tuple(failures), tuple(notes))
 
@@ -132,7 +139,7 @@ def compare_pairs(baseline: Sequence[Run], candidate: Sequence[Run], criteria: C
     alpha /= sum(each.decides for each in chosen)
     (title,) = titles([candidate[0].workload]).values()
     workload = _compare_workload(title, (baseline, candidate), chosen, alpha, True)
-    return Comparison(workload.verdict, 1 - alpha, (workload,), (), ())
+    return Comparison(workload.verdict, 1 - alpha, (workload,), (), tuple(_uncounted([workload], criteria)))
 
 
 def compare(

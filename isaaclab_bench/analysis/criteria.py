@@ -74,6 +74,11 @@ class Criteria:
         allowed = _names(allow_different, ALLOWABLE, "The sides cannot be allowed to differ in")
         self.allowed = frozenset(field for name in allowed for field in _IMPLIED.get(name, (name,)))
 
+    def absent_from(self, names: Iterable[str]) -> list[str]:
+        """The options that were asked to count, and that none of these metrics belongs to."""
+        present = {MEASURES[name].option for name in names if name in MEASURES}
+        return [option for option in self._deciding if option not in present]
+
     def for_metrics(self, names: Iterable[str]) -> Iterator[Criterion]:
         """The first name is the headline figure."""
         for index, name in enumerate(names):

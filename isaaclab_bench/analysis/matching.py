@@ -24,6 +24,13 @@ def _obstacles(old: Workload, new: Workload, allowed: Collection[str]) -> set[st
     return {difference.name for difference in old.differences(new) if difference.name not in allowed}
 
 
+def _nearest(old: Workload, others: Iterable[Workload], allowed: Collection[str]) -> Workload | None:
+    def distance(new: Workload) -> tuple[bool, int]:
+        return new.kind != old.kind, len(_obstacles(old, new, allowed) - _CIRCUMSTANCES)
+
+    return min(others, key=distance, default=None)
+
+
 class _Index:
     """Narrows the search, so that a sweep's thousands of workloads are not each held against all others."""
 
@@ -50,8 +57,7 @@ def match(baseline: Collection[Workload], candidate: Collection[Workload], allow
     for old in unmatched:
         if any(_obstacles(old, other, allowed) <= _CIRCUMSTANCES for other in compared.near(old)):
             continue  # The baseline has it from several machines, and one of them is the candidate's.
-        alike = index.near(old) or candidate
-        nearest = min(alike, key=lambda new, old=old: len(_obstacles(old, new, allowed) - _CIRCUMSTANCES), default=None)  # type: ignore[misc]
+        nearest = _nearest(old, index.near(old) or candidate, allowed)
         if nearest is not None and (not found.pairs or _obstacles(old, nearest, allowed) <= _CIRCUMSTANCES):
             found.incomparable.append((old, nearest))
         else:

@@ -1,4 +1,4 @@
-"""The flags and the output that `compare` and `ab` share."""
+"""The flags and the output that `compare`, `ab` and `report` share."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from pathlib import Path
 from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis import wording
-from isaaclab_bench.analysis.criteria import OPTION_THRESHOLDS
+from isaaclab_bench.analysis.criteria import ALLOWABLE, OPTION_THRESHOLDS
 from isaaclab_bench.analysis.documents import junit, markdown
 from isaaclab_bench.analysis.verdicts import Comparison
 from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_json, print_table
+from isaaclab_bench.errors import UsageError
 
 
 def _metric(text: str) -> tuple[str, float | None]:
@@ -25,28 +26,41 @@ def _metric(text: str) -> tuple[str, float | None]:
         raise argparse.ArgumentTypeError(f"{threshold!r} is not a fraction, such as 0.1") from None
 
 
-def add_verdict_flags(parser: Parser) -> None:
-    add = parser.add_argument_group("verdict").add_argument
-    add(
-        "--threshold",
-        type=float,
-        default=0.05,
-        metavar="FRACTION",
-        help="the smallest change that counts (default: 0.05)",
-    )
+def _fields(text: str) -> list[str]:
+    return text.split(",")
+
+
+def add_criteria_flags(parser: Parser, *, matches_workloads: bool) -> None:
+    add = parser.add_argument_group("what counts").add_argument
+    smallest = "the smallest change that counts (default: %(default)s)"
+    add("--threshold", type=float, default=0.05, metavar="FRACTION", help=smallest)
     defaults = ", ".join(f"{name}={threshold:g}" for name, threshold in OPTION_THRESHOLDS.items())
     add(
         "--metric", type=_metric, action="append", default=[], metavar="NAME[=FRACTION]", help=f"counts too: {defaults}"
     )
+    if matches_workloads:
+        allowable = f"on purpose: {', '.join(ALLOWABLE)}"
+        add("--allow_different", type=_fields, action="extend", default=[], metavar="FIELD", help=allowable)
+
+
+def add_verdict_flags(parser: Parser) -> None:
+    add = parser.add_argument_group("verdict").add_argument
     add("--allow_inconclusive", action="store_true", help="exit with 0 if the runs do not settle it")
     add("--markdown", type=Path, metavar="FILE", help="also write the result for a pull request; - prints it")
     add("--junit", type=Path, metavar="FILE", help="also write the result as JUnit XML; - prints it")
 
 
 def require_outputs(args: argparse.Namespace) -> None:
-    for path in (args.markdown, args.junit):
-        if path and str(path) != "-":
-            require_writable_file(path)
+    given = [path for path in (args.markdown, args.junit) if path]
+    files = [path for path in given if str(path) != "-"]
+    if args.json + len(given) - len(files) > 1:
+        raise UsageError("Only one of --json, --markdown and --junit can be printed. Give the others a file.")
+    if len({path.resolve() for path in files}) < len(files):
+        raise UsageError("--markdown and --junit need a file each.")
+    for path in files:
+        require_writable_file(path)
+        if path.suffix.lower() in (".json", ".jsonl", ".ndjson", ".gz") and path.exists():
+            raise UsageError(f"Will not replace {path} with a verdict: it may hold results.")
 
 
 def _print(comparison: Comparison) -> None:

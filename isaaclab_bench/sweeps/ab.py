@@ -117,7 +117,7 @@ def _execute(
                 why_stopped = "the verdict was settled"
             elif count == max_pairs or is_out_of_time:
                 why_stopped = "the budget was spent"
-    notes = (*pairs.notes, f"Stopped after {plural(count, 'pair')}: {why_stopped}.")
+    notes = (*comparison.notes, *pairs.notes, f"Stopped after {plural(count, 'pair')}: {why_stopped}.")
     return AbResult(dataclasses.replace(comparison, notes=notes), count, pairs.folder)
 
 

@@ -76,6 +76,18 @@ def _known_at(location: Location) -> Iterable[str]:
     return Sweep.model_fields if len(location) == 1 else Block.model_fields
 
 
+def _advice(error: ErrorDetails) -> str:
+    """For a list where one value belongs, and the reverse."""
+    if "matrix" in error["loc"][-2:-1] and error["type"] == "list_type":
+        return " Write [a, b] here, or put a single value under options."
+    if isinstance(error["input"], list) and error["type"] in ("int_type", "float_type", "string_type", "bool_type"):
+        if "exclude" in error["loc"]:
+            return " Give each value an exclusion of its own."
+        if "options" in error["loc"]:
+            return " Several values belong under matrix."
+    return ""
+
+
 def _complaint(error: ErrorDetails) -> str:
     names = [step for step in error["loc"] if isinstance(step, str)]
     if error["type"] == "extra_forbidden":
@@ -90,7 +102,7 @@ def _complaint(error: ErrorDetails) -> str:
         if error["type"] == "model_type"
         else error["msg"].removeprefix("Input ").removeprefix("List ")
     )
-    return f"{subject} {demand.replace(' after validation', '')}, not {error['input']!r}."
+    return f"{subject} {demand.replace(' after validation', '')}, not {error['input']!r}.{_advice(error)}"
 
 
 def _require_known_options(data: Any, location: Location, refuse: Refusal) -> None:
@@ -115,6 +127,8 @@ def read_definition(source: SweepSource) -> tuple[dict[str, Any], Refusal]:
     else:
         file = YamlFile(Path(source))
         data, refuse = file.data, file.refusal
+    if data is None:
+        raise refuse((), "the file is empty. A sweep needs a workflow and a task.")
     blocks = data.get("blocks") if isinstance(data, dict) else None
     for location, block in [((), data), *(blocks_of(data) if isinstance(blocks, list) else ())]:
         for key in ("options", "matrix", "play") if isinstance(block, dict) else ():

@@ -294,3 +294,25 @@ def test_a_tasks_name_stays_text_in_every_output(bench, name):
 )
 def test_wrong_usage_is_refused(bench, tokens, words):
     assert words in bench("compare", saved("old", runs([1])), "old", *tokens).refusal()
+
+
+def test_a_metric_that_no_run_has_is_named():
+    result = compare(runs(around(1000)), runs(around(1000)), metrics=["reward", "memory"])
+    assert result.notes == ("These runs do not measure reward, so it did not count.",)
+
+
+def test_a_workload_without_a_partner_is_held_against_one_of_its_kind():
+    old = changed(fixture("training-rsl_rl"), {"/run/task": "Old"})
+    farther = changed(fixture("training-rsl_rl"), {"/run/num_envs": 7, "/run/max_iterations": 7777})
+    result = compare([parse_bundle(old)], [parse_bundle(fixture("play")), parse_bundle(farther)])
+    assert "kind" not in {each.name for each in result.workloads[0].differences}
+
+
+def test_a_verdict_replaces_no_result_and_is_never_dropped(bench):
+    command = ("compare", saved("old", runs([1000])), saved("new", runs([1000])))
+    (bundle,) = Path("old").iterdir()
+    before = bundle.read_bytes()
+    assert "Will not replace" in bench(*command, "--markdown", bundle).refusal()
+    assert bundle.read_bytes() == before
+    assert "a file each" in bench(*command, "--markdown", "v", "--junit", "./v").refusal()
+    assert "Only one" in bench(*command, "--markdown", "-", "--json").refusal()

@@ -203,3 +203,13 @@ def test_mistakes_are_refused_and_nothing_is_lost(bench):
     with pytest.raises(UsageError, match="no bundle"):
         write_report([], "r.html")
     assert not Path("r.html").exists()
+
+
+def test_the_comparison_takes_the_options_of_compare(bench):
+    old = runs(around(1000), {"/hardware/cpu_name": "Other", "/resources/ram_gb": {"mean": 1, "std": 0, "peak": 1}})
+    new = runs(around(1000), {"/resources/ram_gb": {"mean": 2, "std": 0, "peak": 2}})
+    command = ("report", saved("new", new), "--output", "report.html", "--json")
+    options = [("--baseline", saved("old", old)), ("--allow_different", "cpu,gpu"), ("--metric", "memory=0.5")]
+    verdicts = [bench(*command, *sum(options[:count], ())).json()["verdict"] for count in (1, 2, 3)]
+    assert verdicts == ["not_comparable", "unchanged", "regression"]
+    assert "without a baseline" in bench(*command, "--metric", "memory").refusal()

@@ -43,3 +43,9 @@ class RankOneVanishes(_Fails):
 
 class RankZeroVanishes(RankOneVanishes):
     failing_rank = 0
+
+
+class SaysThatItSteps(Idle):
+    def work(self):
+        Path(f"stepping{RANK}").touch()
+        time.sleep(0.01)

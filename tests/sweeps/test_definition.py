@@ -71,7 +71,8 @@ def test_blocks_exclusions_overrides_and_play(sweep):
         ("num_steps", "top_n", "line 3: runtime has no option top_n"),
         ("200", "'200'", "line 3: num_steps should be a valid integer"),
         ("num_steps: 200", "num_envs: 1", "line 6: num_envs is under options too"),
-        ("[16, 256]", "16", "line 6: num_envs should be a valid list"),
+        ("[16, 256]", "16", "line 6: num_envs should be a valid list, not 16. Write [a, b] here"),
+        ("200", "[1, 2]", "line 3: num_steps should be a valid integer, not [1, 2]. Several values belong under"),
         ("[16, 256]", "[]", "line 6: num_envs should have at least 1 item"),
         ("[16, 256]", "[16, 16]", "line 6: num_envs lists a value twice"),
         (" [16, 256]", "\n    - 16\n    - 0", "line 8: num_envs must be a whole number"),
@@ -83,7 +84,7 @@ def test_blocks_exclusions_overrides_and_play(sweep):
         ("Pendulum-v1", "Pendulum-v11", "line 5: There is no task 'Pendulum-v11'. Did you mean Pendulum-v1"),
         ("num_steps: 200", "env.nope: 1", "line 3: The override 'env.nope=1' names no argument"),
         (LEAST, "- 1", "line 1: a sweep should be a mapping"),
-        (LEAST, "# nothing", "line 1: a sweep should be a mapping"),
+        (LEAST, "# nothing", "line 1: the file is empty"),
     ],
 )
 def test_a_typo_is_refused_with_its_line_before_anything_runs(bench, sweep, tmp_path, old, new, words):

@@ -117,4 +117,4 @@ def test_play_follows_its_training_run(bench, sweep):
     assert "did not complete" in unplayed.evidence.failure.message
     assert Counter(bundle.run.status for bundle in read_bundles("out")) == {"completed": 2, "crashed": 2}
     shutil.rmtree(next(Path("out/runs").glob("0001_*")))
-    assert bench(*command, "--dry_run").out.endswith("4 runs, 2 to do\n")
+    assert bench(*command, "--dry_run").out.endswith("4 runs, 2 to do, 2 crashed, which --retry_failed runs again\n")

@@ -1,12 +1,13 @@
 """Two real ranks under torch.distributed.run, on the CPU."""
 
+import signal
 from pathlib import Path
 
 import pytest
 
 from isaaclab_bench.schema.metrics import metrics_of
 from tests.support import learning_tasks, rank_tasks
-from tests.support.commands import only_bundle
+from tests.support.commands import only_bundle, wait_until
 from tests.support.tasks import task
 
 TWO = ("--num_gpus", 2, "--device", "cpu", "--num_envs", 4)
@@ -77,6 +78,17 @@ def test_one_ranks_crash_ends_the_others_and_leaves_a_crashed_bundle(bench, work
     bundle, _ = run(bench, workflow, name, endless, 10**6, code=1)
     assert (bundle.run.status, metrics_of(bundle)["total_fps"].value) == ("crashed", None)
     assert bundle.evidence.failure.message.startswith(message)
+
+
+@pytest.mark.slow
+def test_ctrl_c_leaves_one_interrupted_bundle_and_no_traceback(bench):
+    endless = ("--task", task(rank_tasks.SaysThatItSteps), "--num_steps", 10**6, "--repeats", 2)
+    with bench.start("runtime_multigpu", *TWO, *endless) as process:
+        wait_until(lambda: Path("stepping0").exists() and Path("stepping1").exists())
+        process.send_signal(signal.SIGINT)
+        _, err = process.communicate(timeout=60)
+    assert (process.returncode, only_bundle().run.status) == (130, "interrupted")
+    assert "Traceback" not in err
 
 
 @pytest.mark.slow

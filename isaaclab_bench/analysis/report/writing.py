@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis import wording
 from isaaclab_bench.analysis.comparison import compare_runs
-from isaaclab_bench.analysis.criteria import Criteria
+from isaaclab_bench.analysis.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.history import history_of
 from isaaclab_bench.analysis.report.groups import groups_of
 from isaaclab_bench.analysis.report.page import render
@@ -47,13 +48,17 @@ def write_report(
     *,
     baseline: Sources | None = None,
     threshold: float = 0.05,
+    metrics: Metrics = (),
+    allow_different: Iterable[str] = (),
     title: str = DEFAULT_TITLE,
 ) -> ReportResult:
     """Write one HTML file that needs no network, from bundles, files or folders.
 
-    With a `baseline`, it also holds what `compare(baseline, bundles, threshold)` says.
+    With a `baseline`, it also holds what `compare` says, under `threshold`, `metrics` and `allow_different`.
     """
-    path, criteria = Path(output), Criteria(threshold)
+    path, criteria = Path(output), Criteria(threshold, metrics, allow_different)
+    if baseline is None and (metrics or criteria.allowed):
+        raise UsageError("A metric or an allowed difference has no effect without a baseline.")
     _require_output(path)
     if not (records := distinct_records(bundles)):
         raise UsageError("There is no bundle to report on.")

@@ -11,7 +11,7 @@ from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.criteria import Criteria
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.progress import run_listener
-from isaaclab_bench.cli.verdict_view import add_verdict_flags, require_outputs, show_verdict
+from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict
 from isaaclab_bench.cli.wrapping import parse_workflow
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.sweeps.ab import DEFAULT_MAX_PAIRS, SIDES, run_ab_with
@@ -31,6 +31,7 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("budget").add_argument
     add("--max_pairs", type=int, default=DEFAULT_MAX_PAIRS, metavar="N", help="default: %(default)s")
     add("--budget", type=float, metavar="SECONDS", help="start no further pairs that would end later than this")
+    add_criteria_flags(parser, matches_workloads=False)
     add_verdict_flags(parser)
     parser.add_json_flag()
 

@@ -4,22 +4,21 @@ import argparse
 from pathlib import Path
 
 from isaaclab_bench.analysis.comparison import compare
-from isaaclab_bench.analysis.criteria import ALLOWABLE
 from isaaclab_bench.cli.inputs import bundles_at, require_existing
 from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.verdict_view import add_verdict_flags, require_outputs, show_verdict
+from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict
 
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("baseline", metavar="BASELINE", help="a file or a folder")
     add("candidate", metavar="CANDIDATE", help="a file or a folder")
-    add("--allow_different", action="append", default=[], metavar="FIELD", help=f"on purpose: {', '.join(ALLOWABLE)}")
     add(
         "--allow_not_comparable",
         action="store_true",
         help="exit with 0 without a baseline that fits, as on a first run",
     )
+    add_criteria_flags(parser, matches_workloads=True)
     add_verdict_flags(parser)
     parser.add_json_flag()
 
@@ -34,6 +33,6 @@ def run(args: argparse.Namespace) -> int:
         bundles_at([args.candidate], may_be_empty=True),
         args.threshold,
         metrics=dict(args.metric),
-        allow_different=[name for names in args.allow_different for name in names.split(",")],
+        allow_different=args.allow_different,
     )
     return show_verdict(comparison, args)

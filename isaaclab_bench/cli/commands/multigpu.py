@@ -56,17 +56,19 @@ def _ranks_here(wanted: str, request: BenchmarkRequest) -> int:
     return gpus if wanted == "gpu" else int(wanted)
 
 
-def _launcher(args: argparse.Namespace, ranks: object) -> list[str]:
+def _launcher(module: str, args: argparse.Namespace, ranks: object) -> list[str]:
     given = {name: value for name in _FORWARDED if (value := getattr(args, name)) is not None}
     if not given.keys() & {"nnodes", "master_addr", "master_port", "rdzv_backend", "rdzv_endpoint"}:
         # Any free port on the loopback address, so that two runs on one machine do not collide.
         given |= {"rdzv_backend": "c10d", "rdzv_endpoint": "127.0.0.1:0", "local_addr": "127.0.0.1"}
     flags = [f"--{name}={value}" for name, value in {"nproc_per_node": ranks, **given}.items()]
-    return [sys.executable, "-m", "torch.distributed.run", *flags, "-m"]
+    return [sys.executable, "-m", module, *flags, "-m"]
 
 
 def _exit_code(statuses: dict[str, str], request: BenchmarkRequest, *, was_interrupted: bool) -> int:
     if was_interrupted:
+        if not statuses.get("0"):  # Else rank 0 has said so.
+            print("interrupted", file=sys.stderr)
         return exit_codes.INTERRUPTED
     if statuses.get("0") == "":
         (path, *_) = record_failure(request, "launch", "rank 0: its process ended without a report").output_paths
@@ -81,9 +83,11 @@ def wrap(name: str, args: argparse.Namespace, tokens: list[str]) -> int:
     request, workflow_args = parse_workflow(workflow, argv[1:])
     request = repeats_of(request, workflow_args.repeats)[0]
     if args.dry_run:
-        print(printable(shlex.join([*_launcher(args, args.num_gpus), "isaaclab_bench", *argv])))
+        print(
+            printable(shlex.join([*_launcher("torch.distributed.run", args, args.num_gpus), "isaaclab_bench", *argv]))
+        )
         return exit_codes.OK
-    launcher = _launcher(args, _ranks_here(args.num_gpus, request))
+    launcher = _launcher("isaaclab_bench.cli.torchrun", args, _ranks_here(args.num_gpus, request))
     require_writable_folder(request.output.path)
     with tempfile.TemporaryDirectory(prefix="isaaclab_bench_") as folder:
         rank = ["isaaclab_bench.cli.rank", folder, "all" if args.log_all_ranks else "first"]

@@ -10,6 +10,7 @@ from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.inputs import add_paths, bundles_at, require_existing
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_json
+from isaaclab_bench.cli.verdict_view import add_criteria_flags
 from isaaclab_bench.errors import UsageError
 
 
@@ -18,9 +19,8 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("--output", type=Path, required=True, metavar="FILE", help="the HTML file to write")
     add("--baseline", action="append", default=[], metavar="PATH", help="runs to compare with: a file or a folder")
-    smallest = "the smallest change from the baseline that counts (default: %(default)s)"
-    add("--threshold", type=float, default=0.05, metavar="FRACTION", help=smallest)
     add("--title", default=DEFAULT_TITLE, metavar="TEXT", help="the page's heading (default: %(default)s)")
+    add_criteria_flags(parser, matches_workloads=True)
     parser.add_json_flag()
 
 
@@ -30,7 +30,13 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--output takes the name of a file; a report is not printed.")
     baseline = bundles_at(args.baseline, may_be_empty=True) if args.baseline else None
     result = write_report(
-        bundles_at(args.paths), args.output, baseline=baseline, threshold=args.threshold, title=args.title
+        bundles_at(args.paths),
+        args.output,
+        baseline=baseline,
+        threshold=args.threshold,
+        metrics=dict(args.metric),
+        allow_different=args.allow_different,
+        title=args.title,
     )
     comparison = result.comparison
     if args.json:

@@ -33,9 +33,12 @@ def _print_plan(sweep: OpenSweep, *, as_json: bool) -> None:
     if as_json:
         print_json({"runs": runs})
         return
-    for run in runs:
-        print(printable(f"{'done ' if run['done'] else 'to do'}  {run['title']} seed={run['seed']}"))
-    print(f"{plural(len(runs), 'run')}, {len(sweep.pending):,} to do")
+    states = {key: "done" if run.status == "completed" else run.status for key, run in sweep.done.items()}
+    crashed = sum(state != "done" for state in states.values())
+    for run in sweep.planned:
+        print(printable(f"{states.get(run.key, 'to do'):{7 if crashed else 5}}  {run.cell.title} seed={run.seed}"))
+    retry = f", {crashed:,} crashed, which --retry_failed runs again" if crashed else ""
+    print(f"{plural(len(runs), 'run')}, {len(sweep.pending):,} to do{retry}")
 
 
 def _row(cell: SweepCell) -> list[str]:
