@@ -2,6 +2,8 @@
 
 import errno
 import os
+import sys
+import time
 from pathlib import Path
 
 from isaaclab_bench.errors import UsageError
@@ -9,6 +11,16 @@ from isaaclab_bench.errors import UsageError
 
 def _hidden_sibling(folder: Path) -> Path:
     return folder / f".isaaclab_bench_{os.urandom(8).hex()}.tmp"
+
+
+def _replace(source: Path, target: Path) -> Path:
+    """Windows refuses while a reader or a virus scanner has either file open, which is seldom for long."""
+    for pause_s in (0.01, 0.05, 0.2, 1.0) if sys.platform == "win32" else ():
+        try:
+            return source.replace(target)
+        except PermissionError:
+            time.sleep(pause_s)
+    return source.replace(target)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -20,7 +32,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        _replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
 

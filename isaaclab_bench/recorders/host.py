@@ -20,10 +20,9 @@ def cpu_name() -> str:
 
 def usable_cpus(pid: int) -> list[int] | None:
     """The logical CPUs that a process may run on, or None if the system does not say."""
-    if not hasattr(psutil.Process, "cpu_affinity"):  # macOS
-        return None
     try:
-        return psutil.Process(pid).cpu_affinity()
+        process = psutil.Process(pid)
+        return process.cpu_affinity() if hasattr(process, "cpu_affinity") else None  # macOS has none.
     except UNREADABLE:
         return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from dataclasses import dataclass
 from typing import Literal
 
@@ -107,7 +108,7 @@ def unshared_memory(tree: ProcessTree) -> UnsharedMemory | None:
             return None
     if not infos or not hasattr(infos[0], "uss"):
         return None
-    pss = sum(info.pss for info in infos) if hasattr(infos[0], "pss") else None
+    pss = sum(info.pss for info in infos) if sys.platform == "linux" and hasattr(infos[0], "pss") else None
     return UnsharedMemory(sum(info.uss for info in infos), pss)
 
 

@@ -73,6 +73,12 @@ class ResourceWatch:
                 self._window.is_open = False
             self._gpus.close()
 
+    def follow(self, pid: int) -> None:
+        """Watch this process instead, from the next window on."""
+        with self._lock:
+            if pid != self._pid:
+                self._pid, self._tree = pid, ProcessTree(pid)
+
     def use_device(self, device: str, cuda_uuids: Sequence[str] = ()) -> None:
         """Name the run's device. `cuda_uuids`, by CUDA ordinal, overrule what the environment variables imply."""
         with self._lock:

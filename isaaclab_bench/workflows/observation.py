@@ -49,7 +49,7 @@ def observe(
         job = _job(request, Path(scratch), profile)
         worker = None if request.in_process else stack.enter_context(closing(WorkerProcess()))
         watch = stack.enter_context(ResourceWatch(worker.pid if worker else os.getpid()))
-        observer = Observer(job, watch, listener, publish)
+        observer = stack.enter_context(closing(Observer(job, watch, listener, publish)))
         own_signal = (
             Supervision(worker, job, observer, listener, halt).run() if worker else run_in_process(job, observer)
         )

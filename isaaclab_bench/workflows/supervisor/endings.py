@@ -8,6 +8,8 @@ from isaaclab_bench.workflows.events import Ending
 from isaaclab_bench.workflows.signals import interruption
 
 _HINTS = {"SIGKILL": ", which is often the system running out of memory", "SIGSEGV": " (segmentation fault)"}
+_FIRST_WINDOWS_FAULT = 0xC0000000
+_WINDOWS_HINTS = {0xC0000005: " (access violation)", 0xC00000FD: " (stack overflow)"}
 
 
 def _signal_name(number: int) -> str:
@@ -20,7 +22,7 @@ def _signal_name(number: int) -> str:
 def ending_of(exit_status: int, last_output: str) -> Ending:
     details = last_output or None
     if exit_status >= 0:
-        message = f"the worker exited with status {exit_status} without a result"
+        message = f"the worker {describe_exit(exit_status)} without a result"
         return Ending("exit", message, exit_code=exit_status, details=details)
     name = _signal_name(-exit_status)
     if name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -29,4 +31,6 @@ def ending_of(exit_status: int, last_output: str) -> Ending:
 
 
 def describe_exit(exit_status: int) -> str:
+    if exit_status >= _FIRST_WINDOWS_FAULT:
+        return f"crashed with status 0x{exit_status:08X}{_WINDOWS_HINTS.get(exit_status, '')}"
     return f"exited with status {exit_status}" if exit_status >= 0 else f"was killed by {_signal_name(-exit_status)}"

@@ -33,7 +33,7 @@ class Observer:
         self.is_concluded = False
         self._log = StepLog(job.step_log)
         self._reader = StepReader(self._log)
-        self._watch = watch
+        self.watch = watch
         self._listener = listener
         self._publish = publish
         self._resources: ResourceReport | None = None
@@ -58,7 +58,7 @@ class Observer:
             case events.Notice(text):
                 self.notice(text)
             case events.WindowOpening():
-                self._watch.open_window()
+                self.watch.open_window()
                 self._opened_at = time.monotonic()
                 self._next_sample_at = self._opened_at + SAMPLE_INTERVAL_S
             case events.WindowClosed(end):
@@ -79,7 +79,7 @@ class Observer:
         else:
             self.facts.env = event
         if known := self.facts.env or self.facts.task:
-            self._watch.use_device(known.device, self.facts.env.cuda_uuids if self.facts.env else ())
+            self.watch.use_device(known.device, self.facts.env.cuda_uuids if self.facts.env else ())
 
     def notice(self, text: str) -> None:
         if self.refusal is None:
@@ -94,7 +94,7 @@ class Observer:
         self._reader.keep_up()
         if (now := time.monotonic()) >= self._next_sample_at:
             self._next_sample_at = now + SAMPLE_INTERVAL_S
-            self._watch.sample()
+            self.watch.sample()
             if show_progress and (progress := progress_of(self.facts, self._log.steps, now - self._opened_at)):
                 self._listener.advance(*progress)
 
@@ -102,7 +102,7 @@ class Observer:
         if self._opened_at is not None:
             self._opened_at = None
             self.facts.window_end = end
-            self._watch.close_window(own_cpu_s=end.cpu_s if end else None, elapsed_s=end.elapsed_s if end else None)
+            self.watch.close_window(own_cpu_s=end.cpu_s if end else None, elapsed_s=end.elapsed_s if end else None)
 
     def conclude(self, ending: events.Ending | None) -> None:
         facts = self.facts
@@ -111,5 +111,9 @@ class Observer:
         facts.ended = datetime.now(UTC)
         facts.ending = ending
         facts.steps = self._reader.finish((facts.window_end and facts.window_end.drain_s) or 0.0)
-        self._resources = self._watch.report()
+        self._resources = self.watch.report()
         self._publish(facts, self._resources)
+
+    def close(self) -> None:
+        """Unmap the step log. Windows cannot delete a file that is mapped."""
+        del self._log, self._reader

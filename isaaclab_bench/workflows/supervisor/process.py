@@ -13,8 +13,7 @@ import threading
 from collections.abc import Iterator
 from typing import IO
 
-import psutil
-
+from isaaclab_bench._processes import kill_descendants
 from isaaclab_bench.workflows import events, wire
 
 _BOOTSTRAP = (
@@ -43,6 +42,7 @@ class WorkerProcess:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self.pid = self._process.pid
+        """The interpreter's, from its first message on. On Windows, a venv's python.exe is only its launcher."""
         self._readers = [
             threading.Thread(target=read, args=(pipe,), daemon=True)
             for read, pipe in ((self._read_events, self._process.stdout), (self._read_text, self._process.stderr))
@@ -57,6 +57,7 @@ class WorkerProcess:
                 printed += byte
             self._inbox.put(printed.removesuffix(wire.GREETING).decode(errors="replace"))
             with contextlib.suppress(EOFError):
+                self.pid = wire.receive(pipe)
                 while True:
                     self._inbox.put(wire.receive(pipe))
         self._process.wait()
@@ -87,13 +88,11 @@ class WorkerProcess:
 
     def kill(self) -> None:
         """End the worker and all that it started."""
-        with contextlib.suppress(psutil.Error):
-            for child in psutil.Process(self.pid).children(recursive=True) if self.exit_status is None else ():
-                with contextlib.suppress(psutil.Error):
-                    child.kill()
-        if hasattr(os, "killpg"):
+        if self.exit_status is None:
+            kill_descendants(self._process.pid)
+        if sys.platform != "win32":
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.pid, signal.SIGKILL)
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
 
     def wait_for_last_words(self) -> None:

@@ -86,6 +86,8 @@ class Supervision:
             # Both sides have it mapped. Unlinked now, it cannot outlive a supervisor that is killed.
             with contextlib.suppress(OSError):
                 self._job.step_log.path.unlink()
+        if isinstance(event, events.WindowOpening):
+            self._observer.watch.follow(self._worker.pid)
         if isinstance(event, events.Finished):
             event = events.Finished(self._with_imposed_cause(event.ending))
         self._observer.handle(event)

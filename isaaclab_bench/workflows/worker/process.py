@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import faulthandler
 import io
 import os
@@ -17,9 +16,15 @@ from isaaclab_bench.workflows.worker.work import work
 
 
 def _die_with_children() -> NoReturn:
-    if hasattr(os, "killpg"):
-        os.killpg(0, signal.SIGKILL)  # The worker leads its own process group.
-    os._exit(1)
+    try:
+        if sys.platform == "win32":
+            from isaaclab_bench._processes import kill_descendants
+
+            kill_descendants(os.getpid())
+        else:
+            os.killpg(0, signal.SIGKILL)  # The worker leads its own process group.
+    finally:
+        os._exit(1)
 
 
 def _tie_to_supervisor(lifeline: int) -> None:
@@ -48,10 +53,11 @@ def _take_over_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 def _interrupt_main_thread() -> None:
     main = threading.main_thread().ident
-    if hasattr(signal, "pthread_kill") and main is not None:
-        signal.pthread_kill(main, signal.SIGINT)  # A real signal also ends a sleep.
+    # A real signal also ends a sleep, which `_thread.interrupt_main` does not.
+    if sys.platform != "win32" and main is not None:
+        signal.pthread_kill(main, signal.SIGINT)
     else:
-        _thread.interrupt_main()
+        signal.raise_signal(signal.SIGINT)
 
 
 class _PipeLink:
@@ -89,6 +95,7 @@ def main(lifeline: int) -> None:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_restore_default_signals)
     reports.write(wire.GREETING)
+    wire.send(reports, os.getpid())
     try:
         job = wire.receive(orders)
     except EOFError:
