@@ -108,7 +108,9 @@ def unshared_memory(tree: ProcessTree) -> UnsharedMemory | None:
             return None
     if not infos or not hasattr(infos[0], "uss"):
         return None
-    pss = sum(info.pss for info in infos) if sys.platform == "linux" and hasattr(infos[0], "pss") else None
+    pss = None
+    if sys.platform == "linux" and hasattr(infos[0], "pss"):
+        pss = sum(info.pss for info in infos)
     return UnsharedMemory(sum(info.uss for info in infos), pss)
 
 
