@@ -2,12 +2,13 @@
 PYTHON ?= python3
 # The development set-up pins torch, so that no dependency swaps it for another build.
 TORCH ?= torch==2.13.0
+DEVICE ?= cpu
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2
 JAVASCRIPT := examples/javascript
 RELEASED := tests/fixtures/released
 
-.PHONY: demo setup lint format generated freeze-schemas test-agreement test test-quick test-isaaclab test-mjlab test-learning test-gpu
+.PHONY: bench demo setup lint format generated freeze test-agreement test test-quick test-packaging test-isaaclab test-mjlab test-learning test-gpu
 
 demo: .venv/base.stamp  ## Benchmark CartPole-v1, and write a report. Needs no torch.
 	for count in 16 256 4096; do \
@@ -36,7 +37,8 @@ generated: setup  ## Rewrite what is generated from the models.
 	$(BIN)/python -m scripts.generate
 	node $(JAVASCRIPT)/generate-types.mjs
 
-freeze-schemas: generated  ## At a release: record the schemas that later models must stay compatible with.
+freeze: generated  ## At a release: record the schemas, names and flags that later versions must keep.
+	$(BIN)/python -m tests.support.surface > $(RELEASED)/surface.txt
 	mkdir -p $(RELEASED)/rules
 	cp schemas/*.json $(RELEASED)
 	cp schemas/rules/*.json $(RELEASED)/rules
@@ -48,7 +50,10 @@ test: setup
 	$(PYTEST)
 
 test-quick: setup
-	$(PYTEST) -m "not slow and not isaaclab and not mjlab and not gpu and not long"
+	$(PYTEST) -m "not slow and not isaaclab and not mjlab and not gpu and not long and not packaging"
+
+test-packaging: setup  ## Needs Python 3.11 and 3.13: on PATH, in pyenv, or named by PYTHON311 and PYTHON313.
+	$(PYTEST) --dist loadgroup -m packaging tests/packaging
 
 test-isaaclab: .venv-isaaclab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m isaaclab'
@@ -58,6 +63,10 @@ test-mjlab: .venv-mjlab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 
 test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart-pole. Not part of CI.
 	bash -c 'source tests/rigs/isaaclab/env.sh && OMP_NUM_THREADS=1 .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
+
+bench: .venv-isaaclab/rig.stamp  ## Our cost beside Isaac Lab's and a bare loop's. SUITES picks some.
+	.venv-isaaclab/bin/python -m pip install --quiet jsonschema
+	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/python -m benchmarks --device $(DEVICE) $(SUITES)'
 
 test-gpu: setup
 	$(BIN)/pytest -m gpu

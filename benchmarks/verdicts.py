@@ -1,15 +1,14 @@
-"""How often the verdicts are wrong, in a seeded simulation with log-normal noise: `python -m benchmarks.verdicts`."""
+"""How often the verdicts are wrong, in a seeded simulation with log-normal noise."""
 
 from __future__ import annotations
 
 import itertools
-import sys
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure
 from isaaclab_bench.analysis.judging import ALPHA, judge
 from isaaclab_bench.analysis.sequential import alpha_per_look, looks
 from isaaclab_bench.analysis.shifts import find_shifts, without_outliers
@@ -57,7 +56,7 @@ class Simulation:
             yield true, find_shifts(without_outliers(np.log(series).tolist()))
 
 
-def figures(
+def error_rates(
     trials: int, *, noises: tuple[float, ...] = NOISES, counts: tuple[tuple[int, int], ...] = COUNTS
 ) -> Iterator[Figure]:
     simulation = Simulation(trials)
@@ -91,5 +90,5 @@ def figures(
     yield Figure("history: a shift found in a flat series", invented, "share", at_most=0.05)
 
 
-if __name__ == "__main__":
-    sys.exit(report(figures(trials=4000)))
+def figures(device: str) -> Iterator[Figure]:
+    return error_rates(trials=4000)

@@ -38,7 +38,8 @@ def add_step_flags(parser: Parser, *, num_steps: int | None, warmup_steps: int) 
     add = parser.add_argument
     if num_steps is not None:
         add("--num_steps", type=int, default=num_steps, metavar="N", help="timed steps (default: %(default)s)")
-    add("--warmup_steps", type=int, default=warmup_steps, metavar="N", help="untimed steps (default: %(default)s)")
+    warm_up = "untimed steps" if num_steps else "steps left out of the step timing, not of the iterations"
+    add("--warmup_steps", type=int, default=warmup_steps, metavar="N", help=f"{warm_up} (default: %(default)s)")
     add("--measure_sync_step", action="store_true", help="split each step at the simulation call; a diagnostic")
 
 

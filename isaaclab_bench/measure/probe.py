@@ -38,6 +38,10 @@ class EpisodeProbe:
         self._head_start.fill_(True)
         self._head_start_steps = within_steps
 
+    def count_unjudged_as_failed(self) -> None:
+        """The env turns out to flag its successes, so the episodes that it did not flag were none."""
+        self._judged.copy_(self._episodes)
+
     def record(
         self, rewards: torch.Tensor, done: torch.Tensor, truncated: torch.Tensor, success: torch.Tensor | float | None
     ) -> None:

@@ -21,11 +21,6 @@ from isaaclab_bench.rl.tensors import Tensors, map_leaves
 POLICY = "policy"
 
 
-class _Probe(EpisodeProbe):
-    def count_unjudged_as_failed(self) -> None:
-        self._judged.copy_(self._episodes)
-
-
 class LearnerEnv:
     """Holds the outcome of the latest step. Several agents are joined into one, unless an adapter asks for each.
 
@@ -43,7 +38,7 @@ class LearnerEnv:
         self.tensors = Tensors(observations, self.device)
         self.bootstraps_time_limits = not getattr(attribute(env.native, "cfg"), "is_finite_horizon", False)
         self.after_step: Callable[[], None] = lambda: None
-        self.probe = _Probe(
+        self.probe = EpisodeProbe(
             env.num_envs,
             self.device,
             resets_on_next_step=autoreset_mode(env.native) is AutoresetMode.NEXT_STEP,

@@ -87,8 +87,9 @@ def _require_short_keys(pairs: list[tuple[str, Any]]) -> None:
 
 
 def _unique_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    _require_short_keys(pairs)
     members = dict(pairs)
+    if len("".join(members)) > MAX_KEY_LENGTH:
+        _require_short_keys(pairs)
     if len(members) != len(pairs):
         raise _DuplicateKeyError
     return members

@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from isaaclab_bench.schema.base import Model, doc
-from isaaclab_bench.schema.fields import Count, Flag, Integer, JsonData, NonNegative, Text, VersionOne
+from isaaclab_bench.schema.fields import (
+    Count,
+    Flag,
+    Integer,
+    JsonData,
+    NonNegative,
+    NonNegatives,
+    Text,
+    VersionOne,
+)
 from isaaclab_bench.schema.learner import AgentInfo, EpisodeFigures, TrainingFigures
 from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures, Ranks
 
@@ -41,7 +50,7 @@ class StepTimes(Model):
     closing_drain_s: NonNegative | None = doc(
         "Wait for queued work after the last step, in seconds. The rates include it; these figures do not.", None
     )
-    sample_s: list[NonNegative] = doc("Mean step time of consecutive blocks of steps, in seconds.", [])
+    sample_s: NonNegatives = doc("Mean step time of consecutive blocks of steps, in seconds.", [])
     sample_block_steps: Count = doc("Number of steps in a block. The last block can be shorter.", 1)
     steady_state: Flag | None = doc(
         "Whether the start of the window ran within 10% of the pace of its second half. Null when the steps are "

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError, PydanticKnownEr
 
 from isaaclab_bench.schema.pointers import walk
 
+_PLAIN_TYPES = frozenset((float, int, str, bool, type(None)))
 LARGEST_COUNT = 2**53 - 1  # Above it, JavaScript cannot tell integers apart.
 
 _LEAP_YEAR = "(?:[1-8][0-9](?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[1357][26])00)"
@@ -22,7 +24,15 @@ _is_timestamp = re.compile(_TIMESTAMP).fullmatch
 
 def python_scalar(value: Any) -> Any:
     """Unwrap a NumPy scalar without importing NumPy."""
-    return value.item() if getattr(value, "shape", None) == () else value
+    return value.item() if type(value) is not float and getattr(value, "shape", None) == () else value
+
+
+def _python_scalars(series: Any) -> Any:
+    """One look at a whole series costs far less than a call for each of its values."""
+    if isinstance(series, str | bytes | Mapping) or not isinstance(series, Iterable):
+        return series
+    is_plain = type(series) is list and _PLAIN_TYPES.issuperset(map(type, series))
+    return series if is_plain else [python_scalar(value) for value in series]
 
 
 def _integer(value: Any) -> Any:
@@ -47,8 +57,20 @@ def _is_json_value(value: Any) -> bool:
     return value is None or isinstance(value, bool | int | float | str | list)
 
 
+def _is_surely_plain(value: Any) -> bool:
+    """The quick answer for usual data, which needs no record of where each value stands."""
+    kind = type(value)
+    if kind is dict:
+        return all(type(key) is str for key in value) and all(map(_is_surely_plain, value.values()))
+    if kind is list:
+        return all(map(_is_surely_plain, value))
+    return math.isfinite(value) if kind is float else kind in _PLAIN_TYPES
+
+
 def plain_json(value: Any) -> Any:
     """Refuse free-form data that strict JSON cannot hold, blaming each such value where it stands."""
+    if _is_surely_plain(value):
+        return value
     errors: list[InitErrorDetails] = []
     for steps, leaf in walk(value):
         if isinstance(leaf, float) and not math.isfinite(leaf):
@@ -97,6 +119,9 @@ Flag = Annotated[bool, Strict(), BeforeValidator(python_scalar)]
 Number = Annotated[float, Strict(), Field(allow_inf_nan=False), BeforeValidator(python_scalar)]
 NonNegative = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0), BeforeValidator(python_scalar)]
 Fraction = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0, le=1), BeforeValidator(python_scalar)]
+_Finite = Annotated[float, Strict(), Field(allow_inf_nan=False)]
+NumbersWithGaps = Annotated[list[_Finite | None], BeforeValidator(_python_scalars)]
+NonNegatives = Annotated[list[Annotated[_Finite, Field(ge=0)]], BeforeValidator(_python_scalars)]
 Integer = Annotated[int, Strict(), BeforeValidator(_integer)]
 Count = Annotated[int, Strict(), Field(ge=0, le=LARGEST_COUNT), BeforeValidator(_integer)]
 PositiveCount = Annotated[int, Strict(), Field(ge=1, le=LARGEST_COUNT), BeforeValidator(_integer)]

@@ -1,7 +1,7 @@
 """Evidence about training and play."""
 
 from isaaclab_bench.schema.base import Model, doc
-from isaaclab_bench.schema.fields import Count, Flag, NonNegative, Number, Text
+from isaaclab_bench.schema.fields import Count, Flag, NonNegative, NonNegatives, Number, Text
 
 
 class Adjustment(Model):
@@ -45,8 +45,8 @@ class TrainingFigures(Model):
         "What the first iteration took beyond the median of the others, such as compilation, in seconds.", None
     )
     steady_fps: NonNegative | None = doc("Total rate without the first iteration, in frames per second.", None)
-    iteration_times_s: list[NonNegative] | None = doc("Time of each iteration, in seconds.", None)
-    collection_times_s: list[NonNegative] | None = doc("Time of each iteration's rollout, in seconds.", None)
+    iteration_times_s: NonNegatives | None = doc("Time of each iteration, in seconds.", None)
+    collection_times_s: NonNegatives | None = doc("Time of each iteration's rollout, in seconds.", None)
     episodes_per_iter: list[Count] | None = doc("Number of episodes behind each entry of the curves.", None)
     target: Target | None = doc("Time to a working policy. Null if the task reports no success.", None)
     diverged_at_iteration: Count | None = doc("Number of the iteration whose update left weights not finite.", None)

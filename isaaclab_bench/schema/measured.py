@@ -3,7 +3,15 @@
 from typing import Literal
 
 from isaaclab_bench.schema.base import Model, doc
-from isaaclab_bench.schema.fields import Count, Fraction, NonNegative, Number, PositiveCount, Text
+from isaaclab_bench.schema.fields import (
+    Count,
+    Fraction,
+    NonNegative,
+    Number,
+    NumbersWithGaps,
+    PositiveCount,
+    Text,
+)
 from isaaclab_bench.schema.stats import NonNegativeStats, PositiveStats
 
 MeasurementMode = Literal["host_return", "serialized_synchronized"]
@@ -74,7 +82,7 @@ class LearningCurve(Model):
 
     final_raw: Number = doc("Last value, in the parent's unit.")
     final_ema: Number = doc("Last value of the exponential moving average, in the parent's unit.")
-    series_per_iter: list[Number | None] | None = doc(
+    series_per_iter: NumbersWithGaps | None = doc(
         "The value at each iteration, in the parent's unit. A null entry was not measured, usually because no "
         "episode finished. Isaac Lab leaves such entries out."
     )

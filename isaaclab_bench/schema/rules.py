@@ -295,9 +295,9 @@ def rules_of(model: type) -> tuple[Rule, ...]:
 
 
 @cache
-def _invariants_of(model: type) -> tuple[Rule, ...]:
+def invariants_of(model: type) -> tuple[Rule, ...]:
     return tuple(rule for rule in rules_of(model) if rule.severity == "error")
 
 
 def broken_invariants(model: Any) -> list[Rule]:
-    return [rule for rule in _invariants_of(model.__class__) if not rule.predicate(model)]
+    return [rule for rule in invariants_of(model.__class__) if not rule.predicate(model)]

@@ -136,6 +136,7 @@ def _options(request: Mapping[str, Any], agent: AgentInfo | None) -> tuple[str, 
     costly = [name for name in _COSTLY if asked.get(name)]
     costly += [name for switch, details in _DETAILS.items() if switch in costly for name in details if asked.get(name)]
     options = [name if asked[name] is True else f"{name}={asked[name]}" for name in costly]
+    options += ["resumed"] * bool(request.get("workflow") == "training" and request.get("checkpoint"))
     options += ["frontend=warp"] * (asked.get("frontend") == "warp")
     options += [flag for flag in _strings(request.get("backend_args")) if flag.startswith(_COSTLY_FLAGS)]
     if agent and not (

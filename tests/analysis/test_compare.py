@@ -98,6 +98,7 @@ def test_intervals_widen_with_the_number_of_workloads():
         ({"/run/config/presets": ["rgb"]}, "presets"),
         ({"/evidence/request/hydra_args": ["env.g=1"]}, "overrides"),
         ({"/evidence/request/launcher/visualizers": ["kit"]}, "options"),
+        ({"/evidence/request/workflow": "training", "/evidence/request/checkpoint": "old.pt"}, "options"),
         ({"/extra": {"world_size": 2}}, "world_size"),
         ({"/hardware/cpu_name": "Other"}, "cpu"),
         (GPU, "gpu"),

@@ -4,11 +4,11 @@ import gzip
 import json
 import math
 import resource
-import runpy
 from pathlib import Path
 
 import pytest
 
+from benchmarks.reading import peak_bytes, with_curves_of
 from isaaclab_bench import BundleError, parse_bundle
 from tests.support.bundles import changed, fixture
 from tests.support.older import draft_startup
@@ -119,6 +119,7 @@ def test_a_long_diverged_curve_is_read(validate):
     assert len(out.splitlines()) == 102
 
 
-def test_memory_grows_in_step_with_the_curve():
-    measure = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "reading_scale.py"))["measure"]
-    assert 2 < measure(small=2_000, large=20_000, repeats=1).memory_ratio < 12
+def test_memory_grows_in_step_with_the_curve(bench):
+    peak_bytes(with_curves_of(10))  # The first read builds the validators.
+    small, large = (peak_bytes(with_curves_of(iterations)) for iterations in (2_000, 20_000))
+    assert 2 < large / small < 12

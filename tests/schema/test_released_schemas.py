@@ -1,4 +1,4 @@
-"""A released schema never comes to refuse a file that it accepted. `make freeze-schemas` records a release."""
+"""A released schema never comes to refuse a file that it accepted. `make freeze` records a release."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,9 @@ from tests.support.bundles import REMOVED, changed
 from tests.support.narrowing import rule_narrowings, schema_narrowings
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released"
-FILES = sorted(path.relative_to(RELEASED).as_posix() for path in RELEASED.rglob("*.json"))
+FILES = sorted(
+    path.relative_to(RELEASED).as_posix() for pattern in ("*.json", "rules/*.json") for path in RELEASED.glob(pattern)
+)
 CURRENT = published_files()
 
 RUN, EVIDENCE, STATS = (f"/$defs/{name}/properties" for name in ("RunIdentity", "Evidence", "MeanStd"))

@@ -32,6 +32,8 @@ _LEAVES = {
     fields.Flag: st.booleans(),
     fields.Number: _numbers,
     fields.NonNegative: st.floats(min_value=0, allow_infinity=False),
+    fields.NonNegatives: st.lists(st.floats(min_value=0, allow_infinity=False), min_size=1, max_size=2),
+    fields.NumbersWithGaps: st.lists(st.none() | _numbers, min_size=1, max_size=2),
     fields.Fraction: st.floats(0, 1),
     fields.Integer: st.integers(),
     fields.Count: st.integers(0, fields.LARGEST_COUNT),

@@ -1,0 +1,44 @@
+"""Runs the benchmarks, in an environment that has Isaac Lab. It exits with 1 if a figure misses its bound."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import importlib
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.figures import report
+from isaaclab_bench.recorders.host import cpu_name
+
+SUITES = ("overhead", "cartpole", "reading", "scale", "ab_under_load", "verdicts")
+ROOT = str(Path(__file__).parents[1])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}, gpu (default: all that can run)"
+    )
+    parser.add_argument("--device", default="cpu")
+    args = parser.parse_args()
+    if unknown := set(args.suites) - {*SUITES, "gpu"}:
+        parser.error(f"there is no suite {', '.join(unknown)}")
+    machine = f"{cpu_name()}, {os.cpu_count()} CPUs"
+    if args.device != "cpu":
+        machine += f", {importlib.import_module('torch').cuda.get_device_name(args.device)}"
+    print(f"{machine}, Python {platform.python_version()}", flush=True)
+    # The runs work in a scratch folder, and import their envs from here.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (ROOT, os.environ.get("PYTHONPATH"))))
+    codes = []
+    for name in args.suites or (*["gpu"] * (args.device != "cpu"), *SUITES):
+        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+            codes.append(report(importlib.import_module(f"benchmarks.{name}").figures(args.device)))
+    return max(codes)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

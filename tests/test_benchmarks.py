@@ -1,0 +1,22 @@
+"""The benchmarks' own arithmetic. What they measure is never asserted in a test."""
+
+import pytest
+
+from benchmarks.figures import Figure, report
+from benchmarks.rounds import interleaved, median_ratio
+
+
+def test_rivals_take_turns_at_going_first():
+    order = []
+    interleaved({name: lambda name=name: order.append(name) for name in "ab"}, rounds=3)
+    assert "".join(order) == "abbaab"
+
+
+def test_a_ratio_is_taken_within_each_round():
+    assert median_ratio([2, 30, 4], [1, 10, 4]) == (2, "3 rounds, 1 to 3")
+
+
+@pytest.mark.parametrize(("value", "code", "word"), [(0.97, 1, "MISSED"), (1.0, 0, "ok"), (1.03, 1, "MISSED")])
+def test_a_missed_bound_fails_the_run(capsys, value, code, word):
+    assert report([Figure("x", value, "x", at_least=0.98, at_most=1.02)]) == code
+    assert capsys.readouterr().out.startswith(word)

@@ -1,0 +1,42 @@
+"""What a release offered or stored keeps working."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from isaaclab_bench import read_bundle_file, read_bundles, write_bundle_file
+from isaaclab_bench.schema.pointers import pointer, resolve, walk
+from isaaclab_bench.sweeps import survey
+from tests.support.surface import surface
+
+RELEASED = Path(__file__).parent / "fixtures" / "released"
+STORED = sorted(RELEASED.glob("sweep-*/runs/*/*.json"))
+
+
+def test_no_public_name_parameter_or_flag_is_lost():
+    released = (RELEASED / "surface.txt").read_text().splitlines()
+    assert {"compare(threshold) at 2", "runtime --num_envs"} <= set(released)
+    assert sorted(set(released) - set(surface())) == []
+
+
+def test_a_stored_bundle_of_every_kind_opens_whole(tmp_path):
+    assert {read_bundle_file(path).kind for path in STORED} == {"runtime", "startup", "training", "play"}
+    for path in STORED:
+        write_bundle_file(read_bundle_file(path), tmp_path / "again.json")
+        again, stored = (json.loads(each.read_text()) for each in (tmp_path / "again.json", path))
+        leaves = {pointer(steps): value for steps, value in walk(stored) if not isinstance(value, dict | list)}
+        assert {location: resolve(again, location) for location in leaves} == leaves
+
+
+@pytest.mark.parametrize("folder", sorted(RELEASED.glob("sweep-*")), ids=lambda folder: folder.name)
+def test_a_stored_sweep_is_known_to_be_finished(bench, monkeypatch, folder):
+    shutil.copytree(folder, "out")
+    monkeypatch.setattr(
+        "isaaclab_bench.sweeps.executors.survey", lambda *_, **__: survey.Survey(None, {"python": "3.11.7"}, {})
+    )
+    outcome = bench("sweep", "out/sweep.yaml", "--output_path", "out", "--json")
+    assert [run["status"] for run in outcome.json()["runs"]] == ["completed"] * len(read_bundles(folder))
+    assert read_bundles("out") == read_bundles(folder)
+    assert bench("report", "out", "--output", "report.html").code == 0
