@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from isaaclab.benchmark import stepping
 from rsl_rl.models import MLPModel
@@ -18,7 +18,6 @@ from benchmarks.figures import Figure
 from benchmarks.rounds import interleaved
 
 NUM_ENVS = 4096
-ROUNDS = 5
 _HIDDEN = [8]
 
 
@@ -38,11 +37,12 @@ def _ours(request: bench.BenchmarkRequest) -> Callable[[], float]:
     return lambda: float(bench.run_benchmark(request).bundle.runtime.iteration_time_s.mean)
 
 
-def _added(rivals: Mapping[str, Callable[[], float]]) -> tuple[float, float, str]:
-    """Microseconds beyond the bare loop: ours, and Isaac Lab's."""
-    times = {name: statistics.median(values) * 1e6 for name, values in interleaved(rivals, ROUNDS).items()}
-    ours, theirs = times["ours"] - times["bare"], times["isaac"] - times["bare"]
-    return ours, theirs, f"a bare step takes {times['bare']:,.2f} us; we add {ours:,.2f} us, Isaac Lab {theirs:,.0f} us"
+def _added(rivals: Mapping[str, Callable[[], float]], rounds: int) -> tuple[float, float, str]:
+    """Microseconds beyond the bare loop of the same round: ours, and Isaac Lab's."""
+    times = {name: np.array(values) * 1e6 for name, values in interleaved(rivals, rounds).items()}
+    ours, theirs = (float(np.median(times[name] - times["bare"])) for name in ("ours", "isaac"))
+    bare = np.median(times["bare"])
+    return ours, theirs, f"a bare step takes {bare:,.2f} us; we add {ours:,.2f} us, Isaac Lab {theirs:,.0f} us"
 
 
 def _stepping(kind: type[Any], isaac_steps: int, device: str) -> tuple[float, float, str]:
@@ -57,15 +57,19 @@ def _stepping(kind: type[Any], isaac_steps: int, device: str) -> tuple[float, fl
     launcher = bench.BenchmarkLauncherConfig(device)
     request = bench.BenchmarkRuntimeRequest(f"{kind.__module__}:{kind.__name__}", NUM_ENVS, steps, launcher=launcher)
     theirs = _seconds_a_step(lambda count: stepping.run_runtime_loop(env, count), isaac_steps, device)
-    return _added({"bare": _seconds_a_step(bare, steps, device), "ours": _ours(request), "isaac": theirs})
+    return _added({"ours": _ours(request), "bare": _seconds_a_step(bare, steps, device), "isaac": theirs}, 5)
 
 
 def _playing(device: str) -> tuple[float, float, str]:
-    """All three run the same small rsl_rl policy."""
-    env, steps = envs.ShortEpisodes(NUM_ENVS, device), 5000
+    """All three run the same small rsl_rl policy.
+
+    What we add is less than a shared machine drifts in seconds, so the rounds are many, short and in this process.
+    """
+    env, steps = envs.ShortEpisodes(NUM_ENVS, device), 500
     overrides = (f"agent.actor.hidden_dims={_HIDDEN}", "agent.actor.obs_normalization=false")
     shared: dict[str, Any] = {
         "num_envs": NUM_ENVS,
+        "in_process": True,
         "hydra_args": overrides,
         "launcher": bench.BenchmarkLauncherConfig(device),
     }
@@ -94,10 +98,11 @@ def _playing(device: str) -> tuple[float, float, str]:
     request = bench.BenchmarkPlayRequest("rsl_rl", task, checkpoint, num_steps=steps, warmup_steps=50, **shared)
     return _added(
         {
-            "bare": _seconds_a_step(bare, steps, device),
             "ours": _ours(request),
-            "isaac": _seconds_a_step(theirs, 200, device),
-        }
+            "bare": _seconds_a_step(bare, steps, device),
+            "isaac": _seconds_a_step(theirs, 100, device),
+        },
+        rounds=61,
     )
 
 

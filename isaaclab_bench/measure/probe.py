@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import torch
 
@@ -12,23 +11,35 @@ from isaaclab_bench.measure.episodes import EpisodeMeans, EpisodeSummary, Spread
 _RETURN, _LENGTH, _EPISODES, _SUCCESS, _JUDGED = range(5)
 
 
-@dataclass(frozen=True)
 class _Spreads:
-    squares: torch.Tensor
-    peaks: torch.Tensor
+    """The squares and the peaks of the returns and lengths."""
+
+    def __init__(self, running: torch.Tensor, ended: torch.Tensor) -> None:
+        self.squares, self.peaks = torch.zeros_like(running), torch.full_like(running, -math.inf)
+        self._return, self._ended, self._ended_length = running[_RETURN], ended, ended[_LENGTH]
+        self._best_return, self._longest = self.peaks
+
+    def record(self, whole: torch.Tensor) -> None:
+        self.squares.addcmul_(self._ended, self._ended)
+        self._best_return.clamp_(min=torch.where(whole, self._return, self._best_return))
+        self._longest.clamp_(min=self._ended_length)
 
 
 class EpisodeProbe:
     """Keeps sums for each env. `record` reads nothing back; only `take` and `summary` do."""
 
     def __init__(self, num_envs: int, device: torch.device, *, resets_on_next_step: bool, spreads: bool) -> None:
-        dtype = torch.float32 if device.type == "mps" else torch.float64
-        self._running = torch.zeros(2, num_envs, dtype=dtype, device=device)
+        dtype, bits = (torch.float32, torch.int32) if device.type == "mps" else (torch.float64, torch.int64)
         self._sums = torch.zeros(5, num_envs, dtype=dtype, device=device)
+        running, self._ended = torch.zeros(2, 3, num_envs, dtype=dtype, device=device)
+        running[_EPISODES] = 1
         # Indexing costs as much as the arithmetic, so the views are made once.
-        self._return, self._length = self._running
-        self._finished, (self._episodes, self._success, self._judged) = self._sums[:2], self._sums[2:]
-        self._spreads = _Spreads(self._running.clone(), self._running - math.inf) if spreads else None
+        self._return, self._length, self._one = running
+        self._finished, (self._episodes, self._success, self._judged) = self._sums[:3], self._sums[2:]
+        self._running_bits, self._ended_bits = running.view(bits), self._ended.view(bits)
+        self._running_pair, self._ended_pair = self._running_bits[:2], self._ended_bits[:2]
+        self._mask = torch.zeros(num_envs, dtype=bits, device=device)
+        self._spreads = _Spreads(running[:2], self._ended[:2]) if spreads else None
         self._in_episode = torch.ones(num_envs, dtype=torch.bool, device=device) if resets_on_next_step else None
         self._head_start = torch.zeros(num_envs, dtype=torch.bool, device=device)
         self._head_start_steps = 0
@@ -48,7 +59,7 @@ class EpisodeProbe:
         """All have one value for each env, except that `success` may be the mean of those that are done."""
         self._return += rewards
         if self._in_episode is None:
-            self._length += 1
+            self._length += self._one
         else:
             self._length += self._in_episode
             torch.logical_not(done, out=self._in_episode)
@@ -57,19 +68,23 @@ class EpisodeProbe:
             self._head_start_steps -= 1
             whole = done & ~(self._head_start & truncated)
             self._head_start &= ~done
-        finished = torch.where(whole, self._running, 0.0)
-        self._finished += finished
-        self._episodes += whole
-        if spreads := self._spreads:
-            spreads.squares.addcmul_(finished, finished)
-            torch.maximum(spreads.peaks, torch.where(whole, self._running, -math.inf), out=spreads.peaks)
+        self._keep_as_ended(whole)
+        self._finished += self._ended
+        if self._spreads:
+            self._spreads.record(whole)
         if success is not None:
             if isinstance(success, float):
                 self._success += torch.zeros_like(self._success).masked_fill_(whole, success)
             else:
                 self._success += torch.where(whole, success, 0.0)
             self._judged += whole
-        self._running.masked_fill_(done, 0.0)
+        if whole is not done:
+            self._keep_as_ended(done)
+        self._running_pair ^= self._ended_pair  # Equal bits cancel, so the next episode starts at 0.
+
+    def _keep_as_ended(self, chosen: torch.Tensor) -> None:
+        """The others become 0. A bit mask takes half the time of `where`, and unlike a product it also clears a NaN."""
+        torch.bitwise_and(self._running_bits, self._mask.copy_(chosen).neg_(), out=self._ended_bits)
 
     def take(self) -> EpisodeMeans:
         """The means since the last call, over all ranks if there are several."""

@@ -29,7 +29,7 @@ class LearnerEnv:
     """
 
     def __init__(
-        self, env: Env, observations: Any, step: Callable[[Any], Any], *, keeps_groups: bool, spreads: bool
+        self, env: Env, observations: Any, step: Callable[[Any], Any], *, keeps_groups: bool, is_play: bool
     ) -> None:
         self.env = env
         self.num_envs = env.num_envs
@@ -42,9 +42,10 @@ class LearnerEnv:
             env.num_envs,
             self.device,
             resets_on_next_step=autoreset_mode(env.native) is AutoresetMode.NEXT_STEP,
-            spreads=spreads,
+            spreads=is_play,
         )
         self._step = step
+        self._is_play = is_play
         self._has_flagged_success = False
         self.keeps_groups = keeps_groups and not env.agents
         space = env.observation_space
@@ -79,11 +80,11 @@ class LearnerEnv:
             grouped: dict[str, Any] = map_leaves(self.tensors.to_torch, batch)
             return grouped
         batch = batch[self._policy_group] if self._policy_group else batch
-        return {POLICY: flatten(self._policy_space, batch, self.tensors.to_torch)}
+        return {POLICY: flatten(self._policy_space, batch, self.tensors.to_torch, copy=not self._is_play)}
 
     def step_flat(self, actions: torch.Tensor) -> None:
         """Step with a batch of `action_space`."""
-        self.step(self._decode(actions.to(self.device)))
+        self.step(self._decode(self.tensors.to_torch(actions)))
 
     def step_choices(self, chosen: torch.Tensor) -> None:
         """Step with a batch of `choice_space`."""
@@ -104,7 +105,7 @@ class LearnerEnv:
         self.after_step()
 
     def _joined(self, values: Any, combine: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> torch.Tensor:
-        if isinstance(values, Mapping):
+        if not isinstance(values, torch.Tensor) and isinstance(values, Mapping):
             return functools.reduce(combine, (self._joined(each, combine) for each in values.values()))
         tensor = self.tensors.to_torch(values)
         return tensor if tensor.dim() == 1 else tensor.reshape(self.num_envs)

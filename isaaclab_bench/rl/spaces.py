@@ -41,19 +41,25 @@ def unbounded(size: int) -> spaces.Box:
     return spaces.Box(-np.inf, np.inf, (size,), np.float32)
 
 
-def flatten(space: Space[Any], batch: Any, to_tensor: Callable[[Any], torch.Tensor]) -> torch.Tensor:
-    """A new float tensor with a row for each env. A choice becomes a one-hot vector."""
-    if (parts := _parts(space)) is not None:
+def flatten(
+    space: Space[Any], batch: Any, to_tensor: Callable[[Any], torch.Tensor], *, copy: bool = True
+) -> torch.Tensor:
+    """A float tensor with a row for each env. A choice becomes a one-hot vector.
+
+    One that is kept past the next step needs the `copy`, since an env may write into the same buffer again.
+    """
+    is_box = isinstance(space, spaces.Box)
+    if not is_box and (parts := _parts(space)) is not None:
         return torch.cat([flatten(part, batch[key], to_tensor) for key, part in parts], dim=1)
     values = to_tensor(batch)
-    rows = values.reshape(len(values), -1)
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+    rows = values if values.dim() == 2 else values.reshape(len(values), -1)
+    if not is_box and isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         columns = (
             rows[:, index, None] == torch.arange(first, first + count, device=rows.device)
             for index, (count, first) in enumerate(_choices(space))
         )
         return torch.cat(list(columns), dim=1).float()
-    return rows.to(torch.float32, copy=True)  # An env may write its next observations into the same buffer.
+    return rows.to(torch.float32, copy=True) if copy else rows.float()
 
 
 def has_choices(space: Space[Any]) -> bool:
@@ -82,10 +88,13 @@ def _box_decoder(box: spaces.Box, device: torch.device, clamp: bool) -> _Decoder
     low, high = (torch.as_tensor(bound.astype(np.float32), device=device) for bound in (box.low, box.high))
     clamp = clamp and bool(box.bounded_below.any() or box.bounded_above.any())
     dtype = torch.from_numpy(np.zeros(0, box.dtype)).dtype
+    is_flat = len(box.shape) == 1
 
     def decode(flat: torch.Tensor) -> torch.Tensor:
-        actions = flat.reshape(len(flat), *box.shape)
+        actions = flat if is_flat else flat.reshape(len(flat), *box.shape)
         actions = actions.clamp(low, high) if clamp else actions
+        if actions.dtype is dtype:
+            return actions
         return (actions if dtype.is_floating_point else actions.round()).to(dtype)
 
     return decode

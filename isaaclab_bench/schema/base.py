@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from isaaclab_bench.schema.fields import plain_json
-from isaaclab_bench.schema.rules import broken_invariants, invariants_of
+from isaaclab_bench.schema.rules import broken_invariants, joint_invariant
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ class Model(_PositionalModel):
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
     def model_post_init(self, context: Any, /) -> None:
-        if context is READING and not self.__pydantic_extra__ and not invariants_of(type(self)):
+        is_sound = joint_invariant(type(self))
+        if not self.__pydantic_extra__ and (is_sound is None or is_sound(self)):
             return  # The usual case, which runs for every object of every file.
         reading = isinstance(context, Reading)
         if unknown := self.model_extra:

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from isaaclab_bench.schema.pointers import pointer, walk
 from isaaclab_bench.schema.problems import BundleError, Problem, show_value, unreadable
+from isaaclab_bench.schema.quick_decoding import usual_object
 from isaaclab_bench.schema.syntax_errors import explained
 
 MAX_BYTES = 256 * 2**20
@@ -161,6 +162,8 @@ def decode_json(content: str | bytes) -> list[Any]:
     if len(content) > MAX_BYTES:
         raise too_large()
     text = content if isinstance(content, str) else decode_text(content)
+    if (usual := usual_object(text, MAX_DEPTH, MAX_KEY_LENGTH)) is not None:
+        return [usual]
     values = []
     position = _after_space(text, 0)
     try:

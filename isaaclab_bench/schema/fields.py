@@ -2,12 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Strict, ValidationError, WithJsonSchema
-from pydantic_core import InitErrorDetails, PydanticCustomError, PydanticKnownError
+from pydantic import (
+    AfterValidator,
+    Field,
+    GetCoreSchemaHandler,
+    PlainValidator,
+    Strict,
+    ValidationError,
+    WithJsonSchema,
+)
+from pydantic_core import CoreSchema, InitErrorDetails, PydanticCustomError, PydanticKnownError, core_schema
 
 from isaaclab_bench.schema.pointers import walk
 
@@ -20,6 +29,19 @@ _CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
 _ZONE = "(?:Z|[+-](?:[01][0-9]|2[0-3]):?[0-5][0-9])"
 _TIMESTAMP = rf"^(?:[1-8][0-9]{{3}}-{_DAY}|{_LEAP_YEAR}-02-29)[T ]{_CLOCK}:[0-5][0-9](?:\.[0-9]+)?{_ZONE}?$"
 _is_timestamp = re.compile(_TIMESTAMP).fullmatch
+
+
+@dataclass(frozen=True)
+class _FromPython:
+    """Converts a value before it is validated. Strict validation, which the reader tries first, saves that call."""
+
+    convert: Callable[[Any], Any]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        plain = handler(source)
+        return core_schema.lax_or_strict_schema(
+            core_schema.no_info_before_validator_function(self.convert, plain), plain
+        )
 
 
 def python_scalar(value: Any) -> Any:
@@ -114,17 +136,17 @@ def matching(pattern: str) -> tuple[Any, WithJsonSchema]:
 
 
 Text = Annotated[str, Strict()]
-Flag = Annotated[bool, Strict(), BeforeValidator(python_scalar)]
+Flag = Annotated[bool, Strict(), _FromPython(python_scalar)]
 # Unwrapped first, since pydantic would take a NumPy boolean for a float.
-Number = Annotated[float, Strict(), Field(allow_inf_nan=False), BeforeValidator(python_scalar)]
-NonNegative = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0), BeforeValidator(python_scalar)]
-Fraction = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0, le=1), BeforeValidator(python_scalar)]
+Number = Annotated[float, Strict(), Field(allow_inf_nan=False), _FromPython(python_scalar)]
+NonNegative = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0), _FromPython(python_scalar)]
+Fraction = Annotated[float, Strict(), Field(allow_inf_nan=False, ge=0, le=1), _FromPython(python_scalar)]
 _Finite = Annotated[float, Strict(), Field(allow_inf_nan=False)]
-NumbersWithGaps = Annotated[list[_Finite | None], BeforeValidator(_python_scalars)]
-NonNegatives = Annotated[list[Annotated[_Finite, Field(ge=0)]], BeforeValidator(_python_scalars)]
-Integer = Annotated[int, Strict(), BeforeValidator(_integer)]
-Count = Annotated[int, Strict(), Field(ge=0, le=LARGEST_COUNT), BeforeValidator(_integer)]
-PositiveCount = Annotated[int, Strict(), Field(ge=1, le=LARGEST_COUNT), BeforeValidator(_integer)]
+NumbersWithGaps = Annotated[list[_Finite | None], _FromPython(_python_scalars)]
+NonNegatives = Annotated[list[Annotated[_Finite, Field(ge=0)]], _FromPython(_python_scalars)]
+Integer = Annotated[int, Strict(), _FromPython(_integer)]
+Count = Annotated[int, Strict(), Field(ge=0, le=LARGEST_COUNT), _FromPython(_integer)]
+PositiveCount = Annotated[int, Strict(), Field(ge=1, le=LARGEST_COUNT), _FromPython(_integer)]
 Timestamp = Annotated[Text, AfterValidator(_timestamp), _pattern_schema(_TIMESTAMP)]
 UtcTimestamp = Annotated[Timestamp, AfterValidator(_in_utc)]
 VersionOne = Annotated[Text, *matching(r"^1\.[0-9]{1,4}$")]

@@ -20,10 +20,12 @@ from isaaclab_bench.schema.kinds import is_draft, kind_of, other_format
 from isaaclab_bench.schema.non_finite import mark_non_finite, without_non_finite
 from isaaclab_bench.schema.pointers import pointer, resolve
 from isaaclab_bench.schema.problems import BundleError, BundleWarning, Problem, show_value, unreadable
+from isaaclab_bench.schema.rules import KNOWN_VERSIONS
 from isaaclab_bench.schema.upgrades import is_outdated, upgraded
 
 Content = str | bytes | bytearray | Mapping[str, Any] | list[Any]
 
+_ENCODED = (str, bytes, bytearray)
 _MAX_ERRORS_LISTED = 10_000
 _FPS_RULES = ("fps-is-work-over-time", "draft-fps-is-work-over-time")
 _OTHER_MAJOR = re.compile(r"(?!1\.)[0-9]+\.[0-9.]+").fullmatch
@@ -45,6 +47,8 @@ class Checked:
 
 
 def _require_bundle(data: Any) -> None:
+    if type(data) is dict and "run" in data and data.get("schema_version") in KNOWN_VERSIONS:
+        return
     if description := other_format(data):
         raise unreadable("other-format", f"not a bundle: this is {description}. Bundles come from the schema formatter")
     if not isinstance(data, dict):
@@ -90,13 +94,13 @@ def _require_readable_once_written(bundle: BenchmarkBundle) -> None:
         decoding.decode_json(json.dumps({"evidence": {"source": {"replaced": bundle.evidence.source.replaced}}}))
 
 
-def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Problem]]:
+def _load(data: Any, *, is_decoded: bool, with_warnings: bool) -> tuple[BenchmarkBundle, list[Problem]]:
     _require_bundle(data)
     model = model_of(data)
     kind = model.kind
     non_finite: dict[str, str] = {}
     try:
-        bundle = model.model_validate(data, context=READING)
+        bundle = model.model_validate(data, strict=is_decoded or None, context=READING)
     except ValidationError:
         bundle = None  # Leaves the handler first, which frees one error for each NaN.
     if bundle is None:
@@ -119,11 +123,13 @@ def _load(data: Any, *, with_warnings: bool) -> tuple[BenchmarkBundle, list[Prob
 
 
 def _documents(content: Content) -> list[Any]:
-    if isinstance(content, str | bytes | bytearray):
+    if isinstance(content, _ENCODED):
         values = decoding.decode_json(bytes(content) if isinstance(content, bytearray) else content)
     else:
         values = [dict(content) if isinstance(content, Mapping) else content]
         decoding.require_shallow(values[0])
+    if len(values) == 1 and type(values[0]) is dict:
+        return values
     documents: list[Any] = []
     for value in values:
         is_batch = isinstance(value, list) and value and isinstance(value[0], dict) and not other_format(value)
@@ -148,7 +154,7 @@ def _parse_one(content: Content, source: str | None) -> BenchmarkBundle:
         documents = _documents(content)
         if len(documents) > 1:
             raise unreadable("several", f"holds {len(documents)} bundles; read_bundles() returns them all")
-        bundle, problems = _load(documents[0], with_warnings=False)
+        bundle, problems = _load(documents[0], is_decoded=isinstance(content, _ENCODED), with_warnings=False)
     except BundleError as error:
         raise BundleError(error.problems, source) from None
     if problems and (doubts := doubts_about(bundle, problems, source)):
@@ -176,9 +182,9 @@ def read_bundle_file(path: str | os.PathLike[str]) -> BenchmarkBundle:
     return _parse_one(_read(path), os.fspath(path))
 
 
-def _check_document(data: Any, source: str | None) -> Checked:
+def _check_document(data: Any, source: str | None, *, is_decoded: bool) -> Checked:
     try:
-        bundle, problems = _load(data, with_warnings=True)
+        bundle, problems = _load(data, is_decoded=is_decoded, with_warnings=True)
     except BundleError as error:
         return Checked(source, None, error.problems)
     return Checked(source, bundle, tuple(problems))
@@ -192,7 +198,7 @@ def check_content(content: Content, source: str | None = None) -> Iterator[Check
         yield Checked(source, None, error.problems)
         return
     for index, data in enumerate(documents):
-        yield _check_document(data, _numbered(source, index, len(documents)))
+        yield _check_document(data, _numbered(source, index, len(documents)), is_decoded=isinstance(content, _ENCODED))
 
 
 def check_file(path: str | os.PathLike[str]) -> Iterator[Checked]:

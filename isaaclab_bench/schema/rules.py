@@ -294,10 +294,16 @@ def rules_of(model: type) -> tuple[Rule, ...]:
     return tuple(rule for rule in RULES if names.intersection(rule.models))
 
 
+def _invariants_of(model: type) -> list[Rule]:
+    return [rule for rule in rules_of(model) if rule.severity == "error"]
+
+
 @cache
-def invariants_of(model: type) -> tuple[Rule, ...]:
-    return tuple(rule for rule in rules_of(model) if rule.severity == "error")
+def joint_invariant(model: type) -> Callable[[Any], bool] | None:
+    """Whether all hold, in one call. None for a model that has none."""
+    joined = " and ".join(f"({rule.holds})" for rule in _invariants_of(model))
+    return to_predicate(joined) if joined else None
 
 
 def broken_invariants(model: Any) -> list[Rule]:
-    return [rule for rule in invariants_of(model.__class__) if not rule.predicate(model)]
+    return [rule for rule in _invariants_of(model.__class__) if not rule.predicate(model)]

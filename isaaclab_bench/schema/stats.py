@@ -26,12 +26,13 @@ class NotNegative:
     has_peak: bool = True
 
     def _check(self, stats: Any) -> Any:
+        mean, peak = stats.mean, stats.peak if self.has_peak else None
         errors = []
-        if stats.mean < 0 or (stats.mean == 0 and not self.zero_mean_allowed):
+        if mean <= 0 and (mean < 0 or not self.zero_mean_allowed):
             bound = "greater than or equal to 0" if self.zero_mean_allowed else "greater than 0"
-            errors.append((("mean",), "minimum", f"Input should be {bound}", stats.mean))
-        if self.has_peak and stats.peak is not None and stats.peak < 0:
-            errors.append((("peak",), "minimum", "Input should be greater than or equal to 0", stats.peak))
+            errors.append((("mean",), "minimum", f"Input should be {bound}", mean))
+        if peak is not None and peak < 0:
+            errors.append((("peak",), "minimum", "Input should be greater than or equal to 0", peak))
         if errors:
             raise refuse(type(stats).__name__, errors)
         return stats

@@ -35,10 +35,10 @@ def test_no_step_reads_anything_back(resets_on_next_step):
         probe.take()
 
 
-@pytest.mark.parametrize("spreads", [False, True])
-def test_nor_does_the_env_around_it(spreads):
+@pytest.mark.parametrize("is_play", [False, True])
+def test_nor_does_the_env_around_it(is_play):
     env = AdaptedEnv(Cartpole(num_envs=4, device="meta", seed=0), task="", device="meta")
-    learner = LearnerEnv(env, env.reset(), env.step, keeps_groups=False, spreads=spreads)
+    learner = LearnerEnv(env, env.reset(), env.step, keeps_groups=False, is_play=is_play)
     learner.step_flat(torch.empty(4, 1, device="meta"))
     assert (learner.groups()["policy"].device.type, learner.done.device.type) == ("meta", "meta")
 

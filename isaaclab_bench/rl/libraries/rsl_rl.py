@@ -113,9 +113,11 @@ class RslRlTrainer(Trainer):
     def player(self) -> Callable[[], None]:
         env, vec_env, device = self._env, self._vec_env, self.settings.get("device")
         policy = self._runner.get_inference_policy(device)
+        is_elsewhere = torch.device(device) != env.device  # Moving a TensorDict is slow even to where it is.
 
         def step() -> None:
-            vec_env.apply(policy(vec_env.get_observations().to(device)))
+            observations = vec_env.get_observations()
+            vec_env.apply(policy(observations.to(device) if is_elsewhere else observations))
             if policy.is_recurrent:
                 policy.reset(env.done.long().to(device))
 

@@ -179,7 +179,7 @@ def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
             stack.callback(partial(_finish_video, session, env, extras.video))
         calls = _timed_calls(session, request, env, stack)
         is_own, is_play = trainer.config_name is not None, request.workflow == "play"
-        learner_env = LearnerEnv(env, observations, calls, keeps_groups=is_own, spreads=is_play)
+        learner_env = LearnerEnv(env, observations, calls, keeps_groups=is_own, is_play=is_play)
         iterations = _budget(request, trainer, env.num_envs)
         agent = Agent(learner_env, trainer, calls, iterations, checkpoint.path if checkpoint else None)
         _build(session, request, agent, checkpoint)
