@@ -66,7 +66,8 @@ def peak_bytes(path: Path) -> int:
 
 def _long_curves() -> Iterator[Figure]:
     small, large = with_curves_of(100_000), with_curves_of(1_000_000)
-    times = interleaved({path.name: partial(seconds_each, partial(_check, path), 1) for path in (small, large)}, 3)
+    calls = {small: 10, large: 1}  # Equally long, so that both meet the same drift.
+    times = interleaved({path.name: partial(seconds_each, partial(_check, path), calls[path]) for path in calls}, 11)
     ratio, spread = median_ratio(times[large.name], times[small.name])
     name = "Curves of 1,000,000 iterations over 100,000"
     yield Figure(f"{name}, time", ratio, "x", at_most=12, detail=f"{spread}; {min(times[large.name]):.1f} s")

@@ -50,26 +50,26 @@ class Finished:
         return json.loads(self.output)
 
 
-def _words(command: Sequence[object]) -> list[str]:
+def words(command: Sequence[object]) -> list[str]:
     return [os.fspath(word) if isinstance(word, os.PathLike) else str(word) for word in command]
 
 
 def run(*command: object, codes: Sequence[int] = (0,)) -> Finished:
     start = time.perf_counter()
-    done = subprocess.run(_words(command), capture_output=True, text=True, check=False)
+    done = subprocess.run(words(command), capture_output=True, text=True, check=False)
     if done.returncode not in codes:
-        raise RuntimeError(f"{' '.join(_words(command))} exited with {done.returncode}:\n{done.stderr[-3000:]}")
+        raise RuntimeError(f"{' '.join(words(command))} exited with {done.returncode}:\n{done.stderr[-3000:]}")
     return Finished(time.perf_counter() - start, done.stdout)
 
 
 def peak_megabytes(*command: object) -> float:
     """The largest sum of resident memory over the command's processes, sampled 100 times a second."""
     peak = 0
-    with psutil.Popen(_words(command), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with psutil.Popen(words(command), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
             time.sleep(0.01)
     if process.returncode:
-        raise RuntimeError(f"{' '.join(_words(command))} exited with {process.returncode}")
+        raise RuntimeError(f"{' '.join(words(command))} exited with {process.returncode}")
     return peak / 1e6
