@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -58,7 +57,9 @@ class _Rival:
         for file in (self._output, self._errors):
             file.seek(0)
         if self.process.returncode:
-            raise RuntimeError(f"{self.process.args} exited with {self.process.returncode}:\n{self._errors.read()[-3000:]}")
+            raise RuntimeError(
+                f"{self.process.args} exited with {self.process.returncode}:\n{self._errors.read()[-3000:]}"
+            )
         return Finished(self._seconds, self._output.read())
 
 

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from isaaclab_bench import _files
+from isaaclab_bench.cli.commands import ab
 from isaaclab_bench.workflows.supervisor.endings import ending_of
 from tests.support import tasks
 from tests.support.commands import only_bundle, wait_until
@@ -119,3 +120,9 @@ def test_windows_waits_a_moment_for_a_reader_to_let_go(tmp_path, monkeypatch, re
     with pytest.raises(PermissionError) if kept == b"old" else nullcontext():
         _files.write_atomically(path, "new")
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [kept]
+
+
+@pytest.mark.parametrize(("platform", "word"), [("win32", r"C:\runs\#1.pt"), ("linux", "C:runs#1.pt")])
+def test_the_arguments_of_a_variant_keep_a_windows_path(monkeypatch, platform, word):
+    monkeypatch.setattr(ab, "sys", SimpleNamespace(platform=platform))
+    assert ab._words(r"--checkpoint C:\runs\#1.pt 'a b'") == ["--checkpoint", word, "a b"]  # noqa: SLF001

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.errors import UsageError
@@ -18,6 +19,7 @@ Source = BenchmarkBundle | str | os.PathLike[str]
 Sources = Source | Iterable[Source]
 """Bundles, or files and folders that hold them."""
 
+_Item = TypeVar("_Item")
 _NO_VERSIONS = ("git_branch", "git_dirty")
 _IN_EVERY_TITLE = ("kind", "task", "num_envs", "rl_library", "measurement_mode")
 
@@ -98,13 +100,27 @@ def bundles_in(sources: Sources) -> Iterator[BenchmarkBundle]:
             raise UsageError(f"Expected a bundle or a path, not a {type(source).__name__}.")
 
 
-def distinct_runs(sources: Sources) -> list[Run]:
+def each_once(items: Iterable[_Item], run_in: Callable[[_Item], Run]) -> list[_Item]:
     """The same run, given twice, counts once. The copy with our evidence says the most about it."""
-    runs: dict[Hashable, Run] = {}
-    for run in map(run_of, bundles_in(sources)):
-        if not runs.setdefault(run.identity, run).is_ours:
-            runs[run.identity] = run
-    return list(runs.values())
+    kept: dict[Hashable, _Item] = {}
+    for item in items:
+        identity = run_in(item).identity
+        if not run_in(kept.setdefault(identity, item)).is_ours:
+            kept[identity] = item
+    return list(kept.values())
+
+
+def distinct_runs(sources: Sources) -> list[Run]:
+    return each_once(map(run_of, bundles_in(sources)), lambda run: run)
+
+
+def versions_seen(runs: Iterable[Run]) -> dict[str, list[str]]:
+    """Each package's versions, in the order in which they appear."""
+    seen: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for name, version in run.versions.items():
+            seen.setdefault(name, {})[version] = None
+    return {name: list(versions) for name, versions in seen.items()}
 
 
 def by_workload(runs: Iterable[Run]) -> dict[Workload, list[Run]]:
@@ -116,17 +132,12 @@ def by_workload(runs: Iterable[Run]) -> dict[Workload, list[Run]]:
 
 def version_differences(baseline: Sequence[Run], candidate: Sequence[Run]) -> tuple[Difference, ...]:
     """What one side does not record is unknown, and no difference."""
-    before: dict[str, set[str]] = {}
-    after: dict[str, set[str]] = {}
-    for seen, runs in ((before, baseline), (after, candidate)):
-        for run in runs:
-            for name, version in run.versions.items():
-                seen.setdefault(name, set()).add(version)
+    before, after = versions_seen(baseline), versions_seen(candidate)
 
-    def listed(versions: set[str]) -> str:
+    def listed(versions: list[str]) -> str:
         return ", ".join(sorted(versions)) if len(versions) <= 3 else plural(len(versions), "version")
 
-    changed = (name for name in before if name in after and before[name] != after[name])
+    changed = (name for name in before if name in after and {*before[name]} != {*after[name]})
     return tuple(Difference(name, listed(before[name]), listed(after[name])) for name in changed)
 
 

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
+from isaaclab_bench._text import with_underscores
 from isaaclab_bench.errors import UsageError, did_you_mean
 
 _VALUE_MAY_LOOK_LIKE_A_FLAG = ("--kit_args", "--baseline_args", "--candidate_args")
@@ -17,14 +18,11 @@ def _respelt(tokens: Sequence[str]) -> Iterator[str]:
     for token in remaining:
         if token == "--":
             yield from (token, *remaining)
-        elif token.startswith("--"):
-            name, equals, value = token.partition("=")
-            flag = "--" + name[2:].replace("-", "_")
-            if flag in _VALUE_MAY_LOOK_LIKE_A_FLAG and not equals and (following := next(remaining, None)) is not None:
-                equals, value = "=", following
-            yield flag + equals + value
+        elif (flag := with_underscores(token)) in _VALUE_MAY_LOOK_LIKE_A_FLAG:
+            value = next(remaining, None)
+            yield flag if value is None else f"{flag}={value}"
         else:
-            yield token
+            yield flag
 
 
 class Parser(argparse.ArgumentParser):

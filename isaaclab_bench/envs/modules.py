@@ -20,14 +20,6 @@ def is_installed(package: str) -> bool:
     return importlib.util.find_spec(package) is not None if package not in sys.modules else bool(sys.modules[package])
 
 
-def installed_version(distribution: str) -> str | None:
-    """None for a source tree that is on the path without being installed."""
-    try:
-        return importlib.metadata.version(distribution)
-    except importlib.metadata.PackageNotFoundError:
-        return None
-
-
 def import_named(name: str) -> ModuleType:
     """Import a module that the user named. Its absence is a refusal; whatever goes wrong inside it is a crash."""
     if name.endswith(".py") or not all(part and not set(part) & set("/\\ ") for part in name.split(".")):

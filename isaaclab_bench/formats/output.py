@@ -31,7 +31,7 @@ def formatted(formatter: BenchmarkFormatter, report: Report) -> dict[str, str]:
     return {"": flat.omniperf(report) if formatter == "omniperf" else flat.phase_list(report)}
 
 
-def write_report(report: Report, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> Written:
+def write_formats(report: Report, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> Written:
     """Each file is whole or absent, and a formatter that fails does not stop the others."""
     paths, failures = [], []
     for formatter in formatters:

@@ -12,7 +12,7 @@ from typing import Any
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.names import BenchmarkFormatter
-from isaaclab_bench.formats.output import Written, write_report
+from isaaclab_bench.formats.output import Written, write_formats
 from isaaclab_bench.formats.report import INFO_PHASE, Report
 from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.measure.phases import TestPhase
@@ -106,7 +106,7 @@ def announced(written: Written) -> tuple[Path, ...]:
 
 def publish(report: Report, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> tuple[Path, ...]:
     """Run every formatter, even after one has failed."""
-    written = write_report(report, formatters, folder, stem)
+    written = write_formats(report, formatters, folder, stem)
     try:
         return announced(written)
     finally:

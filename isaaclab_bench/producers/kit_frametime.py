@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import importlib
 import logging
-import sys
 from typing import Any
 
+from isaaclab_bench._installed import running_kit
 from isaaclab_bench.measure.records import ListMeasurement, MeasurementData
 from isaaclab_bench.producers.core import checked_measurements, checked_metadata
 
@@ -19,15 +19,6 @@ _RECORDERS = {
 }
 
 _log = logging.getLogger(__name__)
-
-
-def running_kit() -> Any:
-    """Kit's application, or None. It imports nothing: importing Kit's modules early breaks its start."""
-    get_app = getattr(sys.modules.get("omni.kit.app"), "get_app", None)
-    try:
-        return get_app() if get_app else None
-    except RuntimeError:  # The module is loaded, but no application is running.
-        return None
 
 
 def import_from_extension(extension: str, submodule: str = "") -> Any:

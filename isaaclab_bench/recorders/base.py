@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from isaaclab_bench.measure.records import MeasurementData
 
+__all__ = ["MeasurementData", "MeasurementDataRecorder"]
+
 
 class MeasurementDataRecorder:
     """A recorder with nothing to report. Subclasses override what they need."""

@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from isaaclab_bench._installed import running_kit
+
 
 @dataclass(frozen=True)
 class StartedCuda:
@@ -46,11 +48,7 @@ def _attribute(module: str, name: str) -> str | None:
 
 
 def _kit_version() -> str | None:
-    get_app = getattr(sys.modules.get("omni.kit.app"), "get_app", None)
-    try:
-        app = get_app() if get_app else None
-    except RuntimeError:  # The module is loaded, but no application is running.
-        return None
+    app = running_kit()
     for method in ("get_kit_version", "get_build_version"):
         if hasattr(app, method):
             return str(getattr(app, method)())

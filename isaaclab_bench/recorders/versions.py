@@ -10,6 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from isaaclab_bench._installed import installed_version
 from isaaclab_bench.recorders.git import git_state
 from isaaclab_bench.schema.identity import Versions
 from isaaclab_bench.schema.machine import GitState
@@ -39,10 +40,10 @@ def isaaclab_checkout() -> GitState | None:
 
 
 def versions_at(checkout: GitState | None, modules: Mapping[str, str]) -> tuple[Versions, dict[str, str]]:
-    fields: dict[str, Any] = {field: _installed(name) for field, name in _DISTRIBUTION_OF_FIELD.items()}
+    fields: dict[str, Any] = {field: installed_version(name) for field, name in _DISTRIBUTION_OF_FIELD.items()}
     fields |= {
         "kit": None,
-        "isaacsim": _installed("isaacsim") if "kit" in modules else None,
+        "isaacsim": installed_version("isaacsim") if "kit" in modules else None,
         "isaaclab_release": _isaaclab_release(),
         "git_commit": checkout.commit if checkout else None,
         "git_branch": checkout.branch if checkout else None,
@@ -50,19 +51,12 @@ def versions_at(checkout: GitState | None, modules: Mapping[str, str]) -> tuple[
         "git_dirty": checkout is not None and checkout.dirty is not False,
     }
     packages = {"python": platform.python_version()}
-    packages |= {name: version for name in _OTHER_DISTRIBUTIONS if (version := _installed(name))}
+    packages |= {name: version for name in _OTHER_DISTRIBUTIONS if (version := installed_version(name))}
     for name, version in modules.items():
         (fields if name in fields else packages)[name] = version
     for required in ("isaaclab", "torch"):
         fields[required] = fields[required] or "unknown"
     return Versions(**fields), packages
-
-
-def _installed(distribution: str) -> str | None:
-    try:
-        return importlib.metadata.version(distribution)
-    except (importlib.metadata.PackageNotFoundError, KeyError):  # KeyError: an uninstall left an empty record.
-        return None
 
 
 def _isaaclab_package() -> Path | None:

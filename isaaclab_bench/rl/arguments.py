@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn, get_args
 
+from isaaclab_bench._text import with_underscores
 from isaaclab_bench.errors import UsageError, did_you_mean
 
 BenchmarkRlLibrary = Literal["rl_games", "rsl_rl", "sb3", "skrl"]
@@ -55,11 +56,6 @@ class BackendArgs:
     overrides: tuple[str, ...]
 
 
-def _respelt(token: str) -> str:
-    name, equals, value = token.partition("=")
-    return f"--{name[2:].replace('-', '_')}{equals}{value}" if token.startswith("--") else token
-
-
 def _check_options(library: str, options: Mapping[str, Any], *, for_play: bool) -> None:
     for name in options:
         flag = LIBRARY_FLAGS[name]
@@ -80,7 +76,7 @@ def parse_backend_args(library: str, tokens: Sequence[str], *, for_play: bool) -
     flags = {name: flag.parsing for name, flag in LIBRARY_FLAGS.items()} | _REQUEST_FLAGS
     for name, parsing in flags.items():
         parser.add_argument(f"--{name}", **parsing)
-    parsed, rest = parser.parse_known_args([_respelt(token) for token in tokens])
+    parsed, rest = parser.parse_known_args([with_underscores(token) for token in tokens])
     for token in rest:
         if token.startswith("-"):
             hint = did_you_mean(token, (f"--{name}" for name in flags))

@@ -4,7 +4,7 @@ from typing import Any
 
 from isaaclab_bench.schema.base import Model
 from isaaclab_bench.schema.bundles import SCHEMA_VERSION
-from isaaclab_bench.schema.pointers import resolve
+from isaaclab_bench.schema.pointers import resolve, steps_of
 from isaaclab_bench.schema.unmeasured import mark_unmeasured
 
 
@@ -18,8 +18,7 @@ class Upgrade:
         self._replaced: dict[str, Any] = {}
 
     def _slot(self, location: str) -> tuple[dict[str, Any], str]:
-        parent, _, key = location.rpartition("/")
-        return resolve(self.data, parent), key.replace("~1", "/").replace("~0", "~")
+        return resolve(self.data, location.rpartition("/")[0]), steps_of(location)[-1]
 
     def take(self, location: str) -> Any:
         """Remove a value, and keep it on record."""

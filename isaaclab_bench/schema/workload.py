@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 from isaaclab_bench.schema.bundles import BenchmarkBundle, StartupBundle
@@ -89,9 +89,6 @@ class Workload:
             for name, mine, theirs in pairs
             if mine != theirs and mine is not None and theirs is not None
         )
-
-    def without_hardware(self) -> Workload:
-        return replace(self, cpu=None, gpu=None)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from isaaclab_bench._files import write_atomically
+from isaaclab_bench.schema.decoding import decode_json
 from isaaclab_bench.schema.kinds import is_draft
 from isaaclab_bench.schema.non_finite import is_non_finite
 from isaaclab_bench.schema.pointers import pointer, walk
@@ -27,12 +28,16 @@ def to_data(bundle: BaseModel) -> dict[str, Any]:
     return data
 
 
+def _is_bundle(data: Any) -> bool:
+    return isinstance(data, Mapping) and data.keys() >= {"run", "versions", "hardware"}
+
+
 def _checked_data(bundle: Any) -> Any:
     if isinstance(bundle, BaseModel):
         # `model_copy`, `model_construct` and a changed list all get past the constructor's checks.
         return to_data(validated(type(bundle), to_data(bundle)))
     data = dataclasses.asdict(bundle) if dataclasses.is_dataclass(bundle) and not isinstance(bundle, type) else bundle
-    if isinstance(data, Mapping) and data.keys() >= {"run", "versions", "hardware"}:
+    if _is_bundle(data):
         return to_data(validated(model_of(dict(data)), dict(data)) if is_draft(dict(data)) else parse_bundle(data))
     errors = [
         Problem("error", "schema", pointer(steps), "should be a finite number", show_value(value))
@@ -45,7 +50,11 @@ def _checked_data(bundle: Any) -> Any:
 
 
 def bundle_json(bundle: Any) -> str:
-    return json.dumps(_checked_data(bundle), indent=2, allow_nan=False) + "\n"
+    data = _checked_data(bundle)
+    text = json.dumps(data, indent=2, allow_nan=False) + "\n"
+    if _is_bundle(data):
+        decode_json(text)  # What lies beyond the reader's limits would be stored, and never open.
+    return text
 
 
 def write_bundle_file(bundle: Any, path: str | os.PathLike[str]) -> None:

@@ -20,6 +20,7 @@ from isaaclab_bench.formats.names import get_default_output_filename
 from isaaclab_bench.sweeps.variants import Listeners, Variant, bundle_of, require_usable, run_elsewhere
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.preparation import SEED_LIMIT, prepare, whole
+from isaaclab_bench.workflows.requests import asks_for_diagnostic
 
 SIDES = ("baseline", "candidate")
 DEFAULT_MAX_PAIRS = 16
@@ -39,8 +40,7 @@ def _prepared(baseline: Variant, candidate: Variant) -> dict[str, Variant]:
     second = prepare(
         dataclasses.replace(candidate.request, seed=first.seed) if shares_a_random_seed else candidate.request
     )
-    is_diagnostic = [getattr(each, "measure_synchronized_step_breakdown", False) for each in (first, second)]
-    if first.workflow != second.workflow or is_diagnostic[0] != is_diagnostic[1]:
+    if first.workflow != second.workflow or asks_for_diagnostic(first) != asks_for_diagnostic(second):
         raise UsageError("Both variants must run the same workflow, and both or neither as a diagnostic.")
     if any(each.in_process or each.distributed or each.output.schema_v1_output for each in (first, second)):
         raise UsageError(

@@ -11,6 +11,7 @@ from isaaclab_bench.analysis.intervals import mean_interval
 from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.schema.metrics import metrics_of
 from isaaclab_bench.sweeps.plan import Cell, PlannedRun
+from isaaclab_bench.workflows.requests import asks_for_diagnostic
 
 ENOUGH_OF_THE_BEST = 0.95
 
@@ -81,15 +82,11 @@ def unit_of(cell: Cell) -> str:
     return "s" if cell.workflow == "startup" else "frames/s"
 
 
-def _is_diagnostic(cell: Cell) -> bool:
-    return bool(getattr(cell.request, "measure_synchronized_step_breakdown", False))
-
-
 def _summed_up(cell: Cell, runs: Sequence[SweepRun]) -> SweepCell:
     values = [run.value for run in runs if run.value is not None]
     found = mean_interval(values) if values else None
     figures = (found.mean, found.low, found.high) if found else (None, None, None)
-    title = cell.title + " (diagnostic)" * _is_diagnostic(cell)
+    title = cell.title + " (diagnostic)" * asks_for_diagnostic(cell.request)
     return SweepCell(title, cell.workflow, cell.values, len(runs), len(values), unit_of(cell), *figures)
 
 
@@ -102,7 +99,7 @@ def _saturations(cells: Mapping[Cell, SweepCell]) -> Iterator[Saturation]:
             and count
             and found.mean
             and cell.workflow != "startup"
-            and not _is_diagnostic(cell)
+            and not asks_for_diagnostic(cell.request)
         ):
             curves.setdefault((cell.block, cell.title_without("num_envs")), {})[count] = found.mean
     for (_, title), curve in curves.items():

@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from isaaclab_bench.schema.evidence import FailureCause
 
 
-STARTUP_PHASES = ("python_imports", "task_config", "app_launch", "env_creation", "first_step")
-
-
 @dataclass(frozen=True)
 class ProfilePlan:
     top_n: int

@@ -11,7 +11,7 @@ from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.rl import reports
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.ranks.world import World
-from isaaclab_bench.workflows.requests import BenchmarkRequest
+from isaaclab_bench.workflows.requests import BenchmarkRequest, asks_for_diagnostic
 
 
 @dataclass
@@ -92,7 +92,7 @@ class RunFacts:
 
     @property
     def is_diagnostic(self) -> bool:
-        return bool(getattr(self.request, "measure_synchronized_step_breakdown", False))
+        return asks_for_diagnostic(self.request)
 
     @property
     def drain_s(self) -> float | None:

@@ -16,7 +16,7 @@ from isaaclab_bench.recorders.watch import ResourceReport, ResourceWatch
 from isaaclab_bench.workflows.events import Job, ProfilePlan
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkRequest
+from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkRequest, asks_for_diagnostic
 from isaaclab_bench.workflows.supervisor.in_process import run_in_process
 from isaaclab_bench.workflows.supervisor.observer import Observer
 from isaaclab_bench.workflows.supervisor.process import WorkerProcess
@@ -34,8 +34,7 @@ class Outcome:
 
 
 def _job(request: BenchmarkRequest, scratch: Path, profile: ProfilePlan | None) -> Job:
-    is_diagnostic = getattr(request, "measure_synchronized_step_breakdown", False)
-    columns = (ELAPSED, *[IN_STEP] * isinstance(request, AgentRequest), *[SIMULATION] * is_diagnostic)
+    columns = (ELAPSED, *[IN_STEP] * isinstance(request, AgentRequest), *[SIMULATION] * asks_for_diagnostic(request))
     steps = None if request.workflow == "training" else getattr(request, "num_steps", 0)
     step_log = StepLogLayout.create(scratch / "steps", columns, steps)
     return Job(request, step_log, None if request.in_process else pack_task(request.task), profile)

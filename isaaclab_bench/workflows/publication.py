@@ -9,7 +9,7 @@ from pathlib import Path
 from isaaclab_bench._files import write_atomically
 from isaaclab_bench.formats.bundle_rows import bundle_report
 from isaaclab_bench.formats.names import get_default_output_filename
-from isaaclab_bench.formats.output import write_report
+from isaaclab_bench.formats.output import write_formats
 from isaaclab_bench.formats.report import Report
 from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.measure.scopes import PROFILE_TIMINGS_FILE
@@ -61,7 +61,7 @@ class Publication:
         formatters = self._output.formatters
         if facts.ending and "schema" not in formatters:
             formatters = (*formatters, "schema")  # No other format can hold a failed run whole.
-        written = write_report(report, formatters, self._output.path, self._stem)
+        written = write_formats(report, formatters, self._output.path, self._stem)
         self.failures = list(written.failures)
         paths = (*written.paths, *self._write_named_copy(bundle))
         self.result = BenchmarkResult(bundle, paths)
@@ -84,7 +84,7 @@ class Publication:
 
     def _rescue(self, report: Report) -> None:
         """The output folder filled up or vanished during the run. Keep the measurement somewhere."""
-        for path in write_report(report, ("schema",), Path(tempfile.gettempdir()), self._stem).paths:
+        for path in write_formats(report, ("schema",), Path(tempfile.gettempdir()), self._stem).paths:
             self.failures.append(f"The bundle is in {path} instead.")
 
     def _write_timings(self, timings_ms: list[tuple[str, float]]) -> None:

@@ -178,3 +178,7 @@ REQUEST_TYPES: dict[str, type[BenchmarkRequest]] = {
     "training": BenchmarkTrainingRequest,
     "play": BenchmarkPlayRequest,
 }
+
+
+def asks_for_diagnostic(request: BenchmarkRequest) -> bool:
+    return not isinstance(request, BenchmarkStartupRequest) and request.measure_synchronized_step_breakdown

@@ -10,7 +10,7 @@ import pytest
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.bundle_rows import bundle_report
 from isaaclab_bench.formats.names import FORMATTERS, get_default_output_filename, parse_formatters
-from isaaclab_bench.formats.output import write_report
+from isaaclab_bench.formats.output import write_formats
 from isaaclab_bench.formats.report import Report
 from isaaclab_bench.measure.records import SingleMeasurement
 from isaaclab_bench.schema import parse_bundle, read_bundle_file
@@ -30,13 +30,13 @@ def names_in(folder):
 
 
 def test_one_formatter_writes_the_bare_stem(report, tmp_path):
-    written = write_report(report, ["schema"], tmp_path, "run")
+    written = write_formats(report, ["schema"], tmp_path, "run")
     assert (written.paths, written.failures) == ((tmp_path / "run.json",), ())
     assert read_bundle_file(tmp_path / "run.json") == report.bundle
 
 
 def test_several_formatters_add_their_names(report, tmp_path):
-    written = write_report(report, ["schema", "summary"], tmp_path, "run")
+    written = write_formats(report, ["schema", "summary"], tmp_path, "run")
     assert [path.name for path in written.paths] == names_in(tmp_path) == ["run_schema.json", "run_summary.json"]
     assert json.loads(written.paths[1].read_text())[0]["phase_name"] == "benchmark_info"
 
@@ -50,7 +50,7 @@ def test_a_full_disk_costs_one_formatter_its_file_and_the_next_still_writes(
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full_once)
-    written = write_report(report, [first, second], tmp_path, "run")
+    written = write_formats(report, [first, second], tmp_path, "run")
     assert [path.name for path in written.paths] == names_in(tmp_path) == [f"run_{second}.json"]
     (failure,) = written.failures
     assert re.fullmatch(f"The {first} formatter .*No space left on device", failure)
@@ -59,7 +59,7 @@ def test_a_full_disk_costs_one_formatter_its_file_and_the_next_still_writes(
 @pytest.mark.parametrize("formatter", FLAT)
 def test_a_row_that_json_cannot_hold_is_named_and_does_not_cost_the_bundle(report, tmp_path, formatter):
     report.add("runtime", [SingleMeasurement("Odd", object(), "")])
-    (failure,) = write_report(report, [formatter, "schema"], tmp_path, "run").failures
+    (failure,) = write_formats(report, [formatter, "schema"], tmp_path, "run").failures
     assert "'Odd' cannot be written" in failure
     assert names_in(tmp_path) == ["run_schema.json"]
 
@@ -73,7 +73,7 @@ def test_whenever_the_disk_fills_each_file_is_whole_or_absent(report, tmp_path, 
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fills)
-    written = write_report(report, FORMATTERS, tmp_path, "run")
+    written = write_formats(report, FORMATTERS, tmp_path, "run")
     assert written.failures
     assert sorted(path.name for path in written.paths) == names_in(tmp_path)
     assert len([json.loads(path.read_text()) for path in written.paths]) == writes_that_fit
@@ -81,10 +81,10 @@ def test_whenever_the_disk_fills_each_file_is_whole_or_absent(report, tmp_path, 
 
 def test_osmo_keeps_each_phase_in_a_file_of_its_own_inside_the_folder(tmp_path):
     report = Report("demo", datetime.now())
-    assert write_report(report, ["osmo"], tmp_path / "one", "run").paths == (tmp_path / "one" / "run.json",)
+    assert write_formats(report, ["osmo"], tmp_path / "one", "run").paths == (tmp_path / "one" / "run.json",)
     for phase in ("warm up", "../a", ".._a", "Load", "load", "é" * 300):
         report.add(phase)
-    paths = write_report(report, ["osmo"], tmp_path, "run").paths
+    paths = write_formats(report, ["osmo"], tmp_path, "run").paths
     assert [json.loads(path.read_text())["phase"] for path in paths] == list(report.phases)
     assert {path.parent for path in paths} == {tmp_path}
     assert [path.stem for path in paths[1:6]] == ["run_warm up", "run_.._a", "run_.._a_2", "run_Load", "run_load_2"]
@@ -92,7 +92,7 @@ def test_osmo_keeps_each_phase_in_a_file_of_its_own_inside_the_folder(tmp_path):
 
 def test_the_schema_formatter_says_that_it_needs_a_bundle(report, tmp_path):
     report.bundle = None
-    (failure,) = write_report(report, ["schema", "summary"], tmp_path, "run").failures
+    (failure,) = write_formats(report, ["schema", "summary"], tmp_path, "run").failures
     assert failure.endswith("it needs a bundle")
     assert names_in(tmp_path) == ["run_summary.json"]
 

@@ -64,3 +64,11 @@ def test_other_data_is_written_as_it_is_unless_it_is_not_finite(tmp_path):
     with pytest.raises(BundleError, match=r"^/values/0: "):
         write_bundle_file(Scores([math.nan]), tmp_path / "scores.json")
     assert json.loads((tmp_path / "scores.json").read_text()) == {"values": [1.5]}
+
+
+def test_a_bundle_that_would_never_open_is_not_written(tmp_path):
+    bundle = parse_bundle(fixture("startup"))
+    beyond_the_limit = bundle.model_copy(update={"phases": {"x" * 1001: next(iter(bundle.phases.values()))}})
+    with pytest.raises(BundleError, match="longer than the limit"):
+        write_bundle_file(beyond_the_limit, tmp_path / "bundle.json")
+    assert not list(tmp_path.iterdir())

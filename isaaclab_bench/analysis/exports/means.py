@@ -10,7 +10,7 @@ from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.criteria import MEASURES, Measure
 from isaaclab_bench.analysis.exports.names import benchmark_name
 from isaaclab_bench.analysis.intervals import MeanInterval, mean_interval
-from isaaclab_bench.analysis.runs import Run, by_workload
+from isaaclab_bench.analysis.runs import Run, by_workload, versions_seen
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,8 @@ def _interval(metric: str, values: Sequence[float], runs: Sequence[Run]) -> Mean
     return interval if math.isfinite(interval.high or 0) else "it is out of range"
 
 
-def _mixed_versions(runs: Sequence[Run]) -> list[str]:
-    seen: dict[str, set[str]] = {}
-    for run in runs:
-        for name, version in run.versions.items():
-            seen.setdefault(name, set()).add(version)
-    return sorted(name for name, versions in seen.items() if len(versions) > 1)
-
-
 def _means(name: str, runs: Sequence[Run], warnings: list[str]) -> Iterator[Mean]:
-    if mixed := _mixed_versions(runs):
+    if mixed := sorted(package for package, versions in versions_seen(runs).items() if len(versions) > 1):
         warnings.append(f"{name}: its means pool runs that differ in {', '.join(mixed)}.")
     for metric in dict.fromkeys(metric for run in runs for metric in run.metrics):
         values = [value for run in runs if (value := run.metrics.get(metric)) is not None]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from isaaclab_bench.analysis.exports.names import benchmark_name
-from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, run_of
+from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, each_once, run_of
 from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.schema.workload import FIELDS, shown
 
@@ -30,12 +30,9 @@ def _row(bundle: BenchmarkBundle) -> Row:
 
 
 def distinct_rows(sources: Sources) -> list[Row]:
-    """Each run once, oldest first. Of two copies, the one with our evidence is kept."""
-    rows: dict[Hashable, Row] = {}
-    for row in map(_row, bundles_in(sources)):
-        if not rows.setdefault(row.run.identity, row).run.is_ours:
-            rows[row.run.identity] = row
-    return sorted(rows.values(), key=lambda row: (row.run.started, repr(row.run.identity)))
+    """Each run once, oldest first."""
+    rows = each_once(map(_row, bundles_in(sources)), lambda row: row.run)
+    return sorted(rows, key=lambda row: (row.run.started, repr(row.run.identity)))
 
 
 def workload_cells(run: Run) -> Record:

@@ -9,6 +9,7 @@ from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.history import WorkloadHistory
 from isaaclab_bench.analysis.intervals import MeanInterval, mean_interval
 from isaaclab_bench.analysis.report.records import Record, in_range
+from isaaclab_bench.analysis.runs import versions_seen
 from isaaclab_bench.schema.workload import Workload
 
 _TIMING_CAUTIONS = {
@@ -46,11 +47,11 @@ class Group:
     def notes(self) -> tuple[str, ...]:
         runs = [record.run for record in self.records]
         disturbed = sum(run.is_disturbed for run in runs)
-        versions = {pair for run in runs for pair in run.versions.items()}
+        is_mixed = any(len(versions) > 1 for versions in versions_seen(runs).values())
         notes = (
             self.earlier and f"Since the last shift; {plural(self.earlier, 'earlier run')} left out.",
             disturbed and f"Machine disturbed in {disturbed:,} of {plural(len(runs), 'run')}.",
-            len(versions) > len(dict(versions)) and "Versions or commits differ between the runs.",
+            is_mixed and "Versions or commits differ between the runs.",
         )
         return tuple(note for note in notes if note)
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, run_of
+from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, each_once, run_of
+from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
 from isaaclab_bench.schema import BenchmarkBundle, Figures, StartupBundle, TrainingBundle
 
 MOST_POINTS = 160
-PHASES = ("python_imports", "task_config", "app_launch", "env_creation", "first_step")
 FRAMES, SECONDS, ENTRIES = "Experience (frames)", "Training time (s)", "Logged entry (not an iteration)"
 RETURN, SUCCESS = "Episode return (reward)", "Success rate (fraction)"
 SUBMISSION_TIME = "Step submission time"
@@ -85,7 +85,7 @@ def _phases(bundle: BenchmarkBundle, run: Run) -> dict[str, float | None]:
     if isinstance(bundle, StartupBundle):
         return {name: run.metrics[f"phase_{name}_s"] for name in bundle.phases}
     figures = Figures(bundle)
-    return {name: figures.get(f"/runtime/startup_time_s/{name}") for name in PHASES}
+    return {name: figures.get(f"/runtime/startup_time_s/{name}") for name in STARTUP_PHASES}
 
 
 def _record(bundle: BenchmarkBundle) -> Record:
@@ -95,9 +95,6 @@ def _record(bundle: BenchmarkBundle) -> Record:
 
 
 def distinct_records(sources: Sources) -> list[Record]:
-    """In order of time. As in `distinct_runs`, a run that is given twice counts once."""
-    records: dict[Hashable, Record] = {}
-    for record in map(_record, bundles_in(sources)):
-        if not records.setdefault(record.run.identity, record).run.is_ours:
-            records[record.run.identity] = record
-    return sorted(records.values(), key=lambda record: record.run.started)
+    """Each run once, oldest first."""
+    records = each_once(map(_record, bundles_in(sources)), lambda record: record.run)
+    return sorted(records, key=lambda record: record.run.started)

@@ -36,9 +36,16 @@ def add_arguments(parser: Parser) -> None:
     parser.add_json_flag()
 
 
+def _words(text: str) -> list[str]:
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = "" if sys.platform == "win32" else "\\"  # There a backslash is part of a path.
+    return list(lexer)
+
+
 def _variant(side: str, workflow: str, shared: list[str], args: argparse.Namespace) -> Variant:
     try:
-        own = shlex.split(getattr(args, f"{side}_args"))
+        own = _words(getattr(args, f"{side}_args"))
     except ValueError as error:
         raise UsageError(f"--{side}_args cannot be split into words: {error}.") from None
     request, workflow_args = parse_workflow(workflow, [*shared, *own])

@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import importlib.metadata
 import platform
 
+from isaaclab_bench._installed import installed_version
 from isaaclab_bench._version import __version__
 from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.parser import Parser
@@ -29,16 +29,9 @@ def add_arguments(parser: Parser) -> None:
     parser.add_json_flag()
 
 
-def _version(distribution: str) -> str | None:
-    try:
-        return importlib.metadata.version(distribution)
-    except importlib.metadata.PackageNotFoundError:
-        return None
-
-
 def run(args: argparse.Namespace) -> int:
     installed: dict[str, str | None] = {"isaaclab-bench": __version__, "python": platform.python_version()}
-    installed |= {name: _version(name) for name in _NEEDED_FOR}
+    installed |= {name: installed_version(name) for name in _NEEDED_FOR}
     findings = inspect_machine()
     if args.json:
         print_json({"installed": installed, "machine": [dataclasses.asdict(finding) for finding in findings]})

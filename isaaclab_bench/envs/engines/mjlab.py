@@ -12,9 +12,10 @@ from mjlab.envs import ManagerBasedRlEnv
 from mjlab.sensor import CameraSensorCfg
 from mjlab.tasks.registry import load_env_cfg, load_rl_cfg
 
+from isaaclab_bench._installed import installed_version
 from isaaclab_bench.envs.adapter import AdaptedEnv
 from isaaclab_bench.envs.devices import CPU_OR_CUDA, choose_device
-from isaaclab_bench.envs.modules import installed_version, module_file
+from isaaclab_bench.envs.modules import module_file
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.overrides import apply_override, parse_overrides
 from isaaclab_bench.envs.protocol import Env, TaskInfo

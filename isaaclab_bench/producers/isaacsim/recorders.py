@@ -9,9 +9,9 @@ import time
 
 import psutil
 
+from isaaclab_bench._installed import running_kit
 from isaaclab_bench.measure.records import ListMeasurement, Measurement, MeasurementData, SingleMeasurement
 from isaaclab_bench.producers.isaacsim.kit import renderer_memory
-from isaaclab_bench.producers.kit_frametime import running_kit
 from isaaclab_bench.recorders.cpu_probe import SHORTEST_TICKED_WINDOW_S
 from isaaclab_bench.recorders.gpu_info import GPUInfoRecorder
 from isaaclab_bench.recorders.memory_probe import unshared_memory

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from isaaclab_bench._files import require_writable_folder
+from isaaclab_bench._installed import running_kit
 from isaaclab_bench._text import plural
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.records import StringMetadata
@@ -23,7 +24,7 @@ from isaaclab_bench.producers.isaacsim.phase_book import PhaseBook, snapshot
 from isaaclab_bench.producers.isaacsim.recording import Recording, build_recorders
 from isaaclab_bench.producers.isaacsim.registry import DEFAULT_RECORDERS, InputContext
 from isaaclab_bench.producers.isaacsim.report import report_box
-from isaaclab_bench.producers.kit_frametime import EXTENSION, running_kit
+from isaaclab_bench.producers.kit_frametime import EXTENSION
 
 # Kit goes on loading in the frames after a stage opens. It counts as done at a short frame, or at a sharp drop.
 _MOST_SETTLING_FRAMES = 10

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
 from isaaclab_bench.schema import CProfileFunction, StartupConfig, StartupFigures, StartupPhase
 from isaaclab_bench.workflows.assembly.draft import Draft
-from isaaclab_bench.workflows.events import STARTUP_PHASES
 from isaaclab_bench.workflows.requests import BenchmarkStartupRequest
 
 

@@ -9,10 +9,11 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 
+from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
 from isaaclab_bench.recorders.watch import ResourceReport
 from isaaclab_bench.schema import parse_bundle
 from isaaclab_bench.schema.writing import bundle_json
-from isaaclab_bench.workflows.events import STARTUP_PHASES, Ending
+from isaaclab_bench.workflows.events import Ending
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.observation import Outcome, Publish
 from isaaclab_bench.workflows.preparation import SEED_LIMIT

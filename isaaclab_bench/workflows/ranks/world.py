@@ -12,7 +12,6 @@ from isaaclab_bench.workflows.events import Ending
 @dataclass(frozen=True)
 class Place:
     rank: int
-    local_rank: int
     world_size: int
     local_world_size: int
 
@@ -20,9 +19,7 @@ class Place:
     def from_environment(cls) -> Place:
         try:
             rank, world_size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-            place = cls(
-                rank, int(os.environ.get("LOCAL_RANK", 0)), world_size, int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-            )
+            place = cls(rank, world_size, int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
         except (KeyError, ValueError):
             raise UsageError(
                 "A distributed run needs RANK and WORLD_SIZE. Start it with a *_multigpu command, or with torchrun."

@@ -28,9 +28,8 @@ def run(session: Session, request: BenchmarkPlayRequest) -> None:
             with session.window(agent.env.env) as window:
                 window.run(step, itertools.count(1), request.num_steps)
         except BaseException:
-            with contextlib.suppress(
-                Exception
-            ):  # A failed device fails again, and the first error is the one to report.
+            # A failed device fails again, and the first error is the one to report.
+            with contextlib.suppress(Exception):
                 session.send(reports.EpisodesCounted(probe.summary()))
             raise
         session.send(reports.EpisodesCounted(probe.summary()))

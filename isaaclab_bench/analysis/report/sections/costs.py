@@ -9,7 +9,8 @@ from isaaclab_bench.analysis.intervals import MeanInterval
 from isaaclab_bench.analysis.report.drawing.bars import MOST_BARS, Bar, bar_chart
 from isaaclab_bench.analysis.report.groups import Group, cautions_of, mean_of
 from isaaclab_bench.analysis.report.parts import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table, mean_cell
-from isaaclab_bench.analysis.report.records import PHASES, in_range
+from isaaclab_bench.analysis.report.records import in_range
+from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
 
 _RESOURCES = {
     "cpu_util_pct": ("CPU use", "%"),
@@ -39,7 +40,7 @@ def _phase_names(group: Group) -> list[str]:
 
 
 def _startup_row(group: Group) -> list[Cell]:
-    means: list[MeanInterval | None] = [mean_of(_phase_times(group, name)) for name in PHASES]
+    means: list[MeanInterval | None] = [mean_of(_phase_times(group, name)) for name in STARTUP_PHASES]
     cells = [mean_cell(mean, "s", len(group.records)) for mean in (group.mean("startup_time_s"), *means)]
     if group.workload.kind != "startup" and None in means and cells[0].text != "n/a":
         cells[0] = Cell(cells[0].text, cells[0].details, ["some phases only"])
@@ -58,7 +59,7 @@ def startup(groups: Sequence[Group]) -> Section:
         section.charts.append(Chart(group.title, canvas, caption, _startup_cautions(group)))
     if measured:
         rows = list(map(_startup_row, section.bounded(measured, MOST_ROWS, "rows")))
-        section.tables.append(Table(("Workload", "Total", *PHASES), rows, range(1, 7)))
+        section.tables.append(Table(("Workload", "Total", *STARTUP_PHASES), rows, range(1, 7)))
     return section
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from isaaclab_bench._text import plural, shortened
 from isaaclab_bench.analysis.report.groups import Group
 from isaaclab_bench.analysis.report.parts import MOST_ROWS, Cell, Section, Table
-from isaaclab_bench.analysis.runs import Run
+from isaaclab_bench.analysis.runs import Run, versions_seen
 from isaaclab_bench.schema.workload import Workload, shown
 
 _SETTINGS = ("presets", "overrides", "options", "engine_settings", "max_iterations", "kernel_caches")
@@ -39,11 +39,7 @@ def _setup_row(group: Group) -> list[Cell]:
 
 
 def _version_notes(groups: Sequence[Group]) -> list[str]:
-    seen: dict[str, dict[str, None]] = {}
-    for group in groups:
-        for record in group.records:
-            for name, version in record.run.versions.items():
-                seen.setdefault(name, {})[version] = None
+    seen = versions_seen(record.run for group in groups for record in group.records)
     listed = [
         f"{name} {' or '.join(found) if len(found) <= 3 else 'in ' + plural(len(found), 'version')}"
         for name, found in sorted(seen.items())

@@ -9,7 +9,7 @@ import gymnasium
 from isaaclab.utils import to_dict
 from isaaclab_tasks.utils import load_cfg_from_registry
 
-from isaaclab_bench.envs.modules import installed_version
+from isaaclab_bench._installed import installed_version
 from isaaclab_bench.envs.options import AgentChoice
 from isaaclab_bench.envs.registries import ISAAC_LAB_CONFIG_KEY
 from isaaclab_bench.errors import UsageError, did_you_mean

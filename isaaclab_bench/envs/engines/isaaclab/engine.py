@@ -15,6 +15,7 @@ from isaaclab.app import launch_simulation
 from isaaclab.utils import validate
 from isaaclab_tasks.utils import load_cfg_from_registry, resolve_task_config
 
+from isaaclab_bench._installed import installed_version
 from isaaclab_bench.envs.adapter import AdaptedEnv
 from isaaclab_bench.envs.devices import CPU_OR_CUDA, canonical_device, choose_device
 from isaaclab_bench.envs.engines.isaaclab.agents import as_library_config, declared_agent
@@ -23,7 +24,7 @@ from isaaclab_bench.envs.engines.isaaclab.extras import make_env, prepare_extras
 from isaaclab_bench.envs.engines.isaaclab.launcher import check_launch, launcher_arguments
 from isaaclab_bench.envs.engines.isaaclab.presets import SELECTORS, PresetSelection
 from isaaclab_bench.envs.engines.isaaclab.recording import RecordedEnv
-from isaaclab_bench.envs.modules import installed_version, source_file
+from isaaclab_bench.envs.modules import source_file
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.overrides import agreed, apply_override, parse_overrides
 from isaaclab_bench.envs.protocol import Env, Method, ProfileScope, TaskInfo
