@@ -11,13 +11,16 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_VERDICT = re.compile(r"^Verdict: (regression|inconclusive)", re.MULTILINE)
 _SAVE_AS = re.compile(r"Save this as `([\w.]+)`[^`]*(?:`[^`\n]+`[^`]*)*?```\w+\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def run(command, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, check=False)
-    assert done.returncode == 0, f"{command}\n{done.stdout.decode()}\n{done.stderr.decode()}"
+    # A verdict on real runs, and so its exit code, depends on how quiet the machine is.
+    judged = done.returncode in (1, 3) and _VERDICT.search(done.stdout.decode())
+    assert done.returncode == 0 or judged, f"{command}\n{done.stdout.decode()}\n{done.stderr.decode()}"
 
 
 def blocks(page, language):

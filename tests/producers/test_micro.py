@@ -88,6 +88,12 @@ def test_submission_and_completion_stay_apart_and_earlier_work_is_not_counted(de
     assert rows["demo runtime System Memory RSS n"] == (1, "")
 
 
+def test_seconds_measured_elsewhere_get_rows_under_their_own_name(tmp_path):
+    benchmark = LatencyBenchmarkRunner("demo", "json", tmp_path, use_recorders=False)
+    assert benchmark.add_synchronized_samples("op", "Read", [1e-3, 3e-3]).mean_s == 2e-3
+    assert rows_of(benchmark)["demo op Read"] == (2.0, pytest.approx(math.sqrt(2)), 2, "ms")
+
+
 def test_the_summary_has_the_sample_deviation():
     stats = summarize_latency(np.arange(1, 6))
     assert (stats.mean_s, round(stats.std_s, 3), stats.p50_s, stats.p95_s, stats.n) == (3, 1.581, 3, 4.8, 5)
