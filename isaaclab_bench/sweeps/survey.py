@@ -95,7 +95,11 @@ def commits_of(places: Iterable[tuple[str, str | Path]]) -> dict[str, str]:
 
 def _installed() -> dict[str, str]:
     found = {"python": platform.python_version()}
-    for distribution in importlib.metadata.distributions():
+    # Importing Ray or setuptools puts the copies that they carry on the path. Their own version stands for those.
+    own_paths = [
+        path for path in map(os.fspath, sys.path) if not (Path(path).absolute().parent / "__init__.py").exists()
+    ]
+    for distribution in importlib.metadata.distributions(path=own_paths):
         if name := (metadata := distribution.metadata)["Name"]:
             found.setdefault(name.lower().replace("_", "-"), metadata["Version"])
     return dict(sorted(found.items()))

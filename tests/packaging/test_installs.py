@@ -62,7 +62,7 @@ def files_in(folder, pattern):
 def test_the_wheel_holds_the_package_with_its_data_and_nothing_else(built):
     with zipfile.ZipFile(built["wheel"]) as wheel:
         held = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    data = ("py.typed", "__init__.pyi", "rl/defaults/*.yaml", "workflows/whitelists/*", "analysis/report/templates/*")
+    data = ("py.typed", "**/*.pyi", "rl/defaults/*.yaml", "workflows/whitelists/*", "analysis/report/templates/*")
     wanted = [files_in("isaaclab_bench", pattern) for pattern in ("**/*.py", *data)]
     wanted.append({f"isaaclab_bench/{name}" for name in files_in("schemas", "**/*")})
     assert all(wanted)

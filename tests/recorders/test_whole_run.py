@@ -23,6 +23,7 @@ import time, types, gymnasium, torch
 UUIDS = {[uuid_of(number).removeprefix("GPU-") for number in (1, 0)]}
 torch.cuda.is_available = torch.cuda.is_initialized = lambda: True
 torch.cuda.device_count = lambda: 2
+torch.cuda.current_device = lambda: 0
 torch.cuda.synchronize = torch.cuda.manual_seed_all = lambda argument: None
 torch.cuda.get_device_properties = lambda ordinal: types.SimpleNamespace(uuid=UUIDS[ordinal], multi_processor_count=1)
 

@@ -89,6 +89,16 @@ def test_resuming_after_a_change_is_refused_by_name(bench, sweep, monkeypatch):
     assert "the commit of the working directory" in bench(*command).refusal()
 
 
+def test_a_copy_that_a_package_carries_and_puts_on_the_path_is_no_change(bench, sweep, monkeypatch):
+    command = sweep(options={"task": "CartPole-v1", "num_steps": 5})
+    assert bench(*command).code == 0
+    Path("carrier/copies/psutil-0.1.dist-info").mkdir(parents=True)
+    Path("carrier/copies/psutil-0.1.dist-info/METADATA").write_text("Name: psutil\nVersion: 0.1\n")
+    Path("carrier/__init__.py").touch()
+    monkeypatch.syspath_prepend("carrier/copies")
+    assert bench(*command).code == 0
+
+
 def test_two_sweeps_cannot_write_one_folder(bench, sweep):
     with SweepFolder(Path("out")).locked():
         assert "Another sweep" in bench.process(*sweep(options={"task": "CartPole-v1"})).refusal()
