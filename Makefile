@@ -62,7 +62,7 @@ test-mjlab: .venv-mjlab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 	.venv-mjlab/bin/pytest -m mjlab
 
 test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart-pole. Not part of CI.
-	bash -c 'source tests/rigs/isaaclab/env.sh && OMP_NUM_THREADS=1 .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
+	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
 
 bench: .venv-isaaclab/rig.stamp  ## Our cost beside Isaac Lab's and a bare loop's. SUITES picks some.
 	.venv-isaaclab/bin/python -m pip install --quiet jsonschema

@@ -17,6 +17,9 @@ if importlib.util.find_spec("hypothesis"):  # An engine's own environment has no
     )
     settings.load_profile("seeded")
 
+# Tests run side by side, where torch's idle threads would spin on each other's cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # Lets a child process in any working directory find `tests.support`.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
