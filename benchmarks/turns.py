@@ -1,4 +1,4 @@
-"""Runs whole commands in turns of 50 ms, for differences that are smaller than the machine's drift between runs."""
+"""Runs whole commands in short turns, for differences that are smaller than the machine's drift between runs."""
 
 from __future__ import annotations
 
@@ -11,8 +11,11 @@ from collections.abc import Mapping, Sequence
 import psutil
 
 from benchmarks.rounds import Finished, words
+from isaaclab_bench.workflows.supervisor.observer import SAMPLE_INTERVAL_S
 
-TURN_S = 0.05
+# Our recorders go by the wall clock, which runs on during the others' turns. In a turn of this length they sample once,
+# as they would in a run alone. In shorter ones, they would sample more often for each second of work.
+TURN_S = 0.95 * SAMPLE_INTERVAL_S
 
 
 class _Rival:

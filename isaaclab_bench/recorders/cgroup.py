@@ -40,7 +40,8 @@ class Cgroup:
 
     def throttled_s(self) -> float:
         """How long CPU quotas have held the group back so far, summed over CPUs."""
-        counters = [procfs.read_counters(folder / "cpu.stat") for folder in self.cpu_folders]
+        files = (folder / "cpu.stat" for folder in self.cpu_folders)
+        counters = [procfs.read_counters(file, "throttled_usec", "throttled_time") for file in files]
         return sum(c.get("throttled_usec", 0) / 1e6 + c.get("throttled_time", 0) / 1e9 for c in counters)
 
 

@@ -35,8 +35,7 @@ def load_matters(busy_cores: float, cpus: list[int] | None) -> bool:
 
 def _swapped_bytes() -> int:
     # psutil's figures also count ordinary file paging on macOS.
-    counters = procfs.read_counters(procfs.PROC / "vmstat")
-    return (counters.get("pswpin", 0) + counters.get("pswpout", 0)) * mmap.PAGESIZE
+    return sum(procfs.read_counters(procfs.PROC / "vmstat", "pswpin", "pswpout").values()) * mmap.PAGESIZE
 
 
 class HostLoad:

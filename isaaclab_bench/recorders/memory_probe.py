@@ -115,7 +115,7 @@ def unshared_memory(tree: ProcessTree) -> UnsharedMemory | None:
 
 
 def _high_water(pid: int) -> int | None:
-    kib = procfs.read_counters(procfs.PROC / str(pid) / "status").get("VmHWM")
+    kib = procfs.read_counters(procfs.PROC / str(pid) / "status", "VmHWM").get("VmHWM")
     return None if kib is None else kib * KIB
 
 

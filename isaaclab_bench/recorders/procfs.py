@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 PROC = Path("/proc")
@@ -15,7 +16,7 @@ def read_text(path: Path) -> str | None:
         return None
 
 
-def read_counters(path: Path) -> dict[str, int]:
-    """The lines of the form `name 12` or `Name: 12 kB`."""
-    rows = (line.split() for line in (read_text(path) or "").splitlines())
-    return {row[0].rstrip(":"): int(row[1]) for row in rows if len(row) > 1 and row[1].isdecimal()}
+def read_counters(path: Path, *names: str) -> dict[str, int]:
+    """Those of the named lines that the file has, of the form `name 12` or `Name: 12 kB`."""
+    rows = re.findall(rf"\n({'|'.join(names)}):?[ \t]+([0-9]+)", f"\n{read_text(path) or ''}")
+    return {name: int(count) for name, count in rows}
