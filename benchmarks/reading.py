@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import multiprocessing
 import statistics
 import sys
 import tracemalloc
@@ -64,10 +65,20 @@ def peak_bytes(path: Path) -> int:
         tracemalloc.stop()
 
 
+def _seconds_of_first_check(path: Path) -> float:
+    _check(FIXTURES / "training-rsl_rl.json")  # Builds the validators.
+    return seconds_each(partial(_check, path), 1)
+
+
+def _seconds_in_new_process(path: Path) -> float:
+    """A process that reads a small file again reuses its memory, where a large one always needs new pages."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_seconds_of_first_check, (path,))
+
+
 def _long_curves() -> Iterator[Figure]:
     small, large = with_curves_of(100_000), with_curves_of(1_000_000)
-    calls = {small: 10, large: 1}  # Equally long, so that both meet the same drift.
-    times = interleaved({path.name: partial(seconds_each, partial(_check, path), calls[path]) for path in calls}, 11)
+    times = interleaved({path.name: partial(_seconds_in_new_process, path) for path in (small, large)}, 21)
     ratio, spread = median_ratio(times[large.name], times[small.name])
     name = "Curves of 1,000,000 iterations over 100,000"
     yield Figure(f"{name}, time", ratio, "x", at_most=12, detail=f"{spread}; {min(times[large.name]):.1f} s")
