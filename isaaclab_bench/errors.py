@@ -21,15 +21,20 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {', '.join(by_folded[match] for match in near)}?" if near else ""
 
 
+def missing_extra(package: str, *, extra: str, needed_for: str, is_ours: bool = True) -> UsageError:
+    """The refusal, with the command that installs it: an extra of ours, or a package."""
+    advice = (
+        f'In the isaaclab-bench checkout, run: pip install ".[{extra}]"' if is_ours else f"Run: pip install {extra}"
+    )
+    return UsageError(f"{needed_for} needs {package}, which is not installed. {advice}")
+
+
 def import_extra(module: str, *, extra: str, needed_for: str, is_ours: bool = True) -> ModuleType:
-    """Import an optional dependency, or refuse with the command that installs it: an extra of ours, or a package."""
+    """Import an optional dependency, or refuse."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         package = module.partition(".")[0]
         if error.name != package:
             raise
-        advice = (
-            f'In the isaaclab-bench checkout, run: pip install ".[{extra}]"' if is_ours else f"Run: pip install {extra}"
-        )
-        raise UsageError(f"{needed_for} needs {package}, which is not installed. {advice}") from None
+        raise missing_extra(package, extra=extra, needed_for=needed_for, is_ours=is_ours) from None

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.criteria import Criteria, Criterion, Metrics
-from isaaclab_bench.analysis.judging import ALPHA
+from isaaclab_bench.analysis.ab_sides import in_pairs, sides_apart
+from isaaclab_bench.analysis.criteria import ALLOWABLE, Criteria, Criterion, Metrics
+from isaaclab_bench.analysis.judging import ALPHA, MOST_REPEATS
 from isaaclab_bench.analysis.matching import match
 from isaaclab_bench.analysis.metric_comparison import compare_metric
 from isaaclab_bench.analysis.runs import Run, Sources, by_workload, distinct_runs, titles, version_differences
+from isaaclab_bench.analysis.sequential import alpha_per_look
 from isaaclab_bench.analysis.verdicts import Comparison, WorkloadComparison, worst
+from isaaclab_bench.schema.workload import Workload
 
 _Sides = tuple[Sequence[Run], Sequence[Run]]
+_MANY_REPEATS = 20
 
 
 def _criteria_for(sides: _Sides, criteria: Criteria) -> list[Criterion]:
@@ -56,6 +61,22 @@ def _compare_workload(
     )
 
 
+def _incomparable(title: str, baseline: Workload, candidate: Workload, criteria: Criteria) -> WorkloadComparison:
+    differences = baseline.differences(candidate)
+    obstacles = [each.name for each in differences if each.name not in criteria.allowed]
+    advice = f"If that is on purpose, add --allow_different {','.join(obstacles)}"
+    notes = (advice,) if {*obstacles} <= {*ALLOWABLE} else ()
+    return WorkloadComparison(title, baseline, "not_comparable", differences=differences, notes=notes)
+
+
+def _is_too_noisy(workload: WorkloadComparison) -> bool:
+    """Whether the spread is what keeps it open, and a few more runs would not help."""
+    metric = workload.metrics[0]
+    if metric.verdict != "inconclusive" or metric.low is None or metric.high is None:
+        return False
+    return metric.high - metric.low > 4 * metric.threshold and (metric.more_repeats or MOST_REPEATS) > _MANY_REPEATS
+
+
 def _uncounted(workloads: Sequence[WorkloadComparison], criteria: Criteria) -> list[str]:
     names = [metric.name for workload in workloads for metric in workload.metrics]
     absent = criteria.absent_from(names) if names else []
@@ -95,6 +116,10 @@ def _each_run_once(baseline: list[Run], candidate: list[Run]) -> tuple[list[Run]
 
 
 def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) -> Comparison:
+    if (pairs := in_pairs(baseline, candidate)) and (place := baseline[0].ab):
+        paired = compare_pairs(*pairs, criteria, alpha_per_look(place.max_pairs))
+        note = f"The runs are {plural(len(baseline), 'pair')} of one A/B test, and are judged in pairs, as `ab` does."
+        return replace(paired, notes=(*paired.notes, note))
     baseline, candidate, notes = _each_run_once(baseline, candidate)
     failures = failures_of(candidate, "candidate") if candidate else ["The candidate holds no run."]
     old, new = (by_workload(run for run in side if run.status == "completed") for side in (baseline, candidate))
@@ -124,10 +149,9 @@ def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) 
     workloads = [
         _compare_workload(names[sides[1][0].workload], sides, chosen, alpha, False) for sides, chosen in planned
     ]
-    workloads += [
-        WorkloadComparison(names[first], first, "not_comparable", differences=first.differences(second))
-        for first, second in found.incomparable
-    ]
+    if any(map(_is_too_noisy, workloads)):
+        notes.append("The runs vary widely. Longer runs, a quieter machine or `ab` would narrow the interval.")
+    workloads += [_incomparable(names[first], first, second, criteria) for first, second in found.incomparable]
     notes += _uncounted(workloads, criteria)
     verdict = "regression" if failures else worst([each.verdict for each in workloads])
     return Comparison(verdict, 1 - alpha, tuple(workloads), tuple(failures), tuple(notes))
@@ -157,4 +181,4 @@ def compare(
     as `physics_backend` or `gpu`.
     """
     criteria = Criteria(threshold, metrics, allow_different)
-    return compare_runs(distinct_runs(baseline), distinct_runs(candidate), criteria)
+    return compare_runs(sides_apart(distinct_runs(baseline)), sides_apart(distinct_runs(candidate)), criteria)

@@ -6,13 +6,14 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
+from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.ab_place import SIDES
 from isaaclab_bench.analysis.criteria import Criterion
 from isaaclab_bench.analysis.judging import MOST_REPEATS, Verdict, judge
 from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.analysis.verdicts import MetricComparison
 
 _TIME_TO_SUCCESS = "time_to_success_s"
-_SIDES = ("baseline", "candidate")
 
 
 def _why_not(name: str, sides: Sequence[Sequence[Run]], counts: Sequence[int], *, is_headline: bool) -> str | None:
@@ -21,7 +22,7 @@ def _why_not(name: str, sides: Sequence[Sequence[Run]], counts: Sequence[int], *
         return "the two tools measure it differently"
     if name == _TIME_TO_SUCCESS and all(run.target for run in runs) and any(counts):
         return None if len({run.target for run in runs}) == 1 else "the runs have different targets"
-    lacking = [side for side, count in zip(_SIDES, counts, strict=True) if not count]
+    lacking = [side for side, count in zip(SIDES, counts, strict=True) if not count]
     return f"not measured in the {' or the '.join(lacking)}" if lacking else None
 
 
@@ -36,12 +37,13 @@ def _censored(totals: Sequence[int], counts: Sequence[int], alpha: float) -> tup
 
 
 def _note(verdict: Verdict, counts: Sequence[int], more_repeats: int | None) -> str:
-    single = [side for side, count in zip(_SIDES, counts, strict=True) if count == 1]
+    single = [side for side, count in zip(SIDES, counts, strict=True) if count == 1]
     notes = [f"one run has no spread ({' and '.join(single)})"] if single else []
     if verdict == "not_comparable":
         notes.append("the baseline's mean is 0, so there is no ratio")
     elif verdict == "inconclusive" and more_repeats:
-        notes.append(f"{'at least' if len(single) == 2 else 'about'} {more_repeats} more a side would settle it")
+        about = "at least" if len(single) == 2 else "about"
+        notes.append(f"{about} {plural(more_repeats, 'more run')} a side would settle it")
     elif verdict == "inconclusive":
         notes.append(f"so near the threshold that {MOST_REPEATS:,} more runs would not settle it")
     return "; ".join(notes)

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.ab_place import AbPlace
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.schema import BenchmarkBundle, BundleError, check_path
 from isaaclab_bench.schema.fields import instant
@@ -40,6 +41,7 @@ class Run:
     commit: str | None
     is_ours: bool
     is_disturbed: bool
+    ab: AbPlace | None
 
     @property
     def headline(self) -> float | None:
@@ -83,6 +85,7 @@ def run_of(bundle: BenchmarkBundle) -> Run:
         commit=checkout.commit if checkout else bundle.versions.git_commit,
         is_ours=is_ours(bundle),
         is_disturbed=bool(evidence and evidence.disturbances),
+        ab=AbPlace.from_labels(evidence.labels) if evidence else None,
     )
 
 

@@ -28,7 +28,7 @@ def headline(comparison: Comparison) -> str:
 def method(comparison: Comparison) -> str:
     return (
         f"Ratios are candidate over baseline, with {comparison.confidence * 100:.5g}% intervals. "
-        "A verdict in brackets does not count."
+        "Means are geometric, except a return's. A verdict in brackets does not count."
     )
 
 

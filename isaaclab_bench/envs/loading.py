@@ -25,7 +25,7 @@ class _TaskPackage:
     title: str
     id_prefix: str
     module: str
-    distribution: str
+    advice: str
     registrations: tuple[Callable[[], None], ...]
 
 
@@ -33,10 +33,10 @@ _ISAAC_LAB = _TaskPackage(
     "Isaac Lab",
     "isaac",
     "isaaclab_tasks",
-    "isaaclab",
+    "Set it up by its own guide, and install isaaclab-bench in that environment.",
     (registries.register_isaac_lab_tasks, registries.register_further_isaac_lab_tasks),
 )
-_MJLAB = _TaskPackage("mjlab", "mjlab", "mjlab", "mjlab", (registries.register_mjlab_tasks,))
+_MJLAB = _TaskPackage("mjlab", "mjlab", "mjlab", "Run: pip install mjlab", (registries.register_mjlab_tasks,))
 
 
 def load_engine(options: EnvOptions) -> Engine:
@@ -129,6 +129,4 @@ def _known_ids() -> list[str]:
 
 
 def _not_installed(package: _TaskPackage, task: str) -> UsageError:
-    return UsageError(
-        f"The task {task} needs {package.title}, which is not installed. Run: pip install {package.distribution}"
-    )
+    return UsageError(f"The task {task} needs {package.title}, which is not installed. {package.advice}")

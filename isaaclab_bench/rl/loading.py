@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
+from isaaclab_bench.envs.modules import is_installed
 from isaaclab_bench.envs.options import AgentChoice
 from isaaclab_bench.envs.overrides import Override, agreed, apply_override
 from isaaclab_bench.envs.protocol import AgentSource, Engine
-from isaaclab_bench.errors import UsageError, import_extra
+from isaaclab_bench.errors import UsageError, missing_extra
 from isaaclab_bench.rl.settings import Settings
 
 if TYPE_CHECKING:
@@ -19,8 +20,13 @@ if TYPE_CHECKING:
 _PACKAGES = {"rsl_rl": "rsl_rl", "rl_games": "rl_games", "skrl": "skrl", "sb3": "stable_baselines3"}
 
 
+def require_library(library: str) -> None:
+    """Without importing it, which comes after the task's own imports and is timed apart from them."""
+    if not is_installed(_PACKAGES[library]):
+        raise missing_extra(_PACKAGES[library], extra=library.replace("_", "-"), needed_for=f"--rl_library {library}")
+
+
 def import_trainer(library: str) -> type[Trainer]:
-    import_extra(_PACKAGES[library], extra=library.replace("_", "-"), needed_for=f"--rl_library {library}")
     trainer: type[Trainer] = importlib.import_module(f"isaaclab_bench.rl.libraries.{library}").TRAINER
     return trainer
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.ab_place import SIDES, AbPlace
 from isaaclab_bench.analysis.comparison import compare_pairs, failures_of
 from isaaclab_bench.analysis.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.runs import Run, run_of
@@ -22,7 +23,6 @@ from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.preparation import SEED_LIMIT, prepare, whole
 from isaaclab_bench.workflows.requests import asks_for_diagnostic
 
-SIDES = ("baseline", "candidate")
 DEFAULT_MAX_PAIRS = 16
 
 
@@ -55,8 +55,9 @@ def _prepared(baseline: Variant, candidate: Variant) -> dict[str, Variant]:
 
 
 class _Pairs:
-    def __init__(self, variants: dict[str, Variant], listeners: Listeners) -> None:
+    def __init__(self, variants: dict[str, Variant], max_pairs: int, listeners: Listeners) -> None:
         self._variants = variants
+        self._max_pairs = max_pairs
         self._listeners = listeners
         self._runs_elsewhere = any(each.python or each.directory for each in variants.values())
         self.folder = variants["baseline"].request.output.path.absolute() / get_default_output_filename("ab")
@@ -70,7 +71,8 @@ class _Pairs:
         assert request.seed is not None, "a prepared request has a seed"
         formatters = tuple(dict.fromkeys(("schema", *request.output.formatters)))
         output = dataclasses.replace(request.output, path=folder / side, formatters=formatters)
-        request = dataclasses.replace(request, seed=(request.seed + index) % SEED_LIMIT, output=output)
+        labels = {**request.labels, **AbPlace(self.folder.name, side, index + 1, self._max_pairs).labels()}
+        request = dataclasses.replace(request, seed=(request.seed + index) % SEED_LIMIT, output=output, labels=labels)
         with self._listeners(f"{title}, {side}") as listener:
             if not self._runs_elsewhere:
                 return run_of(bundle_of(request, listener))
@@ -94,7 +96,7 @@ class _Pairs:
 def _execute(
     variants: dict[str, Variant], criteria: Criteria, max_pairs: int, budget_s: float, listeners: Listeners
 ) -> AbResult:
-    pairs, began = _Pairs(variants, listeners), time.monotonic()
+    pairs, began = _Pairs(variants, max_pairs, listeners), time.monotonic()
     # It fills the caches, which would otherwise be cold for the first variant alone.
     pairs.run_pair(0, is_warm_up=True)
     count, why_stopped = 0, ""

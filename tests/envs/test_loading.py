@@ -53,7 +53,10 @@ def test_a_task_that_does_not_exist_is_refused(configure, refusal, task, cause):
 
 @pytest.mark.parametrize(
     ("task", "module", "command"),
-    [("Isaac-Ant", "isaaclab_tasks", "pip install isaaclab"), ("Mjlab-Ant", "mjlab", "pip install mjlab")],
+    [
+        ("Isaac-Ant", "isaaclab_tasks", "install isaaclab-bench in that environment"),
+        ("Mjlab-Ant", "mjlab", "pip install mjlab"),
+    ],
 )
 def test_a_missing_engine_says_what_to_install(configure, refusal, monkeypatch, task, module, command):
     monkeypatch.setitem(sys.modules, module, None)

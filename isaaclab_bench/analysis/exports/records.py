@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from isaaclab_bench.analysis.ab_sides import sides_apart
 from isaaclab_bench.analysis.exports.names import benchmark_name
 from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, each_once, run_of
 from isaaclab_bench.schema import BenchmarkBundle
@@ -32,6 +33,7 @@ def _row(bundle: BenchmarkBundle) -> Row:
 def distinct_rows(sources: Sources) -> list[Row]:
     """Each run once, oldest first."""
     rows = each_once(map(_row, bundles_in(sources)), lambda row: row.run)
+    rows = [replace(row, run=run) for row, run in zip(rows, sides_apart([row.run for row in rows]), strict=True)]
     return sorted(rows, key=lambda row: (row.run.started, repr(row.run.identity)))
 
 

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis import wording
+from isaaclab_bench.analysis.ab_sides import is_one_test, sides_apart
 from isaaclab_bench.analysis.comparison import compare_runs
 from isaaclab_bench.analysis.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.history import history_of
 from isaaclab_bench.analysis.report.groups import groups_of
 from isaaclab_bench.analysis.report.page import render
-from isaaclab_bench.analysis.report.records import distinct_records
+from isaaclab_bench.analysis.report.records import Record, distinct_records
 from isaaclab_bench.analysis.report.sections import changes, costs, courses, inventory, throughput
-from isaaclab_bench.analysis.runs import Sources, distinct_runs
+from isaaclab_bench.analysis.runs import Run, Sources, distinct_runs
 from isaaclab_bench.analysis.verdicts import Comparison
 from isaaclab_bench.errors import UsageError
 
@@ -42,6 +43,18 @@ def _require_output(path: Path) -> None:
         raise UsageError(f"Will not replace {path} with a report: its name does not end in .html.")
 
 
+def _sides(bundles: Sources, baseline: Sources | None) -> tuple[list[Record], list[Run] | None]:
+    """What to report on, and what to compare it with."""
+    if not (records := distinct_records(bundles)):
+        raise UsageError("There is no bundle to report on.")
+    runs = [record.run for record in records]
+    if baseline is None and is_one_test(runs):
+        candidate = [record for record in records if record.run.ab and record.run.ab.side == "candidate"]
+        return candidate, [run for run in runs if run.ab and run.ab.side == "baseline"]
+    records = [replace(record, run=run) for record, run in zip(records, sides_apart(runs), strict=True)]
+    return records, None if baseline is None else sides_apart(distinct_runs(baseline))
+
+
 def write_report(
     bundles: Sources,
     output: str | os.PathLike[str],
@@ -54,17 +67,17 @@ def write_report(
 ) -> ReportResult:
     """Write one HTML file that needs no network, from bundles, files or folders.
 
-    With a `baseline`, it also holds what `compare` says, under `threshold`, `metrics` and `allow_different`.
+    With a `baseline`, it also holds what `compare` says, under `threshold`, `metrics` and `allow_different`. The
+    runs of one A/B test bring their own baseline.
     """
     path, criteria = Path(output), Criteria(threshold, metrics, allow_different)
-    if baseline is None and (metrics or criteria.allowed):
-        raise UsageError("A metric or an allowed difference has no effect without a baseline.")
     _require_output(path)
-    if not (records := distinct_records(bundles)):
-        raise UsageError("There is no bundle to report on.")
+    records, baseline_runs = _sides(bundles, baseline)
+    if baseline_runs is None and (metrics or criteria.allowed):
+        raise UsageError("A metric or an allowed difference has no effect without a baseline.")
     runs = [record.run for record in records]
     failed = [run for run in runs if run.status != "completed"]
-    compared = None if baseline is None else compare_runs(distinct_runs(baseline), runs, criteria)
+    compared = None if baseline_runs is None else compare_runs(baseline_runs, runs, criteria)
     histories = history_of(runs)
     groups = groups_of(records, histories)
     candidates = (

@@ -23,7 +23,7 @@ from isaaclab_bench.measure.step_calls import StepCalls
 from isaaclab_bench.measure.timers import CallTimer
 from isaaclab_bench.rl import reports
 from isaaclab_bench.rl.arguments import parse_backend_args
-from isaaclab_bench.rl.loading import agent_choice, configured_trainer, import_trainer
+from isaaclab_bench.rl.loading import agent_choice, configured_trainer, import_trainer, require_library
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkTrainingRequest
 from isaaclab_bench.workflows.worker.agent_options import extras_of, run_folder, task_folder
@@ -160,6 +160,7 @@ def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
     choice, folder = agent_choice(request.backend, request.agent, options), run_folder(request, options)
     overrides, extras = [Override.of(token) for token in request.hydra_args], extras_of(request, folder)
     for_env = tuple(each.token for each in overrides if not each.is_for_agent)
+    require_library(request.backend)
     engine = session.load(dataclasses.replace(session.env_options(), overrides=for_env, agent=choice, extras=extras))
     with session.phase("library_imports"), _joining_ranks(request):
         kind = import_trainer(request.backend)
