@@ -35,14 +35,16 @@ def test_a_missing_partner_ends_the_pairing():
     assert compare(side("baseline", BASELINE), side("candidate", CANDIDATE[:3])).verdict == "inconclusive"
 
 
-def test_a_report_of_one_test_holds_its_verdict_and_its_candidate():
-    result = write_report([*side("baseline", BASELINE), *side("candidate", CANDIDATE)], "ab.html", metrics=["memory"])
+def test_a_report_of_one_test_holds_its_verdict_and_its_candidate(tmp_path):
+    result = write_report(
+        [*side("baseline", BASELINE), *side("candidate", CANDIDATE)], tmp_path / "ab.html", metrics=["memory"]
+    )
     assert (result.comparison.verdict, result.runs, result.workloads) == ("regression", 4, 1)
 
 
-def test_among_other_runs_its_sides_are_never_averaged():
+def test_among_other_runs_its_sides_are_never_averaged(tmp_path):
     mixed = [*side("baseline", BASELINE), *side("candidate", CANDIDATE), *runs([5000])]
-    result = write_report(mixed, "all.html")
+    result = write_report(mixed, tmp_path / "all.html")
     assert (result.comparison, result.workloads) == (None, 3)
     assert [[round(point.value) for point in each.points] for each in history(mixed)] == [
         [*BASELINE],

@@ -108,7 +108,14 @@ def test_another_workload_or_hardware_is_named_and_can_be_allowed(changes, name)
     old, new = runs(around(1000)), runs(around(500), changes)
     found = compare(old, new)
     assert (found.verdict, [each.name for each in found.workloads[0].differences]) == ("not_comparable", [name])
+    assert found.workloads[0].notes == (f"If that is on purpose, add --allow_different {name}",)
     assert compare(old, new, allow_different=[name]).verdict == "regression"
+
+
+@pytest.mark.parametrize(("noise", "is_advised"), [(0.2, True), (0.02, False)])
+def test_ab_is_advised_where_the_spread_is_too_wide_for_more_repeats(noise, is_advised):
+    found = compare(runs(around(1000, noise=noise)), runs(around(1000, noise=noise)))
+    assert (found.verdict, any("vary widely" in note for note in found.notes)) == ("inconclusive", is_advised)
 
 
 def test_the_host_name_the_seed_and_the_spelling_of_a_preset_are_no_difference():

@@ -91,6 +91,13 @@ def test_a_missing_extra_is_refused_with_the_command_that_installs_it(bench, mon
     assert 'pip install ".[torch]"' in bench("runtime", "--task", "Bench-Cartpole-v0").refusal()
 
 
+def test_a_missing_rl_library_is_named_first_since_its_extra_brings_torch(bench, monkeypatch):
+    for module in ("torch", "rsl_rl"):
+        monkeypatch.setitem(sys.modules, module, None)
+    outcome = bench("training", "--rl_library", "rsl_rl", "--task", "Bench-Cartpole-v0", "--in_process")
+    assert 'pip install ".[rsl-rl]"' in outcome.refusal()
+
+
 @pytest.mark.parametrize("fields", [{"num_envs": "4"}, {"num_steps": True}, {"presets": "newton"}, {"output": "out"}])
 def test_a_bad_request_is_a_value_error_that_names_the_field(fields):
     with pytest.raises(UsageError, match=next(iter(fields))):

@@ -58,6 +58,9 @@ def test_a_tenth_slower_is_caught_while_a_load_comes_and_goes(bench, loaded, sta
     assert [len(read_bundles(Path(result["folder"], side))) for side in ("baseline", "candidate")] == [
         result["pairs"]
     ] * 2
+    later = bench("compare", *(Path(result["folder"], side) for side in ("baseline", "candidate")), "--json").json()
+    assert later["workloads"] == result["workloads"]
+    assert bench("report", result["folder"], "--output", "ab.html", "--json").json()["verdict"] == "regression"
 
 
 @pytest.mark.slow
