@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from isaaclab_bench.analysis.ab_place import SIDES
 from isaaclab_bench.analysis.runs import Run
@@ -25,16 +24,3 @@ def in_pairs(baseline: Sequence[Run], candidate: Sequence[Run]) -> tuple[list[Ru
     if not is_unmixed or old.keys() != new.keys() or len(runs) != 2 * len(old):
         return None
     return [old[pair] for pair in sorted(old)], [new[pair] for pair in sorted(old)]
-
-
-def sides_apart(runs: Sequence[Run]) -> list[Run]:
-    """Two checkouts run the same workload, but a mean over both describes neither. The side becomes an option."""
-    seen = {(run.ab.test, run.ab.side, run.workload) for run in runs if run.ab}
-
-    def apart(run: Run) -> Run:
-        if run.ab is None or not all((run.ab.test, side, run.workload) in seen for side in SIDES):
-            return run
-        options = (*(run.workload.options or ()), f"ab_side={run.ab.side}")
-        return replace(run, workload=replace(run.workload, options=options))
-
-    return list(map(apart, runs))

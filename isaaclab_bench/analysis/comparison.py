@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_sides import in_pairs, sides_apart
+from isaaclab_bench.analysis.ab_sides import in_pairs
 from isaaclab_bench.analysis.criteria import ALLOWABLE, Criteria, Criterion, Metrics
 from isaaclab_bench.analysis.judging import ALPHA, MOST_REPEATS
-from isaaclab_bench.analysis.matching import match
+from isaaclab_bench.analysis.matching import match, obstacles
 from isaaclab_bench.analysis.metric_comparison import compare_metric
 from isaaclab_bench.analysis.runs import Run, Sources, by_workload, distinct_runs, titles, version_differences
 from isaaclab_bench.analysis.sequential import alpha_per_look
@@ -63,9 +63,10 @@ def _compare_workload(
 
 def _incomparable(title: str, baseline: Workload, candidate: Workload, criteria: Criteria) -> WorkloadComparison:
     differences = baseline.differences(candidate)
-    obstacles = [each.name for each in differences if each.name not in criteria.allowed]
-    advice = f"If that is on purpose, add --allow_different {','.join(obstacles)}"
-    notes = (advice,) if {*obstacles} <= {*ALLOWABLE} else ()
+    blocking = obstacles(baseline, candidate, criteria.allowed)
+    allowable = [name for name in ALLOWABLE if name in blocking]
+    advice = f"If that is on purpose, add --allow_different {','.join(allowable)}"
+    notes = (advice,) if blocking == {*allowable} else ()
     return WorkloadComparison(title, baseline, "not_comparable", differences=differences, notes=notes)
 
 
@@ -181,4 +182,4 @@ def compare(
     as `physics_backend` or `gpu`.
     """
     criteria = Criteria(threshold, metrics, allow_different)
-    return compare_runs(sides_apart(distinct_runs(baseline)), sides_apart(distinct_runs(candidate)), criteria)
+    return compare_runs(distinct_runs(baseline), distinct_runs(candidate), criteria)

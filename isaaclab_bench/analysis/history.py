@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from isaaclab_bench.analysis.ab_sides import sides_apart
 from isaaclab_bench.analysis.criteria import MEASURES, checked_threshold
 from isaaclab_bench.analysis.intervals import Sample
 from isaaclab_bench.analysis.runs import Run, Sources, by_workload, distinct_runs, titles, version_differences
@@ -99,4 +98,4 @@ def history_of(runs: Sequence[Run], threshold: float = DEFAULT_THRESHOLD) -> lis
 def history(bundles: Sources, threshold: float = DEFAULT_THRESHOLD) -> list[WorkloadHistory]:
     """For each workload and hardware, the points at which its headline figure shifted by `threshold` or more."""
     checked = checked_threshold("threshold", threshold)
-    return history_of(sides_apart(distinct_runs(bundles)), checked)
+    return history_of(distinct_runs(bundles), checked)

@@ -20,13 +20,13 @@ class Matching:
     new: list[Workload] = field(default_factory=list)
 
 
-def _obstacles(old: Workload, new: Workload, allowed: Collection[str]) -> set[str]:
+def obstacles(old: Workload, new: Workload, allowed: Collection[str]) -> set[str]:
     return {difference.name for difference in old.differences(new) if difference.name not in allowed}
 
 
 def _nearest(old: Workload, others: Iterable[Workload], allowed: Collection[str]) -> Workload | None:
     def distance(new: Workload) -> tuple[bool, int]:
-        return new.kind != old.kind, len(_obstacles(old, new, allowed) - _CIRCUMSTANCES)
+        return new.kind != old.kind, len(obstacles(old, new, allowed) - _CIRCUMSTANCES)
 
     return min(others, key=distance, default=None)
 
@@ -50,15 +50,15 @@ class _Index:
 def match(baseline: Collection[Workload], candidate: Collection[Workload], allowed: Collection[str]) -> Matching:
     found, index, unmatched = Matching(), _Index(candidate, allowed), []
     for old in baseline:
-        partners = [old] if old in candidate else [new for new in index.near(old) if not _obstacles(old, new, allowed)]
+        partners = [old] if old in candidate else [new for new in index.near(old) if not obstacles(old, new, allowed)]
         found.pairs += [(old, new) for new in partners]
         unmatched += [old] * (not partners)
     compared = _Index((old for old, _ in found.pairs), allowed)
     for old in unmatched:
-        if any(_obstacles(old, other, allowed) <= _CIRCUMSTANCES for other in compared.near(old)):
+        if any(obstacles(old, other, allowed) <= _CIRCUMSTANCES for other in compared.near(old)):
             continue  # The baseline has it from several machines, and one of them is the candidate's.
         nearest = _nearest(old, index.near(old) or candidate, allowed)
-        if nearest is not None and (not found.pairs or _obstacles(old, nearest, allowed) <= _CIRCUMSTANCES):
+        if nearest is not None and (not found.pairs or obstacles(old, nearest, allowed) <= _CIRCUMSTANCES):
             found.incomparable.append((old, nearest))
         else:
             found.missing.append(old)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypeVar
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_place import AbPlace
+from isaaclab_bench.analysis.ab_place import SIDES, AbPlace
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.schema import BenchmarkBundle, BundleError, check_path
 from isaaclab_bench.schema.fields import instant
@@ -113,8 +113,21 @@ def each_once(items: Iterable[_Item], run_in: Callable[[_Item], Run]) -> list[_I
     return list(kept.values())
 
 
+def sides_apart(runs: Sequence[Run]) -> list[Run]:
+    """Two checkouts run the same workload, but a mean over both describes neither. The side becomes an option."""
+    seen = {(run.ab.test, run.ab.side, run.workload) for run in runs if run.ab}
+
+    def apart(run: Run) -> Run:
+        if run.ab is None or not all((run.ab.test, side, run.workload) in seen for side in SIDES):
+            return run
+        options = (*(run.workload.options or ()), f"ab_side={run.ab.side}")
+        return replace(run, workload=replace(run.workload, options=options))
+
+    return list(map(apart, runs))
+
+
 def distinct_runs(sources: Sources) -> list[Run]:
-    return each_once(map(run_of, bundles_in(sources)), lambda run: run)
+    return sides_apart(each_once(map(run_of, bundles_in(sources)), lambda run: run))
 
 
 def versions_seen(runs: Iterable[Run]) -> dict[str, list[str]]:

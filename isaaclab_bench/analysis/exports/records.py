@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from isaaclab_bench.analysis.ab_sides import sides_apart
 from isaaclab_bench.analysis.exports.names import benchmark_name
-from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, each_once, run_of
+from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, each_once, run_of, sides_apart
 from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.schema.workload import FIELDS, shown
 

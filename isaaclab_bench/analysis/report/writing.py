@@ -10,7 +10,7 @@ from pathlib import Path
 from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis import wording
-from isaaclab_bench.analysis.ab_sides import is_one_test, sides_apart
+from isaaclab_bench.analysis.ab_sides import is_one_test
 from isaaclab_bench.analysis.comparison import compare_runs
 from isaaclab_bench.analysis.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.history import history_of
@@ -18,7 +18,7 @@ from isaaclab_bench.analysis.report.groups import groups_of
 from isaaclab_bench.analysis.report.page import render
 from isaaclab_bench.analysis.report.records import Record, distinct_records
 from isaaclab_bench.analysis.report.sections import changes, costs, courses, inventory, throughput
-from isaaclab_bench.analysis.runs import Run, Sources, distinct_runs
+from isaaclab_bench.analysis.runs import Run, Sources, distinct_runs, sides_apart
 from isaaclab_bench.analysis.verdicts import Comparison
 from isaaclab_bench.errors import UsageError
 
@@ -52,7 +52,7 @@ def _sides(bundles: Sources, baseline: Sources | None) -> tuple[list[Record], li
         candidate = [record for record in records if record.run.ab and record.run.ab.side == "candidate"]
         return candidate, [run for run in runs if run.ab and run.ab.side == "baseline"]
     records = [replace(record, run=run) for record, run in zip(records, sides_apart(runs), strict=True)]
-    return records, None if baseline is None else sides_apart(distinct_runs(baseline))
+    return records, None if baseline is None else distinct_runs(baseline)
 
 
 def write_report(
