@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.figures import report
-from isaaclab_bench.recorders.host import cpu_name
+from isaaclab_bench.machine.cpu import cpu_name
 
 SUITES = ("overhead", "cartpole", "reading", "scale", "ab_under_load", "verdicts")
 ROOT = str(Path(__file__).parents[1])

@@ -14,7 +14,7 @@ import isaaclab_bench as bench
 from benchmarks.figures import Figure
 from benchmarks.rounds import COMMAND, interleaved, median_ratio, peak_megabytes, run
 from isaaclab_bench.cli.progress import run_listener
-from isaaclab_bench.sweeps.sweep import open_sweep
+from isaaclab_bench.experiments.sweep.runner import open_sweep
 
 SIZES = (1000, 10_000)
 WORKLOADS = 10

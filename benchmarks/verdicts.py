@@ -9,10 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.figures import Figure
-from isaaclab_bench.analysis.judging import ALPHA, judge
-from isaaclab_bench.analysis.sequential import alpha_per_look, looks
-from isaaclab_bench.analysis.shifts import find_shifts, without_outliers
-from isaaclab_bench.sweeps.ab import DEFAULT_MAX_PAIRS
+from isaaclab_bench.analysis.ab_tests import alpha_per_analysis, interim_analyses
+from isaaclab_bench.analysis.comparison.judging import judge
+from isaaclab_bench.analysis.history import find_shifts, without_outliers
+from isaaclab_bench.analysis.intervals import ALPHA
+from isaaclab_bench.experiments.ab import DEFAULT_MAX_PAIRS
 
 NOISES = (0.01, 0.026, 0.05, 0.13)
 COUNTS = ((3, 3), (5, 5), (10, 10), (3, 10), (10, 3))
@@ -39,12 +40,12 @@ class Simulation:
     def sequential(self, ratio: float, noise: float) -> dict[str, float]:
         """The same for an A/B test, which stops at the first look that settles it."""
         found: Counter[str] = Counter()
-        alpha = alpha_per_look(DEFAULT_MAX_PAIRS)
+        alpha = alpha_per_analysis(DEFAULT_MAX_PAIRS)
         for _ in range(self._trials):
             old, new = self._runs(1, noise, DEFAULT_MAX_PAIRS), self._runs(ratio, noise, DEFAULT_MAX_PAIRS)
             verdicts = (
                 judge(old[:n], new[:n], threshold=THRESHOLD, alpha=alpha, paired=True).verdict
-                for n in looks(DEFAULT_MAX_PAIRS)
+                for n in interim_analyses(DEFAULT_MAX_PAIRS)
             )
             found[next((verdict for verdict in verdicts if verdict != "inconclusive"), "inconclusive")] += 1
         return {verdict: found[verdict] / self._trials for verdict in ("regression", "unchanged")}

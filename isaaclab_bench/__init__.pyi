@@ -9,9 +9,15 @@ from . import (
     schema as schema,
     serialize as serialize,
 )
+from ._files import get_default_output_filename as get_default_output_filename
 from ._version import __version__ as __version__
-from .analysis.comparison import compare as compare
-from .analysis.exports.records import to_records as to_records
+from .analysis.comparison.verdicts import (
+    Comparison as Comparison,
+    MetricComparison as MetricComparison,
+    WorkloadComparison as WorkloadComparison,
+)
+from .analysis.comparison.workloads import compare as compare
+from .analysis.exports.tables import to_records as to_records
 from .analysis.history import (
     HistoryPoint as HistoryPoint,
     Shift as Shift,
@@ -19,25 +25,22 @@ from .analysis.history import (
     history as history,
 )
 from .analysis.report.writing import ReportResult as ReportResult, write_report as write_report
-from .analysis.verdicts import (
-    Comparison as Comparison,
-    MetricComparison as MetricComparison,
-    WorkloadComparison as WorkloadComparison,
-)
-from .cli.entry_points import (
+from .cli.dispatch import (
     run_benchmark_cli as run_benchmark_cli,
     run_play_cli as run_play_cli,
     run_training_cli as run_training_cli,
 )
-from .envs.options import BenchmarkLauncherConfig as BenchmarkLauncherConfig, BenchmarkVisualizer as BenchmarkVisualizer
 from .errors import UsageError as UsageError
-from .formats.names import (
-    BenchmarkFormatter as BenchmarkFormatter,
-    get_default_output_filename as get_default_output_filename,
+from .experiments.ab import AbResult as AbResult, run_ab as run_ab
+from .experiments.sweep.runner import plan_sweep as plan_sweep, run_sweep as run_sweep
+from .experiments.sweep.summary import (
+    Saturation as Saturation,
+    SweepCell as SweepCell,
+    SweepResult as SweepResult,
+    SweepRun as SweepRun,
 )
-from .measure.phases import TestPhase as TestPhase
-from .measure.profiling import parse_cprofile_stats as parse_cprofile_stats
-from .measure.records import (
+from .experiments.variants import Variant as Variant
+from .formats.records import (
     BooleanMeasurement as BooleanMeasurement,
     DictMeasurement as DictMeasurement,
     DictMetadata as DictMetadata,
@@ -50,12 +53,28 @@ from .measure.records import (
     SingleMeasurement as SingleMeasurement,
     StatisticalMeasurement as StatisticalMeasurement,
     StringMetadata as StringMetadata,
+    TestPhase as TestPhase,
 )
-from .measure.success import SuccessRateTracker as SuccessRateTracker
+from .measure.episodes import SuccessRateTracker as SuccessRateTracker
+from .measure.profiling import parse_cprofile_stats as parse_cprofile_stats
+from .options.requests import (
+    BenchmarkFormatter as BenchmarkFormatter,
+    BenchmarkLauncherConfig as BenchmarkLauncherConfig,
+    BenchmarkOutputConfig as BenchmarkOutputConfig,
+    BenchmarkPlayRequest as BenchmarkPlayRequest,
+    BenchmarkRequest as BenchmarkRequest,
+    BenchmarkRlLibrary as BenchmarkRlLibrary,
+    BenchmarkRuntimeRequest as BenchmarkRuntimeRequest,
+    BenchmarkStartupRequest as BenchmarkStartupRequest,
+    BenchmarkTrainingRequest as BenchmarkTrainingRequest,
+    BenchmarkVisualizer as BenchmarkVisualizer,
+)
 from .producers.benchmark import BaseIsaacLabBenchmark as BaseIsaacLabBenchmark
 from .producers.core import OutputError as OutputError
-from .producers.isaacsim.benchmark import BaseIsaacBenchmark as BaseIsaacBenchmark
-from .producers.isaacsim.benchmark_async import BaseIsaacBenchmarkAsync as BaseIsaacBenchmarkAsync
+from .producers.isaacsim.benchmark import (
+    BaseIsaacBenchmark as BaseIsaacBenchmark,
+    BaseIsaacBenchmarkAsync as BaseIsaacBenchmarkAsync,
+)
 from .producers.isaacsim.registry import (
     DEFAULT_RECORDERS as DEFAULT_RECORDERS,
     InputContext as InputContext,
@@ -76,7 +95,6 @@ from .producers.methods import (
     MethodBenchmarkRunnerConfig as MethodBenchmarkRunnerConfig,
 )
 from .recorders import BenchmarkMonitor as BenchmarkMonitor
-from .rl.arguments import BenchmarkRlLibrary as BenchmarkRlLibrary
 from .schema import (
     SCHEMA_VERSION as SCHEMA_VERSION,
     BenchmarkBundle as BenchmarkBundle,
@@ -113,23 +131,6 @@ from .schema import (
     write_bundle_file as write_bundle_file,
 )
 from .schema.draft import MeanStdPeak as MeanStdPeak, StartupRunIdentity as StartupRunIdentity
-from .sweeps.ab import AbResult as AbResult, run_ab as run_ab
-from .sweeps.summary import (
-    Saturation as Saturation,
-    SweepCell as SweepCell,
-    SweepResult as SweepResult,
-    SweepRun as SweepRun,
-)
-from .sweeps.sweep import plan_sweep as plan_sweep, run_sweep as run_sweep
-from .sweeps.variants import Variant as Variant
-from .workflows.requests import (
-    BenchmarkOutputConfig as BenchmarkOutputConfig,
-    BenchmarkPlayRequest as BenchmarkPlayRequest,
-    BenchmarkRequest as BenchmarkRequest,
-    BenchmarkRuntimeRequest as BenchmarkRuntimeRequest,
-    BenchmarkStartupRequest as BenchmarkStartupRequest,
-    BenchmarkTrainingRequest as BenchmarkTrainingRequest,
-)
 from .workflows.results import (
     BenchmarkError as BenchmarkError,
     BenchmarkInterrupted as BenchmarkInterrupted,

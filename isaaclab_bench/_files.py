@@ -4,8 +4,10 @@ import errno
 import os
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
+from isaaclab_bench._text import file_name_part
 from isaaclab_bench.errors import UsageError
 
 
@@ -61,3 +63,8 @@ def require_writable_file(path: Path) -> None:
     if path.exists() and not path.is_file():  # Replacing a device such as /dev/null would destroy it.
         raise UsageError(f"Cannot write the file {path}: it is a folder or a device.")
     require_writable_folder(path.parent)
+
+
+def get_default_output_filename(prefix: str = "benchmark") -> str:
+    """A file name without extension that no other run has: the prefix, the local time and eight random digits."""
+    return f"{file_name_part(prefix)}_{datetime.now():%Y-%m-%d_%H-%M-%S-%f}_{os.urandom(4).hex()}"

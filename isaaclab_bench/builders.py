@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import PrivateAttr
 
 from isaaclab_bench.measure.aggregates import ema, mean_std_peak, rate, step_timing, time_each, with_mean
-from isaaclab_bench.measure.durations import Durations
+from isaaclab_bench.measure.statistics import Durations
 from isaaclab_bench.measure.step_reader import Breakdown
 from isaaclab_bench.schema import (
     BenchmarkBundle,
@@ -37,9 +37,8 @@ from isaaclab_bench.schema import (
     TrainingBundle,
     Versions,
 )
-from isaaclab_bench.schema.fields import instant, python_scalar
-from isaaclab_bench.schema.non_finite import mark_non_finite, spelling, without_non_finite
-from isaaclab_bench.schema.unmeasured import mark_unmeasured
+from isaaclab_bench.schema.models.fields import instant, python_scalar
+from isaaclab_bench.schema.unmeasured import mark_non_finite, mark_unmeasured, spelling, without_non_finite
 
 __all__ = [
     "build_learning",

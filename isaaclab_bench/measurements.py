@@ -1,7 +1,6 @@
 """The names of `isaaclab.benchmark.measurements`."""
 
-from isaaclab_bench.measure.phases import TestPhase, TestPhaseEncoder
-from isaaclab_bench.measure.records import (
+from isaaclab_bench.formats.records import (
     BooleanMeasurement,
     DictMeasurement,
     DictMetadata,
@@ -13,6 +12,8 @@ from isaaclab_bench.measure.records import (
     SingleMeasurement,
     StatisticalMeasurement,
     StringMetadata,
+    TestPhase,
+    TestPhaseEncoder,
 )
 
 __all__ = [

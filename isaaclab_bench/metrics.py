@@ -1,7 +1,7 @@
 """The names of `isaaclab.benchmark.metrics`, less those that read TensorBoard logs."""
 
 from isaaclab_bench.measure.aggregates import ema, mean_std, mean_std_peak
-from isaaclab_bench.measure.success import (
+from isaaclab_bench.measure.episodes import (
     SUCCESS_RATE_LOG_TAGS,
     SuccessRateTracker,
     check_convergence,

@@ -3,8 +3,8 @@
 import json
 
 from isaaclab_bench.schema.export import MODELS, model_schema
-from isaaclab_bench.schema.fields import LARGEST_COUNT
-from isaaclab_bench.schema.rules import RULES
+from isaaclab_bench.schema.models.fields import LARGEST_COUNT
+from isaaclab_bench.schema.models.rules import RULES
 
 _INTRODUCTION = f"""\
 <!-- Generated from the models by `make generated`. Do not edit. -->

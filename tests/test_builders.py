@@ -10,7 +10,7 @@ import pytest
 from isaaclab_bench import builders, schema
 from isaaclab_bench.schema import Figures, MeanStd, StartupTime, parse_bundle
 from isaaclab_bench.schema.pointers import pointer, walk
-from isaaclab_bench.schema.writing import bundle_json
+from isaaclab_bench.schema.storage.writing import bundle_json
 from tests.support.bundles import FIXTURES, fixture
 
 # One env whose steps take 1 ms and 9 ms in turn: 200 steps a second, though the rates average 556.

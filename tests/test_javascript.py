@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from isaaclab_bench.schema.kinds import other_format
+from isaaclab_bench.schema.storage.kinds import other_format
 from tests.support import browser
 from tests.support.bundles import BUNDLE_FILES, FIXTURES, REMOVED, changed, fixture
 from tests.support.consumer import SCHEMAS, published, schema_of

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from isaaclab_bench import read_bundle_file, read_bundles, write_bundle_file
+from isaaclab_bench.experiments.sweep import preflight
 from isaaclab_bench.schema.pointers import pointer, resolve, walk
-from isaaclab_bench.sweeps import survey
 from tests.support.surface import surface
 
 RELEASED = Path(__file__).parent / "fixtures" / "released"
@@ -34,7 +34,8 @@ def test_a_stored_bundle_of_every_kind_opens_whole(tmp_path):
 def test_a_stored_sweep_is_known_to_be_finished(bench, monkeypatch, folder):
     shutil.copytree(folder, "out")
     monkeypatch.setattr(
-        "isaaclab_bench.sweeps.executors.survey", lambda *_, **__: survey.Survey(None, {"python": "3.11.7"}, {})
+        "isaaclab_bench.experiments.sweep.executors.survey",
+        lambda *_, **__: preflight.Preflight(None, {"python": "3.11.7"}, {}),
     )
     outcome = bench("sweep", "out/sweep.yaml", "--output_path", "out", "--json")
     assert [run["status"] for run in outcome.json()["runs"]] == ["completed"] * len(read_bundles(folder))

@@ -7,7 +7,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.special import stdtrit
+ALPHA = 0.01
+"""The chance that any of a comparison's deciding intervals misses. Half of it lies on the side of a false alarm."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Sample:
 
 def critical_t(degrees_of_freedom: float, alpha: float) -> float:
     """For a two-sided interval that misses with the probability `alpha`."""
+    from scipy.special import stdtrit  # Not at the top: commands that need no interval start faster without SciPy.
+
     return -float(stdtrit(degrees_of_freedom, alpha / 2))
 
 

@@ -9,12 +9,12 @@ from datetime import datetime
 from typing import TypeVar
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_place import SIDES, AbPlace
+from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.schema import BenchmarkBundle, BundleError, check_path
-from isaaclab_bench.schema.fields import instant
 from isaaclab_bench.schema.metrics import metrics_of
-from isaaclab_bench.schema.workload import FIELDS, Difference, Workload, is_ours, shown, workload_of
+from isaaclab_bench.schema.models.fields import instant
+from isaaclab_bench.schema.workload import FIELDS, Difference, Workload, format_setting, is_ours, workload_of
 
 Source = BenchmarkBundle | str | os.PathLike[str]
 Sources = Source | Iterable[Source]
@@ -174,5 +174,7 @@ def titles(workloads: Iterable[Workload]) -> dict[Workload, str]:
             name for name in FIELDS if name not in _IN_EVERY_TITLE and len({getattr(each, name) for each in group}) > 1
         ]
         for workload in group:
-            named[workload] = title + "".join(f", {name} {shown(getattr(workload, name))}" for name in telling) + ")"
+            named[workload] = (
+                title + "".join(f", {name} {format_setting(getattr(workload, name))}" for name in telling) + ")"
+            )
     return named

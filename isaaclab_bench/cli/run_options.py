@@ -9,8 +9,14 @@ from typing import Any
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.envs import BenchmarkLauncherConfig
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.names import FORMATTERS, OLDER_NAMES, BenchmarkFormatter, parse_formatters
-from isaaclab_bench.workflows.requests import DEFAULT_SEED, BenchmarkOutputConfig
+from isaaclab_bench.options.requests import (
+    DEFAULT_SEED,
+    FORMATTERS,
+    OLDER_NAMES,
+    BenchmarkFormatter,
+    BenchmarkOutputConfig,
+    parse_formatters,
+)
 
 
 def _label(text: str) -> tuple[str, str]:

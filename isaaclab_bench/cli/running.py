@@ -16,11 +16,11 @@ from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
 from isaaclab_bench.cli.printing import print_error, print_json
 from isaaclab_bench.cli.progress import run_listener
+from isaaclab_bench.experiments.repeats import repeats_of
+from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.schema.metrics import metrics_of
 from isaaclab_bench.schema.workload import is_diagnostic
-from isaaclab_bench.sweeps.repeats import repeats_of
-from isaaclab_bench.workflows.requests import BenchmarkRequest
 from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 from isaaclab_bench.workflows.run import execute
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import printable
-from isaaclab_bench.analysis import wording
-from isaaclab_bench.analysis.criteria import ALLOWABLE, OPTION_THRESHOLDS
-from isaaclab_bench.analysis.documents import junit, markdown
-from isaaclab_bench.analysis.verdicts import Comparison
+from isaaclab_bench.analysis.comparison import wording
+from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, OPTION_THRESHOLDS
+from isaaclab_bench.analysis.comparison.verdicts import Comparison
+from isaaclab_bench.analysis.comparison.wording import junit, markdown
 from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_json, print_table
@@ -65,7 +65,7 @@ def require_outputs(args: argparse.Namespace) -> None:
 
 def _print(comparison: Comparison) -> None:
     for workload in comparison.workloads:
-        print(f"{printable(workload.title)}: {wording.spoken(workload.verdict)}")
+        print(f"{printable(workload.title)}: {wording.format_verdict(workload.verdict)}")
         if workload.metrics:
             print_table(
                 map(wording.metric_row, workload.metrics), headers=wording.COLUMNS, right=wording.FIGURE_COLUMNS

@@ -7,7 +7,7 @@ import importlib
 from collections.abc import Sequence
 
 from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.workflows.requests import BenchmarkRequest
+from isaaclab_bench.options.requests import BenchmarkRequest
 
 
 def parse_workflow(workflow: str, tokens: Sequence[str]) -> tuple[BenchmarkRequest, argparse.Namespace]:

@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from isaaclab_bench.envs.loading import load_engine
-from isaaclab_bench.envs.options import BenchmarkLauncherConfig, BenchmarkVisualizer, EnvOptions
+from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.packing import pack_task
 from isaaclab_bench.envs.protocol import Engine, EngineName, Env, Method, ProfileScope, TaskInfo
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig, BenchmarkVisualizer
 
 if TYPE_CHECKING:
     from isaaclab_bench.envs.actions import draw_actions

@@ -6,29 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-BenchmarkVisualizer = Literal["kit", "newton", "rerun", "viser"]
-
-
-@dataclass(frozen=True)
-class BenchmarkLauncherConfig:
-    """The device, and Isaac Lab's launcher options. An engine refuses an option that it cannot honour."""
-
-    device: str | None = None
-    """`cpu`, `cuda` or `cuda:N`. None means `cuda:0` where the engine can use one, else the CPU."""
-    enable_cameras: bool = False
-    visualizers: tuple[BenchmarkVisualizer, ...] | None = None
-    """An empty tuple turns all off. None leaves the task's choice."""
-    max_visible_envs: int | None = None
-    experience: str | None = None
-    deterministic: bool = False
-    animation_recording: bool = False
-    animation_recording_start_time: float | None = None
-    animation_recording_stop_time: float | None = None
-    kit_args: str | None = None
-    livestream: Literal[0, 1, 2] | None = None
-    xr: bool = False
-    verbose: bool = False
-    info: bool = False
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig
 
 
 @dataclass(frozen=True)

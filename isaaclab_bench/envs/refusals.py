@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 
-from isaaclab_bench.envs.options import BenchmarkLauncherConfig, EnvOptions
+from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig
 
 _HONOURED_EVERYWHERE = ("device", "verbose", "info")
 

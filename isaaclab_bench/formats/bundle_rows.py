@@ -5,16 +5,33 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from isaaclab_bench.formats.report import Report
-from isaaclab_bench.formats.strict import NON_FINITE
-from isaaclab_bench.formats.success_rows import success_rows
-from isaaclab_bench.measure.records import ListMeasurement, Measurement, SingleMeasurement
-from isaaclab_bench.measure.scopes import SCOPES
-from isaaclab_bench.recorders.bundle_rows import bundle_recorder_data
+from isaaclab_bench.formats.flat import NON_FINITE
+from isaaclab_bench.formats.recorder_rows import bundle_recorder_data
+from isaaclab_bench.formats.records import ListMeasurement, Measurement, SingleMeasurement
+from isaaclab_bench.formats.results import FlatResult
+from isaaclab_bench.measure.timers import SCOPES
 from isaaclab_bench.schema import BenchmarkBundle, Figures, PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
-from isaaclab_bench.schema.fields import instant
+from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.pointers import pointer
 from isaaclab_bench.schema.workload import is_diagnostic
+
+_NEVER = -1
+
+
+def success_rows(bundle: TrainingBundle) -> list[Measurement]:
+    """None for a task that reports no success, or for a bundle that does not say what counted as success."""
+    training = bundle.evidence.training if bundle.evidence else None
+    if training is None or (target := training.target) is None:
+        return []
+    rows: list[Measurement] = []
+    if bundle.success_rate is not None:
+        rows.append(SingleMeasurement("Success Rate (tail mean)", round(bundle.success_rate, 4), "float"))
+    if (passed := target.holds_at_end) is not None:
+        iteration = target.iteration if passed and target.iteration is not None else _NEVER
+        rows.append(SingleMeasurement("Success Converged At Iter", iteration, "int"))
+        rows.append(SingleMeasurement("Success Passed", int(passed), "bool"))
+    return rows
+
 
 _STARTUP_ROWS = {
     "app_launch": "App Launch Time",
@@ -160,9 +177,9 @@ _INFO_KEYS = {
 }
 
 
-def bundle_report(bundle: BenchmarkBundle) -> Report:
+def flat_result(bundle: BenchmarkBundle) -> FlatResult:
     """All that the flat formats hold for a workflow's run, from its bundle alone."""
-    report = Report(f"benchmark_{bundle.kind}", instant(bundle.run.start_time_utc), _info(bundle))
+    report = FlatResult(f"benchmark_{bundle.kind}", instant(bundle.run.start_time_utc), _info(bundle))
     report.bundle = bundle
     for phase, rows in bundle_rows(bundle):
         report.add(phase, rows)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from isaaclab_bench._files import write_atomically
 from isaaclab_bench.formats import flat
-from isaaclab_bench.formats.names import BenchmarkFormatter
-from isaaclab_bench.formats.report import Report
-from isaaclab_bench.schema.writing import bundle_json
+from isaaclab_bench.formats.results import FlatResult
+from isaaclab_bench.options.requests import BenchmarkFormatter
+from isaaclab_bench.schema.storage.writing import bundle_json
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Written:
     """One line for each formatter that failed."""
 
 
-def formatted(formatter: BenchmarkFormatter, report: Report) -> dict[str, str]:
+def formatted(formatter: BenchmarkFormatter, report: FlatResult) -> dict[str, str]:
     """The text of each file, by what its name adds to the stem."""
     if formatter == "schema":
         if report.bundle is None:
@@ -31,7 +31,7 @@ def formatted(formatter: BenchmarkFormatter, report: Report) -> dict[str, str]:
     return {"": flat.omniperf(report) if formatter == "omniperf" else flat.phase_list(report)}
 
 
-def write_formats(report: Report, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> Written:
+def write_formats(report: FlatResult, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> Written:
     """Each file is whole or absent, and a formatter that fails does not stop the others."""
     paths, failures = [], []
     for formatter in formatters:

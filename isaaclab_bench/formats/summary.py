@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from isaaclab_bench._text import printable
-from isaaclab_bench.formats.report import INFO_PHASE, Report
-from isaaclab_bench.measure.phases import TestPhase
-from isaaclab_bench.measure.records import BooleanMeasurement, SingleMeasurement, StatisticalMeasurement
+from isaaclab_bench.formats.records import BooleanMeasurement, SingleMeasurement, StatisticalMeasurement, TestPhase
+from isaaclab_bench.formats.results import INFO_PHASE, FlatResult
 
 _TEXT_WIDTH = 82
 _STATISTICS = ("Min", "Mean", "Std", "Max")
@@ -29,7 +28,7 @@ def _builtin(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def shown(value: Any) -> str:
+def format_value(value: Any) -> str:
     """Two decimals, as in Isaac Lab, unless they would show a measured value as zero."""
     value = _builtin(value)
     if not isinstance(value, float):
@@ -46,16 +45,16 @@ def boxed(title: str, sections: Iterable[Iterable[str]], width: int) -> str:
     return "\n".join(lines)
 
 
-def _facts(report: Report, phase: str, keys: Iterable[str]) -> dict[str, Any]:
+def _facts(report: FlatResult, phase: str, keys: Iterable[str]) -> dict[str, Any]:
     found = report.phases.get(phase, TestPhase(phase))
     return {key: found.get_metadata_field(key, None) for key in keys}
 
 
 def _fact_lines(facts: dict[str, Any]) -> list[str]:
-    return [f"{key}: {shown(value)}" for key, value in facts.items() if value is not None]
+    return [f"{key}: {format_value(value)}" for key, value in facts.items() if value is not None]
 
 
-def _header(report: Report) -> list[str]:
+def _header(report: FlatResult) -> list[str]:
     hardware = _facts(report, "hardware_info", ("physical_cores", "gpu_devices", "gpu_current_device"))
     checkout = _facts(report, "version_info", ("dev",))["dev"] or {}
     gpu = (hardware["gpu_devices"] or {}).get(str(hardware["gpu_current_device"]), {})
@@ -85,7 +84,7 @@ def _runtime_lines(phase: TestPhase) -> list[str]:
     groups: dict[str, list[str]] = {name: [] for name in _GROUPS}
     for subject, found in merged.items():
         rows = {statistic.lower(): found[statistic] for statistic in _STATISTICS if statistic in found}
-        values = " / ".join(shown(float(row.value)) for row in rows.values())
+        values = " / ".join(format_value(float(row.value)) for row in rows.values())
         group = next(name for name, words in _GROUPS.items() if any(word in subject for word in words))
         groups[group].append(f"  {subject} ({'/'.join(rows)}): {values} {next(iter(rows.values())).unit or ''}")
     lines = [line for name, members in groups.items() if members for line in (f"{name}:", *members)]
@@ -95,14 +94,14 @@ def _runtime_lines(phase: TestPhase) -> list[str]:
 def _row_lines(phase: TestPhase) -> Iterator[str]:
     for row in phase.measurements:
         if isinstance(row, SingleMeasurement):
-            yield f"{row.name}: {shown(row.value)} {row.unit or ''}"
+            yield f"{row.name}: {format_value(row.value)} {row.unit or ''}"
         elif isinstance(row, StatisticalMeasurement):
-            yield f"{row.name}: {shown(row.mean)} {row.unit or ''}"
+            yield f"{row.name}: {format_value(row.mean)} {row.unit or ''}"
         elif isinstance(row, BooleanMeasurement):
-            yield f"{row.name}: {shown(row.bvalue)}"
+            yield f"{row.name}: {format_value(row.bvalue)}"
 
 
-def summary_box(report: Report) -> str:
+def summary_box(report: FlatResult) -> str:
     sections = [_header(report)]
     for name in dict.fromkeys((*_LEADING_PHASES, *report.phases)):
         if (phase := report.phases.get(name)) and phase.measurements:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from numpy.typing import ArrayLike
 
-from isaaclab_bench.measure.durations import Durations, summarize
+from isaaclab_bench.measure.statistics import Durations, summarize
 from isaaclab_bench.measure.step_reader import Breakdown
 from isaaclab_bench.schema import EnvironmentStepTiming, MeanStd
 

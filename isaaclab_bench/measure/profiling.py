@@ -1,4 +1,4 @@
-"""From a cProfile profile to a table of functions."""
+"""The phases of a launch, and the table of functions in each one's cProfile profile."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
+
+STARTUP_PHASES = ("python_imports", "task_config", "app_launch", "env_creation", "first_step")
+
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 

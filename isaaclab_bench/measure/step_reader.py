@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from isaaclab_bench.measure.durations import Distribution, Durations
+from isaaclab_bench.measure.statistics import Distribution, Durations
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION
 

@@ -1,12 +1,14 @@
-"""Times calls that happen inside a step, by wrapping the engine's methods for a while."""
+"""Times calls inside a step, such as Isaac Lab's profile scopes, by wrapping the engine's methods for a while."""
 
 from __future__ import annotations
 
 import inspect
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 _INHERITED = object()
 _Function = Callable[..., Any]
@@ -69,3 +71,26 @@ class CallTimer:
             return result
 
         return timed
+
+
+PHYSICS_PROFILE_SCOPE = "IsaacLab::Physics::step"
+RENDER_PROFILE_SCOPE = "IsaacLab::Renderer::render"
+PROFILE_TIMINGS_FILE = "profile_timings.json"
+
+
+@dataclass(frozen=True)
+class Scope:
+    key: Literal["physics", "render"]
+    """What its keys in a bundle's `extra` start with."""
+    label: str
+    variable: str
+
+    @property
+    def is_requested(self) -> bool:
+        return os.environ.get(self.variable, "0") != "0"
+
+
+SCOPES = (
+    Scope("physics", PHYSICS_PROFILE_SCOPE, "ISAACLAB_PHYSICS_PROFILE"),
+    Scope("render", RENDER_PROFILE_SCOPE, "ISAACLAB_RENDER_PROFILE"),
+)

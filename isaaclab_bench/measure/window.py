@@ -82,3 +82,50 @@ class Window:
         self.is_open = False
         elapsed_ns = self._clock() - self._log.counters[StepLog.OPENED_AT]
         return WindowEnd(drain_s, (time.process_time_ns() - self._cpu_at_opening) / 1e9, elapsed_ns / 1e9)
+
+
+class StepCalls:
+    """Stands in for `step`. With a `simulation` timer, it waits for the device around every call."""
+
+    def __init__(
+        self,
+        log: StepLog,
+        step: Callable[[Any], Any],
+        synchronize: Callable[[], None],
+        simulation: CallTimer | None,
+        on_first: Callable[[float, Any], None],
+    ) -> None:
+        self._log = log
+        self._step = step
+        self._synchronize = synchronize
+        self._simulation = simulation
+        self._on_first: Callable[[float, Any], None] | None = on_first
+        self.total_ns = 0
+
+    def __call__(self, actions: Any) -> Any:
+        waits = self._simulation or self._on_first
+        if waits:
+            self._synchronize()
+        start = time.perf_counter_ns()
+        result = self._step(actions)
+        if waits:
+            self._synchronize()
+        elapsed = time.perf_counter_ns() - start
+        self.total_ns += elapsed
+        if on_first := self._on_first:
+            self._on_first = None
+            on_first(elapsed / 1e9, result)
+        return result
+
+    def restart(self) -> None:
+        """Forget the calls so far, which were the warm-up."""
+        self.total_ns = 0
+        if self._simulation:
+            self._simulation.total_ns = self._simulation.calls = 0
+
+    def write_row(self, number: int, drained_ns: int = 0) -> None:
+        log = self._log
+        log.columns[IN_STEP][number % log.rows] = self.total_ns + drained_ns
+        if self._simulation:
+            log.columns[SIMULATION][number % log.rows] = self._simulation.total_ns
+            log.counters[log.SIMULATION_CALLS] = self._simulation.calls

@@ -10,12 +10,12 @@ from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from isaaclab_bench._files import require_writable_folder
+from isaaclab_bench._files import get_default_output_filename, require_writable_folder
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.bundle_rows import bundle_rows, cautions
-from isaaclab_bench.formats.names import BenchmarkFormatter, get_default_output_filename, parse_formatters
-from isaaclab_bench.formats.report import Report
-from isaaclab_bench.measure.records import Measurement, MetadataBase
+from isaaclab_bench.formats.records import Measurement, MetadataBase
+from isaaclab_bench.formats.results import FlatResult
+from isaaclab_bench.options.requests import BenchmarkFormatter, parse_formatters
 from isaaclab_bench.producers import core
 from isaaclab_bench.producers.kit_frametime import start_frametime_recorders
 from isaaclab_bench.recorders import (
@@ -170,7 +170,7 @@ class BaseIsaacLabBenchmark:
         if self._manual_recorders:
             self.update_manual_recorders()
 
-    def _full_report(self) -> Report:
+    def _full_report(self) -> FlatResult:
         """A copy, so that a second attempt does not add the recorders' rows again."""
         frametimes = self._frametimes.stop() if self._frametimes else None
         report = self._report.copy()

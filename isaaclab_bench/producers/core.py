@@ -11,13 +11,18 @@ from typing import Any
 
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.names import BenchmarkFormatter
 from isaaclab_bench.formats.output import Written, write_formats
-from isaaclab_bench.formats.report import INFO_PHASE, Report
+from isaaclab_bench.formats.records import (
+    MEASUREMENT_TYPES,
+    METADATA_TYPES,
+    Measurement,
+    MetadataBase,
+    TestPhase,
+    plain,
+)
+from isaaclab_bench.formats.results import INFO_PHASE, FlatResult
 from isaaclab_bench.formats.summary import summary_box
-from isaaclab_bench.measure.phases import TestPhase
-from isaaclab_bench.measure.plain import plain
-from isaaclab_bench.measure.records import MEASUREMENT_TYPES, METADATA_TYPES, Measurement, MetadataBase
+from isaaclab_bench.options.requests import BenchmarkFormatter
 
 _log = logging.getLogger(__name__)
 
@@ -89,8 +94,8 @@ def workflow_records(workflow_metadata: Mapping[str, Any] | None) -> list[Metada
     return checked_metadata(TestPhase.metadata_from_dict({"metadata": workflow_metadata.get("metadata", [])}))
 
 
-def new_report(benchmark_name: str, workflow_metadata: Mapping[str, Any] | None = None) -> Report:
-    report = Report(benchmark_name, datetime.now())
+def new_report(benchmark_name: str, workflow_metadata: Mapping[str, Any] | None = None) -> FlatResult:
+    report = FlatResult(benchmark_name, datetime.now())
     report.add(INFO_PHASE, metadata=workflow_records(workflow_metadata))
     return report
 
@@ -104,7 +109,7 @@ def announced(written: Written) -> tuple[Path, ...]:
     return written.paths
 
 
-def publish(report: Report, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> tuple[Path, ...]:
+def publish(report: FlatResult, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> tuple[Path, ...]:
     """Run every formatter, even after one has failed."""
     written = write_formats(report, formatters, folder, stem)
     try:

@@ -7,7 +7,7 @@ import logging
 from typing import Any
 
 from isaaclab_bench._installed import running_kit
-from isaaclab_bench.measure.records import ListMeasurement, MeasurementData
+from isaaclab_bench.formats.records import ListMeasurement, MeasurementData
 from isaaclab_bench.producers.core import checked_measurements, checked_metadata
 
 EXTENSION = "isaacsim.benchmark.services"

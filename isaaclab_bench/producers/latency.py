@@ -12,8 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.measure.durations import summarize
-from isaaclab_bench.measure.records import Measurement, SingleMeasurement, StatisticalMeasurement
+from isaaclab_bench.formats.records import Measurement, SingleMeasurement, StatisticalMeasurement
+from isaaclab_bench.measure.statistics import summarize
 from isaaclab_bench.producers.benchmark import BaseIsaacLabBenchmark
 from isaaclab_bench.producers.call_timing import refuse_deferred
 

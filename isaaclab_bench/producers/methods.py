@@ -12,9 +12,9 @@ from typing import Any
 
 from isaaclab_bench._text import plural, printable
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.summary import shown
-from isaaclab_bench.measure.durations import summarize
-from isaaclab_bench.measure.records import StatisticalMeasurement
+from isaaclab_bench.formats.records import StatisticalMeasurement
+from isaaclab_bench.formats.summary import format_value
+from isaaclab_bench.measure.statistics import summarize
 from isaaclab_bench.producers.benchmark import BaseIsaacLabBenchmark
 from isaaclab_bench.producers.call_timing import Call, Skipped, time_calls
 
@@ -149,6 +149,6 @@ class MethodBenchmarkRunner(BaseIsaacLabBenchmark):
         else:
             stats = summarize([each / 1000 for each in nanoseconds])
             self.add_measurement(phase, StatisticalMeasurement(name, stats.mean, stats.std, len(nanoseconds), "us"))
-            outcome = f"{shown(stats.mean)} +/- {shown(stats.std)} us"
+            outcome = f"{format_value(stats.mean)} +/- {format_value(stats.std)} us"
         finally:
             print(outcome)

@@ -1,8 +1,13 @@
-"""The contract between a recorder and the benchmark that owns it."""
+"""The contract of a recorder, and the monitor that samples recorders from a thread."""
 
 from __future__ import annotations
 
-from isaaclab_bench.measure.records import MeasurementData
+import logging
+import math
+import threading
+from typing import Protocol, Self
+
+from isaaclab_bench.formats.records import MeasurementData
 
 __all__ = ["MeasurementData", "MeasurementDataRecorder"]
 
@@ -16,3 +21,56 @@ class MeasurementDataRecorder:
     def get_data(self) -> MeasurementData:
         """The rows for all samples so far."""
         return MeasurementData()
+
+
+_log = logging.getLogger(__name__)
+
+
+class HasRecorders(Protocol):
+    def update_manual_recorders(self) -> None: ...
+
+
+class BenchmarkMonitor:
+    """Updates the recorders once at the start, and again after each `interval` seconds of waiting."""
+
+    def __init__(self, benchmark: HasRecorders, interval: float = 1.0) -> None:
+        if not 0 < interval < math.inf:
+            raise ValueError(f"interval must be a positive number of seconds, not {interval!r}")
+        self._benchmark = benchmark
+        self._interval = interval
+        self._running: tuple[threading.Thread, threading.Event] | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        """Does nothing while running."""
+        if self._running is None:
+            # An event for each thread, so that a restart cannot revive one that `stop` gave up on.
+            stopped = threading.Event()
+            thread = threading.Thread(target=self._sample_until, args=(stopped,), name="BenchmarkMonitor", daemon=True)
+            thread.start()
+            self._running = thread, stopped
+
+    def stop(self) -> None:
+        """Waits up to `interval + 1` seconds for a sample in progress, and takes no last one."""
+        if self._running is not None:
+            (thread, stopped), self._running = self._running, None
+            stopped.set()
+            thread.join(self._interval + 1)
+
+    def _sample_until(self, stopped: threading.Event) -> None:
+        reported: set[str] = set()
+        while True:
+            try:
+                self._benchmark.update_manual_recorders()
+            except Exception as error:  # noqa: BLE001 - a recorder's fault must not end the sampling
+                if repr(error) not in reported:
+                    reported.add(repr(error))
+                    _log.warning("A recorder update failed, and sampling goes on: %r", error)
+            if stopped.wait(self._interval):
+                return

@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn, get_args
+from typing import Any, NoReturn, get_args
 
 from isaaclab_bench._text import with_underscores
 from isaaclab_bench.errors import UsageError, did_you_mean
+from isaaclab_bench.options.requests import BenchmarkRlLibrary
 
-BenchmarkRlLibrary = Literal["rl_games", "rsl_rl", "sb3", "skrl"]
 LIBRARIES: tuple[BenchmarkRlLibrary, ...] = get_args(BenchmarkRlLibrary)
 
 

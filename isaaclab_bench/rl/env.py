@@ -13,8 +13,8 @@ from gymnasium.vector import AutoresetMode
 
 from isaaclab_bench.envs import Env
 from isaaclab_bench.envs.adapter import attribute, autoreset_mode
+from isaaclab_bench.measure.episodes import logged_success
 from isaaclab_bench.measure.probe import EpisodeProbe
-from isaaclab_bench.measure.success import logged_success
 from isaaclab_bench.rl.spaces import action_decoder, flat_action_space, flat_size, flatten, unbounded
 from isaaclab_bench.rl.tensors import Tensors, map_leaves
 

@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from isaaclab_bench.measure.step_calls import StepCalls
 from isaaclab_bench.measure.step_log import StepLog
-from isaaclab_bench.measure.window import ELAPSED, WindowEnd
+from isaaclab_bench.measure.window import ELAPSED, StepCalls, WindowEnd
 
 
 class IterationClock:

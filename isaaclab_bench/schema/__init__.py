@@ -1,7 +1,9 @@
 """The bundle format: models, rules, reading, writing and JSON Schema export. It needs pydantic alone."""
 
 from isaaclab_bench.schema import draft
-from isaaclab_bench.schema.bundles import (
+from isaaclab_bench.schema.draft import MeanStdPeak, StartupRunIdentity
+from isaaclab_bench.schema.export import json_schemas
+from isaaclab_bench.schema.models.bundles import (
     SCHEMA_VERSION,
     BenchmarkBundle,
     PlayBundle,
@@ -9,11 +11,21 @@ from isaaclab_bench.schema.bundles import (
     StartupBundle,
     TrainingBundle,
 )
-from isaaclab_bench.schema.draft import MeanStdPeak, StartupRunIdentity
-from isaaclab_bench.schema.evidence import BundleKind, EngineInfo, Evidence, Failure, Source, StartupFigures, StepTimes
-from isaaclab_bench.schema.export import json_schemas
-from isaaclab_bench.schema.folders import check_path, read_bundles
-from isaaclab_bench.schema.identity import (
+from isaaclab_bench.schema.models.evidence import (
+    Adjustment,
+    AgentInfo,
+    BundleKind,
+    EngineInfo,
+    EpisodeFigures,
+    Evidence,
+    Failure,
+    Source,
+    StartupFigures,
+    StepTimes,
+    Target,
+    TrainingFigures,
+)
+from isaaclab_bench.schema.models.identity import (
     Framework,
     GpuDeviceInfo,
     Hardware,
@@ -24,25 +36,31 @@ from isaaclab_bench.schema.identity import (
     RunStatus,
     Versions,
 )
-from isaaclab_bench.schema.learner import Adjustment, AgentInfo, EpisodeFigures, Target, TrainingFigures
-from isaaclab_bench.schema.machine import Disturbance, GitState, GpuFigures, HostFigures, RankFigures, Ranks
-from isaaclab_bench.schema.measured import (
+from isaaclab_bench.schema.models.machine import Disturbance, GitState, GpuFigures, HostFigures, RankFigures, Ranks
+from isaaclab_bench.schema.models.measured import (
     CProfileFunction,
     EnvironmentStepTiming,
     GpuResources,
     Learning,
     LearningCurve,
+    MeanStd,
     Resources,
     Runtime,
     StartupConfig,
     StartupPhase,
     StartupTime,
 )
-from isaaclab_bench.schema.problems import BundleError, BundleWarning, Problem
-from isaaclab_bench.schema.reading import Checked, check_content, parse_bundle, read_bundle_file
-from isaaclab_bench.schema.stats import MeanStd
+from isaaclab_bench.schema.storage.problems import BundleError, BundleWarning, Problem
+from isaaclab_bench.schema.storage.reading import (
+    Checked,
+    check_content,
+    check_path,
+    parse_bundle,
+    read_bundle_file,
+    read_bundles,
+)
+from isaaclab_bench.schema.storage.writing import write_bundle_file
 from isaaclab_bench.schema.unmeasured import Figures
-from isaaclab_bench.schema.writing import write_bundle_file
 
 __all__ = [
     "SCHEMA_VERSION",

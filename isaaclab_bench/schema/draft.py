@@ -5,12 +5,17 @@ These models can be built and written. Reading a draft file upgrades it.
 
 from typing import Annotated, ClassVar, Literal
 
-from isaaclab_bench.schema.base import Model, doc
-from isaaclab_bench.schema.evidence import BundleKind
-from isaaclab_bench.schema.fields import Count, Flag, Integer, NonNegative, Number, Text, Timestamp
-from isaaclab_bench.schema.identity import GpuDeviceInfo, Hardware, RunStatus
-from isaaclab_bench.schema.measured import CProfileFunction, LearningCurve, StartupPhase, StartupTime
-from isaaclab_bench.schema.stats import NotNegative
+from isaaclab_bench.schema.models.base import Model, doc
+from isaaclab_bench.schema.models.evidence import BundleKind
+from isaaclab_bench.schema.models.fields import Count, Flag, Integer, NonNegative, Number, Text, Timestamp
+from isaaclab_bench.schema.models.identity import GpuDeviceInfo, Hardware, RunStatus
+from isaaclab_bench.schema.models.measured import (
+    CProfileFunction,
+    LearningCurve,
+    NotNegative,
+    StartupPhase,
+    StartupTime,
+)
 
 __all__ = [
     "SCHEMA_VERSION",

@@ -7,13 +7,44 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from isaaclab_bench.schema.base import Model
-from isaaclab_bench.schema.bundles import BUNDLE_TYPES, SCHEMA_VERSION
 from isaaclab_bench.schema.draft import DRAFT_TYPES
-from isaaclab_bench.schema.evidence import BundleKind
-from isaaclab_bench.schema.kinds import KIND_TESTS
-from isaaclab_bench.schema.rule_export import rules_document
-from isaaclab_bench.schema.rules import rules_of
+from isaaclab_bench.schema.models.base import Model, places
+from isaaclab_bench.schema.models.bundles import BUNDLE_TYPES, SCHEMA_VERSION
+from isaaclab_bench.schema.models.evidence import BundleKind
+from isaaclab_bench.schema.models.expressions import to_json
+from isaaclab_bench.schema.models.rules import RULES, rules_of
+from isaaclab_bench.schema.pointers import pointer
+from isaaclab_bench.schema.storage.kinds import KIND_TESTS
+
+
+def rules_document(name: str, model: type[Model]) -> dict[str, Any]:
+    """The rules for files that pass the schema `name`."""
+    where: dict[type[Model], list[str]] = {}
+    for part, steps in places(model):
+        where.setdefault(part, []).append(pointer(steps))
+    rules = [
+        {
+            "id": rule.id,
+            "severity": rule.severity,
+            "at": at,
+            "field": pointer(rule.steps),
+            "holds": to_json(rule.holds),
+            "message": rule.message,
+        }
+        for rule in RULES
+        if not rule.json_schema and (at := [spot for part in where if rule in rules_of(part) for spot in where[part]])
+    ]
+    return {
+        "description": (
+            "Apply these to a file that passes the schema. Each rule holds for every object at one of the JSON "
+            "Pointers in `at`, where * is each member of an array or map; `field` takes the blame. A key of such an "
+            "object that `known_keys` does not list earns the warning unknown-key."
+        ),
+        "schema": f"{name}.json",
+        "rules": rules,
+        "known_keys": [{"at": at, "keys": list(part.model_fields)} for part, at in where.items()],
+    }
+
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _CURRENT = {f"{kind}-{SCHEMA_VERSION}": model for kind, model in BUNDLE_TYPES.items()}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.schema.bundles import BenchmarkBundle, PlayBundle, StartupBundle, TrainingBundle
-from isaaclab_bench.schema.measured import StartupTime
+from isaaclab_bench.schema.models.bundles import BenchmarkBundle, PlayBundle, StartupBundle, TrainingBundle
+from isaaclab_bench.schema.models.measured import StartupTime
 from isaaclab_bench.schema.pointers import pointer
 from isaaclab_bench.schema.unmeasured import Figures
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from isaaclab_bench.schema.bundles import BenchmarkBundle, StartupBundle
-from isaaclab_bench.schema.learner import AgentInfo
+from isaaclab_bench.schema.models.bundles import BenchmarkBundle, StartupBundle
+from isaaclab_bench.schema.models.evidence import AgentInfo
 
 # Overrides whose effect another field holds, so that it does not matter how it was asked for.
 _SAID_ELSEWHERE = frozenset(
@@ -85,7 +85,7 @@ class Workload:
     def differences(self, other: Workload) -> tuple[Difference, ...]:
         pairs = ((name, getattr(self, name), getattr(other, name)) for name in FIELDS)
         return tuple(
-            Difference(name, shown(mine), shown(theirs))
+            Difference(name, format_setting(mine), format_setting(theirs))
             for name, mine, theirs in pairs
             if mine != theirs and mine is not None and theirs is not None
         )
@@ -105,7 +105,7 @@ FIELDS = tuple(field.name for field in fields(Workload))
 HARDWARE = ("cpu", "gpu")
 
 
-def shown(value: object) -> str:
+def format_setting(value: object) -> str:
     if value is None:
         return "unknown"
     return (" ".join(value) or "none") if isinstance(value, tuple) else str(value)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Protocol
 from isaaclab_bench.envs.protocol import TaskInfo
 from isaaclab_bench.measure.step_log import StepLogLayout
 from isaaclab_bench.measure.window import WindowEnd
+from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.rl.reports import Report
-from isaaclab_bench.workflows.requests import BenchmarkRequest
 
 if TYPE_CHECKING:
     from isaaclab_bench.measure.profiling import Row
-    from isaaclab_bench.schema.evidence import FailureCause
+    from isaaclab_bench.schema.models.evidence import FailureCause
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from isaaclab_bench.envs import TaskInfo
 from isaaclab_bench.measure.step_reader import StepStatistics
 from isaaclab_bench.measure.window import WindowEnd
+from isaaclab_bench.options.requests import BenchmarkRequest, asks_for_diagnostic
 from isaaclab_bench.rl import reports
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.ranks.world import World
-from isaaclab_bench.workflows.requests import BenchmarkRequest, asks_for_diagnostic
 
 
 @dataclass

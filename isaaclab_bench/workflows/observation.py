@@ -10,19 +10,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from isaaclab_bench.envs import pack_task
+from isaaclab_bench.machine.watch import ResourceUsage, ResourceWatch
 from isaaclab_bench.measure.step_log import StepLogLayout
 from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION
-from isaaclab_bench.recorders.watch import ResourceReport, ResourceWatch
+from isaaclab_bench.options.requests import AgentRequest, BenchmarkRequest, asks_for_diagnostic
 from isaaclab_bench.workflows.events import Job, ProfilePlan
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkRequest, asks_for_diagnostic
 from isaaclab_bench.workflows.supervisor.in_process import run_in_process
 from isaaclab_bench.workflows.supervisor.observer import Observer
 from isaaclab_bench.workflows.supervisor.process import WorkerProcess
 from isaaclab_bench.workflows.supervisor.supervision import Halt, Supervision
 
-Publish = Callable[[RunFacts, ResourceReport], None]
+Publish = Callable[[RunFacts, ResourceUsage], None]
 
 
 @dataclass(frozen=True)

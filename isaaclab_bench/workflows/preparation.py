@@ -13,15 +13,15 @@ from typing import Any, TypeVar, cast
 
 from isaaclab_bench.envs import BenchmarkLauncherConfig
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.names import parse_formatters
-from isaaclab_bench.rl.arguments import LIBRARIES, as_tokens, parse_backend_args
-from isaaclab_bench.workflows.requests import (
+from isaaclab_bench.options.requests import (
     DEFAULT_SEED,
     AgentRequest,
     BenchmarkOutputConfig,
     BenchmarkRequest,
     BenchmarkTrainingRequest,
+    parse_formatters,
 )
+from isaaclab_bench.rl.arguments import LIBRARIES, as_tokens, parse_backend_args
 
 _Request = TypeVar("_Request", bound=BenchmarkRequest)
 _Check = Callable[[str, Any], Any]

@@ -6,21 +6,20 @@ import json
 import tempfile
 from pathlib import Path
 
-from isaaclab_bench._files import write_atomically
-from isaaclab_bench.formats.bundle_rows import bundle_report
-from isaaclab_bench.formats.names import get_default_output_filename
+from isaaclab_bench._files import get_default_output_filename, write_atomically
+from isaaclab_bench.formats.bundle_rows import flat_result
 from isaaclab_bench.formats.output import write_formats
-from isaaclab_bench.formats.report import Report
+from isaaclab_bench.formats.results import FlatResult
 from isaaclab_bench.formats.summary import summary_box
-from isaaclab_bench.measure.scopes import PROFILE_TIMINGS_FILE
-from isaaclab_bench.recorders.watch import ResourceReport
+from isaaclab_bench.machine.watch import ResourceUsage
+from isaaclab_bench.measure.timers import PROFILE_TIMINGS_FILE
+from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
 from isaaclab_bench.workflows.assembly import play, runtime, startup, training
 from isaaclab_bench.workflows.assembly.draft import Draft
 from isaaclab_bench.workflows.assembly.ranks import add_ranks
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.requests import BenchmarkRequest
 from isaaclab_bench.workflows.results import BenchmarkResult
 
 _COMPLETE = {
@@ -48,14 +47,14 @@ class Publication:
     def file_stem(self) -> str:
         return str(self._output.path.absolute() / self._stem)
 
-    def publish(self, facts: RunFacts, machine: ResourceReport) -> None:
+    def publish(self, facts: RunFacts, machine: ResourceUsage) -> None:
         is_first = self._draft is None
         if self._draft is None:
             self._draft = Draft(facts, machine)
             _COMPLETE[facts.request.workflow](self._draft)
             if facts.world:
                 add_ranks(self._draft, facts.world)
-        report = bundle_report(bundle := self._draft.bundle())
+        report = flat_result(bundle := self._draft.bundle())
         if not self._output.evidence:
             report.bundle = bundle = bundle.model_copy(update={"evidence": None})
         formatters = self._output.formatters
@@ -82,7 +81,7 @@ class Publication:
             return ()
         return (path,)
 
-    def _rescue(self, report: Report) -> None:
+    def _rescue(self, report: FlatResult) -> None:
         """The output folder filled up or vanished during the run. Keep the measurement somewhere."""
         for path in write_formats(report, ("schema",), Path(tempfile.gettempdir()), self._stem).paths:
             self.failures.append(f"The bundle is in {path} instead.")

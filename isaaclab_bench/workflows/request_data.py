@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from isaaclab_bench.envs import BenchmarkLauncherConfig
-from isaaclab_bench.workflows.requests import REQUEST_TYPES, BenchmarkOutputConfig, BenchmarkRequest
+from isaaclab_bench.options.requests import REQUEST_TYPES, BenchmarkOutputConfig, BenchmarkRequest
 
 
 def request_data(request: BenchmarkRequest) -> dict[str, Any]:

@@ -9,7 +9,15 @@ from typing import Any
 from isaaclab_bench._files import require_writable_file, require_writable_folder
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.recorders.watch import ResourceWatch
+from isaaclab_bench.machine.watch import ResourceWatch
+from isaaclab_bench.options.requests import (
+    BenchmarkOutputConfig,
+    BenchmarkPlayRequest,
+    BenchmarkRequest,
+    BenchmarkRuntimeRequest,
+    BenchmarkStartupRequest,
+    BenchmarkTrainingRequest,
+)
 from isaaclab_bench.schema import PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.workflows.assembly.draft import failure_of
 from isaaclab_bench.workflows.events import Ending
@@ -18,14 +26,6 @@ from isaaclab_bench.workflows.listener import Listener, QuietListener
 from isaaclab_bench.workflows.observation import Outcome, Publish, observe
 from isaaclab_bench.workflows.preparation import prepare
 from isaaclab_bench.workflows.publication import Publication
-from isaaclab_bench.workflows.requests import (
-    BenchmarkOutputConfig,
-    BenchmarkPlayRequest,
-    BenchmarkRequest,
-    BenchmarkRuntimeRequest,
-    BenchmarkStartupRequest,
-    BenchmarkTrainingRequest,
-)
 from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 from isaaclab_bench.workflows.signals import interruption
 from isaaclab_bench.workflows.startup_passes import observe_startup
@@ -84,7 +84,7 @@ def record_failure(request: BenchmarkRequest, phase: str, message: str) -> Bench
     request = prepare(request)
     publication = Publication(request, QuietListener())
     with ResourceWatch(os.getpid()) as watch:
-        publication.publish(RunFacts(request, phase=phase, ending=Ending("exit", message)), watch.report())
+        publication.publish(RunFacts(request, phase=phase, ending=Ending("exit", message)), watch.usage())
     assert publication.result is not None
     return publication.result
 

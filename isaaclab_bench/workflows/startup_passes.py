@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from isaaclab_bench.recorders.watch import ResourceReport
+from isaaclab_bench.machine.watch import ResourceUsage
+from isaaclab_bench.options.requests import BenchmarkStartupRequest
 from isaaclab_bench.workflows.events import Ending, ProfilePlan
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.observation import Outcome, Publish, observe
-from isaaclab_bench.workflows.requests import BenchmarkStartupRequest
 from isaaclab_bench.workflows.supervisor.supervision import Halt
 from isaaclab_bench.workflows.whitelist import read_whitelist
 
@@ -49,9 +49,9 @@ def observe_startup(
     """The timed pass comes first, so that it is the one to meet a cold cache."""
     plan = profile_plan(request, file_stem)
     is_profiled = bool(plan.top_n or any(plan.whitelist.values()) or plan.file_stem)
-    held: list[ResourceReport] = []
+    held: list[ResourceUsage] = []
 
-    def hold_or_publish(facts: RunFacts, machine: ResourceReport) -> None:
+    def hold_or_publish(facts: RunFacts, machine: ResourceUsage) -> None:
         facts.startup.plan = plan
         if is_profiled and facts.ending is None:
             held.append(machine)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from isaaclab_bench.measure.success import DEFAULT_THRESHOLD, DEFAULT_WINDOW, SuccessRateTracker
-from isaaclab_bench.workflows.requests import BenchmarkTrainingRequest
+from isaaclab_bench.measure.episodes import DEFAULT_THRESHOLD, DEFAULT_WINDOW, SuccessRateTracker
+from isaaclab_bench.options.requests import BenchmarkTrainingRequest
 
 
 def tracker_for(request: BenchmarkTrainingRequest) -> SuccessRateTracker:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from isaaclab_bench._yaml import YamlFile
 from isaaclab_bench.errors import did_you_mean
-from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
+from isaaclab_bench.measure.profiling import STARTUP_PHASES
 
 _SHIPPED = {"isaaclab": Path(__file__).parent / "whitelists" / "isaaclab.yaml"}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from isaaclab_bench import compare, history, to_records, write_report
-from isaaclab_bench.analysis.ab_place import AbPlace
+from isaaclab_bench.analysis.ab_tests import AbPlace
 from tests.support.runs import runs
 
 # The load doubles from pair to pair, which hides the drop from all but a paired interval.

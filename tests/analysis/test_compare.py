@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from isaaclab_bench import UsageError, compare, parse_bundle
-from isaaclab_bench.schema.writing import to_data
+from isaaclab_bench.schema.storage.writing import to_data
 from tests.support.bundles import changed, fixture
 from tests.support.older import merged
 from tests.support.runs import around, runs, saved

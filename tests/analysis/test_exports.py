@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 
 from isaaclab_bench import BundleError, parse_bundle, to_records
-from isaaclab_bench.analysis.exports.means import means_of
-from isaaclab_bench.analysis.exports.names import benchmark_name
+from isaaclab_bench.analysis.exports.benchmarks import benchmark_name, means_of
 from isaaclab_bench.analysis.runs import run_of
+from isaaclab_bench.schema.storage.writing import to_data
 from isaaclab_bench.schema.workload import FIELDS, workload_of
-from isaaclab_bench.schema.writing import to_data
 from tests.support.bundles import FIXTURES, REMOVED, changed, fixture
 from tests.support.runs import runs, saved
 

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 
 from isaaclab_bench import UsageError, compare, parse_bundle, write_report
 from isaaclab_bench.analysis.report.drawing.axes import linear_axis, log_axis
-from isaaclab_bench.schema.writing import to_data
+from isaaclab_bench.schema.storage.writing import to_data
 from tests.support.bundles import BUNDLE_FILES, changed, fixture
 from tests.support.runs import around, runs, saved
 

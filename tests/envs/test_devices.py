@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from isaaclab_bench.envs.devices import device_waits
-from isaaclab_bench.recorders.loaded import started_cuda
+from isaaclab_bench.machine.loaded import started_cuda
 
 TASK = "Bench-Cartpole-v0"
 

@@ -7,12 +7,13 @@ from datetime import datetime
 
 import pytest
 
+from isaaclab_bench._files import get_default_output_filename
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.bundle_rows import bundle_report
-from isaaclab_bench.formats.names import FORMATTERS, get_default_output_filename, parse_formatters
+from isaaclab_bench.formats.bundle_rows import flat_result
 from isaaclab_bench.formats.output import write_formats
-from isaaclab_bench.formats.report import Report
-from isaaclab_bench.measure.records import SingleMeasurement
+from isaaclab_bench.formats.records import SingleMeasurement
+from isaaclab_bench.formats.results import FlatResult
+from isaaclab_bench.options.requests import FORMATTERS, parse_formatters
 from isaaclab_bench.schema import parse_bundle, read_bundle_file
 from tests.support.bundles import fixture
 
@@ -22,7 +23,7 @@ ORDERS = [("schema", "summary"), *((formatter, "schema") for formatter in FLAT)]
 
 @pytest.fixture
 def report():
-    return bundle_report(parse_bundle(fixture("runtime")))
+    return flat_result(parse_bundle(fixture("runtime")))
 
 
 def names_in(folder):
@@ -80,7 +81,7 @@ def test_whenever_the_disk_fills_each_file_is_whole_or_absent(report, tmp_path, 
 
 
 def test_osmo_keeps_each_phase_in_a_file_of_its_own_inside_the_folder(tmp_path):
-    report = Report("demo", datetime.now())
+    report = FlatResult("demo", datetime.now())
     assert write_formats(report, ["osmo"], tmp_path / "one", "run").paths == (tmp_path / "one" / "run.json",)
     for phase in ("warm up", "../a", ".._a", "Load", "load", "é" * 300):
         report.add(phase)

@@ -4,7 +4,7 @@ import re
 import pytest
 from hypothesis import Phase, given, settings
 
-from isaaclab_bench.formats.bundle_rows import bundle_report, bundle_rows
+from isaaclab_bench.formats.bundle_rows import bundle_rows, flat_result
 from isaaclab_bench.formats.flat import phase_list
 from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.schema import parse_bundle, read_bundle_file
@@ -16,7 +16,7 @@ TIMED = ["runtime", "runtime-sync-breakdown", "training-rsl_rl", "play"]
 
 
 def report_of(name, changes=None):
-    return bundle_report(parse_bundle(changed(fixture(name), changes or {})))
+    return flat_result(parse_bundle(changed(fixture(name), changes or {})))
 
 
 def rows_in(text):
@@ -35,7 +35,7 @@ def test_the_rows_of_a_bundle_are_those_that_isaac_lab_wrote_for_it(kind):
         (FIXTURES / "formats" / kind).glob(f"*_{formatter}.json") for formatter in ("schema", "summary")
     )
     bundle = read_bundle_file(bundle_file)
-    ours, theirs = rows_in(phase_list(bundle_report(bundle))), rows_in(summary_file.read_text())
+    ours, theirs = rows_in(phase_list(flat_result(bundle))), rows_in(summary_file.read_text())
     flattened = [f"{phase} {row.name}" for phase, rows in bundle_rows(bundle) for row in rows]
     # Isaac Lab takes these from its recorders and its success tracker, and not from the bundle.
     not_in_the_bundle = "CPU|GPU|Memory|train Success "
@@ -46,7 +46,7 @@ def test_the_rows_of_a_bundle_are_those_that_isaac_lab_wrote_for_it(kind):
 
 def test_the_box_is_the_one_that_isaac_lab_printed():
     folder = FIXTURES / "formats" / "runtime"
-    box = summary_box(bundle_report(read_bundle_file(next(folder.glob("*_schema.json")))))
+    box = summary_box(flat_result(read_bundle_file(next(folder.glob("*_schema.json")))))
 
     def timeless(text):
         return [line for line in text.splitlines() if "timestamp" not in line]
@@ -143,5 +143,5 @@ def test_control_characters_in_a_task_name_stay_text():
 @settings(max_examples=30, phases=[Phase.generate])
 @given(bundles())
 def test_any_valid_bundle_gives_a_box_of_plain_text(bundle):
-    box = summary_box(bundle_report(bundle))
+    box = summary_box(flat_result(bundle))
     assert {(len(line), line.isprintable()) for line in box.split("\n")} == {(86, True)}

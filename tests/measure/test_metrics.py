@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from isaaclab_bench.metrics import check_convergence, get_success_rate_log, success_rate_step_value
+from isaaclab_bench.measure.episodes import check_convergence, get_success_rate_log, success_rate_step_value
 
 
 @pytest.mark.parametrize(

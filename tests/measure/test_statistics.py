@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from isaaclab_bench.measure.aggregates import ema, mean_std, mean_std_peak, rate, time_each
-from isaaclab_bench.measure.durations import MAX_BLOCKS, Distribution, Durations, summarize
-from isaaclab_bench.measure.running import RunningStats
+from isaaclab_bench.measure.statistics import MAX_BLOCKS, Distribution, Durations, RunningStats, summarize
 from isaaclab_bench.schema import MeanStd
 
 

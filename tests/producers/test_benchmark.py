@@ -26,7 +26,7 @@ from isaaclab_bench import (
     parse_bundle,
     read_bundle_file,
 )
-from isaaclab_bench.measurements import TestPhaseEncoder
+from isaaclab_bench.formats.records import TestPhaseEncoder
 from tests.support.bundles import changed, fixture
 from tests.support.commands import wait_until
 from tests.support.flat_files import files_in, strict_json

@@ -10,7 +10,7 @@ import pytest
 
 import isaaclab_bench
 from isaaclab_bench import BaseIsaacBenchmark, ListMeasurement, SingleMeasurement, UsageError
-from isaaclab_bench.producers.isaacsim import async_case
+from isaaclab_bench.producers.isaacsim import benchmark
 from isaaclab_bench.producers.kit_frametime import start_frametime_recorders
 from tests.producers.isaacsim_support import SERVICES, FakeKit, only_file, write_stage
 
@@ -110,7 +110,7 @@ def test_the_async_class_awaits_kits_frames_and_its_last_load(kit, tmp_path):
 def test_kits_test_runner_gets_its_own_base_class(kit):
     theirs = type("AsyncTestCase", (unittest.TestCase,), {})
     kit.add_module("omni.kit.test", AsyncTestCase=theirs)
-    assert runpy.run_path(async_case.__file__)["AsyncTestCase"] is theirs
+    assert runpy.run_path(benchmark.__file__)["AsyncTestCase"] is theirs
 
 
 def test_there_are_no_frametime_recorders_unless_kit_runs(monkeypatch):

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from isaaclab_bench.recorders import gpu_watch, procfs
-from isaaclab_bench.recorders.watch import ResourceWatch
+from isaaclab_bench.machine import linux
+from isaaclab_bench.machine.gpu import watch as gpu_watch
+from isaaclab_bench.machine.watch import ResourceWatch
 from tests.recorders.fake_nvml import FakeLibrary
 from tests.recorders.puppet import Puppet
 
@@ -68,7 +69,7 @@ def measure(open_watch, instant_utilization):
     def measure(*args, **keywords):
         watch = open_watch(*args, **keywords)
         watch.close_window()
-        return watch.report()
+        return watch.usage()
 
     return measure
 
@@ -83,8 +84,8 @@ def worker():
 @pytest.fixture
 def system_files(tmp_path, monkeypatch):
     """Empties /proc and /sys for the recorders, and writes files into a folder that stands for the root."""
-    monkeypatch.setattr(procfs, "PROC", tmp_path / "proc")
-    monkeypatch.setattr(procfs, "SYS", tmp_path / "sys")
+    monkeypatch.setattr(linux, "PROC", tmp_path / "proc")
+    monkeypatch.setattr(linux, "SYS", tmp_path / "sys")
 
     def write(files):
         for name, text in files.items():

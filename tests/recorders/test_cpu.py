@@ -14,7 +14,7 @@ CPU = "/resources/cpu_util_pct"
 def cpu_s(watch):
     """A window said to last 100 s, in which the worker did nothing itself, gives its children's seconds in percent."""
     watch.close_window(own_cpu_s=0.0, elapsed_s=100.0)
-    return watch.report().resources.cpu_util_pct.mean
+    return watch.usage().resources.cpu_util_pct.mean
 
 
 def test_the_mean_is_the_windows_cpu_time_over_its_wall_time(open_watch, worker):
@@ -26,13 +26,13 @@ def test_the_mean_is_the_windows_cpu_time_over_its_wall_time(open_watch, worker)
     shortest_s = time.perf_counter() - started
     watch.close_window()
     longest_s = time.perf_counter() - earliest
-    assert 49 / longest_s <= watch.report().resources.cpu_util_pct.mean <= 53 / shortest_s
+    assert 49 / longest_s <= watch.usage().resources.cpu_util_pct.mean <= 53 / shortest_s
 
 
 def test_the_workers_own_clocks_settle_a_short_window(open_watch, worker):
     watch = open_watch(pid=worker.pid)
     watch.close_window(own_cpu_s=0.003, elapsed_s=0.002)
-    report = watch.report()
+    report = watch.usage()
     assert report.resources.cpu_util_pct.mean == pytest.approx(150)
     assert CPU not in report.unmeasured
 
@@ -41,10 +41,10 @@ def test_a_deviation_needs_two_samples(open_watch, worker):
     watch = open_watch(pid=worker.pid)
     worker.do("burn(0.11)")
     watch.sample()
-    assert f"{CPU}/std" in watch.report().unmeasured
+    assert f"{CPU}/std" in watch.usage().unmeasured
     time.sleep(0.11)
     watch.close_window()
-    report = watch.report()
+    report = watch.usage()
     assert f"{CPU}/std" not in report.unmeasured
     assert report.resources.cpu_util_pct.std > 0
 
@@ -76,7 +76,7 @@ def test_a_childs_time_around_a_short_window_is_not_pressed_into_it(open_watch, 
     watch = open_watch(pid=worker.pid)
     worker.do("child.do('burn(0.05)')")
     watch.close_window(own_cpu_s=0.001, elapsed_s=0.001)
-    assert "too short" in watch.report().unmeasured[CPU]
+    assert "too short" in watch.usage().unmeasured[CPU]
 
 
 def test_the_hardware_block_has_the_logical_count_and_the_evidence_both(measure, monkeypatch):

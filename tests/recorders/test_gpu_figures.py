@@ -5,7 +5,7 @@ import os
 import pynvml
 import pytest
 
-from isaaclab_bench.recorders.watch import ResourceWatch
+from isaaclab_bench.machine.watch import ResourceWatch
 from tests.recorders.fake_nvml import GIB, Card
 
 MEMORY, UTILIZATION = "/resources/gpu_mem_gb", "/resources/gpu_util_pct"
@@ -28,7 +28,7 @@ def test_mean_deviation_and_peak_cover_the_windows_samples(driver, open_watch):
     watch.close_window()
     card.used = 70 * GIB
     watch.sample()
-    report = watch.report()
+    report = watch.usage()
     assert report.resources.gpu_mem_gb.model_dump() == pytest.approx({"mean": 3, "std": 2, "peak": 5})
     assert (report.resources.gpu_util_pct.mean, report.resources.gpu_util_pct.std) == pytest.approx((50, 40))
     assert (report.gpus[0].util_peak_pct, report.gpus[0].util_samples) == (90, 3)
@@ -110,7 +110,7 @@ def test_a_driver_error_in_mid_run_is_a_counted_gap_that_no_other_source_fills(d
     card.errors.clear()
     card.used = 3 * GIB
     watch.close_window()
-    report = watch.report()
+    report = watch.usage()
     (figures,) = report.gpus
     assert (report.resources.gpu_mem_gb.mean, figures.mem_source) == (2, "nvml_v2")
     assert (figures.mem_samples, figures.missed_samples, figures.util_samples) == (2, 2, 4)
@@ -122,17 +122,17 @@ def test_a_capacity_that_failed_at_first_is_taken_from_a_later_sample(driver, op
     watch = open_watch("cuda:0")
     card.errors.clear()
     watch.close_window()
-    report = watch.report()
+    report = watch.usage()
     assert report.hardware.gpu_devices[0].mem_gb == 80
     assert f"{MEMORY}/std" in report.unmeasured
 
 
 def test_utilization_is_not_read_while_it_could_describe_the_warm_up(driver, open_watch, monkeypatch):
     driver(Card(0))
-    monkeypatch.setattr("isaaclab_bench.recorders.gpu_watch.LONGEST_UTILIZATION_PERIOD_S", 600)
+    monkeypatch.setattr("isaaclab_bench.machine.gpu.watch.LONGEST_UTILIZATION_PERIOD_S", 600)
     watch = open_watch("cuda:0")
     watch.close_window()
-    report = watch.report()
+    report = watch.usage()
     assert "ended before" in report.unmeasured[UTILIZATION]
     assert report.gpus[0].util_peak_pct is None
 
@@ -181,4 +181,4 @@ def test_nvml_is_closed_and_the_report_outlives_it(driver):
         watch.use_device("cuda:0")
         watch.open_window()
     assert (library.calls["InitWithFlags"], library.open_count) == (1, 0)
-    assert watch.report().resources.gpu_mem_gb.mean == 1
+    assert watch.usage().resources.gpu_mem_gb.mean == 1

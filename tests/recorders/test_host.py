@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from isaaclab_bench.recorders.machine_check import inspect_machine
+from isaaclab_bench.machine.inspection import inspect_machine
 from tests.recorders.fake_nvml import GIB, Card, uuid_of
 
 V2 = {"proc/self/cgroup": "0::/pod/job\n", "proc/self/mountinfo": "1 0 0:1 / ROOT/cg rw - cgroup2 cgroup2 rw\n"}
@@ -53,7 +53,7 @@ def test_throttling_and_swapping_count_only_inside_the_window(system_files, open
         swapped = f"pswpin 90000\npswpout {GIB // mmap.PAGESIZE}\n"
         system_files({"cg/pod/cpu.stat": "throttled_usec 10500000\n", "proc/vmstat": swapped})
     watch.close_window()
-    found = {found.kind: found.detail for found in watch.report().disturbances if found.kind != "cpu_load"}
+    found = {found.kind: found.detail for found in watch.usage().disturbances if found.kind != "cpu_load"}
     assert found.keys() == ({"cpu_throttled", "swap"} if disturbed else set())
     if disturbed:
         assert "1.50 s" in found["cpu_throttled"]
@@ -72,7 +72,7 @@ def test_other_work_is_a_disturbance_and_the_runs_own_is_not(open_watch, monkeyp
     while time.perf_counter() < until:
         pass
     watch.close_window()
-    assert [found.kind for found in watch.report().disturbances].count("cpu_load") == others
+    assert [found.kind for found in watch.usage().disturbances].count("cpu_load") == others
 
 
 def findings():

@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from isaaclab_bench.recorders.watch import ResourceWatch
+from isaaclab_bench.machine.watch import ResourceWatch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the high-water marks of Linux")
 
@@ -16,7 +16,7 @@ def rss_mib(worker):
 
 def closed(watch):
     watch.close_window()
-    return watch.report()
+    return watch.usage()
 
 
 @pytest.mark.parametrize("spikes", ["spike(64, 0.05)", "[spike(64 if n == 11 else 4) for n in range(30)]"])
@@ -59,7 +59,7 @@ def test_spikes_of_different_processes_at_different_times_are_not_added(open_wat
 def test_a_smaller_spike_counts_when_it_tops_the_sum(open_watch, worker):
     worker.do("child = Puppet()")
     watch = open_watch(pid=worker.pid)
-    before = watch.report().resources.ram_gb.mean
+    before = watch.usage().resources.ram_gb.mean
     worker.do("spike(48)")
     watch.sample()
     worker.do("child.do('held = touched(40)'); spike(32)")

@@ -7,14 +7,15 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from isaaclab_bench.recorders import MemoryInfoRecorder, cpu_clock
+from isaaclab_bench.machine import process_tree
+from isaaclab_bench.recorders import MemoryInfoRecorder
 
 GIB = 2**30
 
 
 @pytest.fixture(autouse=True)
 def not_linux(system_files, monkeypatch):
-    monkeypatch.setattr(cpu_clock, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(process_tree, "sys", SimpleNamespace(platform="win32"))
 
 
 def test_without_proc_children_are_still_found_and_limits_are_null(measure, worker):
@@ -39,7 +40,7 @@ def test_the_peak_names_its_source(open_watch, worker, monkeypatch, marks, peak,
     if marks[1]:
         info.peak_wset = marks[1]
     watch.close_window()
-    report = watch.report()
+    report = watch.usage()
     assert (report.resources.ram_gb.peak, report.host.ram_peak_source) == (peak, source)
     assert (report.host.uss_gb, report.host.pss_gb) == (0.5, None)
 
@@ -69,7 +70,7 @@ def test_macos_is_never_asked_for_uss_or_affinity(measure, monkeypatch):
 def test_a_window_of_a_few_ticks_has_no_cpu_figure(open_watch, worker):
     watch = open_watch(pid=worker.pid)
     watch.close_window(own_cpu_s=0.0156, elapsed_s=0.002)
-    assert "too short" in watch.report().unmeasured["/resources/cpu_util_pct"]
+    assert "too short" in watch.usage().unmeasured["/resources/cpu_util_pct"]
 
 
 def test_ticks_serve_for_a_longer_window(open_watch, worker):
@@ -77,4 +78,4 @@ def test_ticks_serve_for_a_longer_window(open_watch, worker):
     watch = open_watch(pid=worker.pid)
     worker.do("burn(0.25)")
     watch.close_window()
-    assert 22 / (time.perf_counter() - started) < watch.report().resources.cpu_util_pct.mean < 115
+    assert 22 / (time.perf_counter() - started) < watch.usage().resources.cpu_util_pct.mean < 115

@@ -12,7 +12,7 @@ from isaaclab_bench import (
     BenchmarkRuntimeRequest,
     run_runtime_benchmark,
 )
-from isaaclab_bench.recorders.loaded import started_cuda
+from isaaclab_bench.machine.loaded import started_cuda
 from isaaclab_bench.schema import Figures
 
 pytestmark = pytest.mark.gpu
@@ -39,19 +39,19 @@ def test_each_ordinal_is_the_card_that_torch_means(torch, measure):
 def test_an_allocation_shows_in_the_peak(torch, open_watch):
     torch.cuda.empty_cache()
     watch = open_watch("cuda:0", started_cuda().uuids)
-    before = watch.report()
+    before = watch.usage()
     if why := before.unmeasured.get("/resources/gpu_mem_gb"):
         pytest.skip(why)
     held = torch.ones(2**30, dtype=torch.uint8, device="cuda:0")
     torch.cuda.synchronize(held.device)
     watch.close_window()
-    assert watch.report().resources.gpu_mem_gb.peak - before.resources.gpu_mem_gb.peak == pytest.approx(1, abs=0.2)
+    assert watch.usage().resources.gpu_mem_gb.peak - before.resources.gpu_mem_gb.peak == pytest.approx(1, abs=0.2)
 
 
 def test_a_busy_card_shows_in_the_utilization(torch, open_watch):
     matrix = torch.rand(4096, 4096, device="cuda:0")
     watch = open_watch("cuda:0", started_cuda().uuids)
-    if watch.report().gpus[0].mig:
+    if watch.usage().gpus[0].mig:
         pytest.skip("MIG has no utilization")
     until = time.perf_counter() + 2.5
     while time.perf_counter() < until:
@@ -59,7 +59,7 @@ def test_a_busy_card_shows_in_the_utilization(torch, open_watch):
             matrix @ matrix
         watch.sample()
         torch.cuda.synchronize("cuda:0")
-    assert watch.report().resources.gpu_util_pct.mean > 50
+    assert watch.usage().resources.gpu_util_pct.mean > 50
 
 
 def test_the_recorder_reads_a_card_without_starting_cuda():

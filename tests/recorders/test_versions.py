@@ -9,11 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from isaaclab_bench.machine.loaded import loaded_versions
+from isaaclab_bench.machine.versions import git_state, installed_versions, versions_at
 from isaaclab_bench.recorders import VersionInfoRecorder
-from isaaclab_bench.recorders.git import git_state
-from isaaclab_bench.recorders.loaded import loaded_versions
-from isaaclab_bench.recorders.versions import installed_versions, versions_at
-from isaaclab_bench.schema.machine import GitState
+from isaaclab_bench.schema.models.machine import GitState
 
 pytestmark = pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
 

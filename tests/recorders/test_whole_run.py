@@ -12,7 +12,7 @@ from isaaclab_bench import (
     parse_bundle,
     run_runtime_benchmark,
 )
-from isaaclab_bench.recorders.bundle_rows import bundle_recorder_data
+from isaaclab_bench.formats.recorder_rows import bundle_recorder_data
 from isaaclab_bench.schema import Figures
 from tests.recorders.fake_nvml import Card, uuid_of
 

@@ -7,7 +7,7 @@ import pytest
 
 from isaaclab_bench.schema import Figures, check_content
 from isaaclab_bench.schema.metrics import metrics_of
-from isaaclab_bench.schema.writing import bundle_json
+from isaaclab_bench.schema.storage.writing import bundle_json
 from tests.support import learning_tasks as tasks
 from tests.support.learning_tasks import LIBRARIES, ROLLOUT
 

@@ -8,7 +8,7 @@ import pytest
 
 from isaaclab_bench.schema import check_content
 from isaaclab_bench.schema.export import MODELS
-from isaaclab_bench.schema.rules import KNOWN_VERSIONS, RULES
+from isaaclab_bench.schema.models.rules import KNOWN_VERSIONS, RULES
 from scripts.conformance import corpus_files
 from scripts.format_reference import format_reference
 from scripts.generate import CORPUS, REFERENCE

@@ -17,7 +17,7 @@ from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
 from isaaclab_bench.cli.printing import print_json
 from isaaclab_bench.schema import check_content
 from isaaclab_bench.schema.pointers import pointer, walk
-from isaaclab_bench.schema.writing import bundle_json
+from isaaclab_bench.schema.storage.writing import bundle_json
 from tests.support.bundles import changed, fixture
 from tests.support.older import draft_startup, draft_training, merged
 

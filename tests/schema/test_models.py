@@ -17,7 +17,7 @@ from isaaclab_bench.schema import (
     RuntimeBundle,
     parse_bundle,
 )
-from isaaclab_bench.schema.writing import bundle_json
+from isaaclab_bench.schema.storage.writing import bundle_json
 from tests.support.bundles import FIXTURES, changed, fixture
 
 NUMBERS = ["/run/duration_s", "/runtime/total_fps/std", "/run/seed", "/hardware/cpu_count"]

@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
 from isaaclab_bench.schema import BundleError, BundleWarning, Figures, MeanStd, json_schemas, parse_bundle
-from isaaclab_bench.schema.writing import bundle_json
+from isaaclab_bench.schema.storage.writing import bundle_json
 from tests.support.bundles import changed, fixture
 
 ANY_BUNDLE = Draft202012Validator(json_schemas()["bundle-1.4"])

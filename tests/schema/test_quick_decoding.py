@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from isaaclab_bench.schema.quick_decoding import usual_object
+from isaaclab_bench.schema.storage.quick_decoding import usual_object
 
 _strings = st.lists(st.sampled_from(["a", ":", r"\u003a", r"\u003A", r"\"", r"\\", " ", "{", "\xe9"]), max_size=2).map(
     lambda parts: '"' + "".join(parts) + '"'

@@ -7,10 +7,9 @@ from hypothesis import Phase, given, settings
 from jsonschema import Draft202012Validator
 
 from isaaclab_bench.schema import json_schemas, parse_bundle, read_bundle_file, write_bundle_file
-from isaaclab_bench.schema.base import Model, doc
-from isaaclab_bench.schema.bundles import BUNDLE_TYPES
-from isaaclab_bench.schema.structure import occurrences, places
-from isaaclab_bench.schema.writing import bundle_json, to_data
+from isaaclab_bench.schema.models.base import Model, doc, occurrences, places
+from isaaclab_bench.schema.models.bundles import BUNDLE_TYPES
+from isaaclab_bench.schema.storage.writing import bundle_json, to_data
 from tests.support.bundles import BUNDLE_FILES, changed, fixture
 from tests.support.strategies import KINDS, bundles, of_type
 

@@ -7,10 +7,10 @@ from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
 from isaaclab_bench.schema import BundleError, check_content, json_schemas, parse_bundle, read_bundle_file
-from isaaclab_bench.schema.bundles import BUNDLE_TYPES
+from isaaclab_bench.schema.models.base import places
+from isaaclab_bench.schema.models.bundles import BUNDLE_TYPES
+from isaaclab_bench.schema.models.rules import RULES
 from isaaclab_bench.schema.pointers import pointer
-from isaaclab_bench.schema.rules import RULES
-from isaaclab_bench.schema.structure import places
 from tests.support.bundles import REMOVED, changed, fixture
 
 ANY_BUNDLE = Draft202012Validator(json_schemas()["bundle-1.4"])

@@ -16,10 +16,10 @@ from isaaclab_bench import (
     write_bundle_file,
 )
 from isaaclab_bench.schema import Figures, draft, json_schemas
-from isaaclab_bench.schema.fields import instant
 from isaaclab_bench.schema.metrics import metrics_of
+from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.pointers import MISSING, pointer, resolve, walk
-from isaaclab_bench.schema.writing import to_data
+from isaaclab_bench.schema.storage.writing import to_data
 from tests.support.bundles import BUNDLE_FILES, changed
 from tests.support.older import TIMES, draft_startup, draft_training, merged
 

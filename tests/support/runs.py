@@ -13,7 +13,7 @@ from isaaclab_bench import (
     run_benchmark,
     write_bundle_file,
 )
-from isaaclab_bench.schema.writing import to_data
+from isaaclab_bench.schema.storage.writing import to_data
 from tests.support.bundles import changed
 
 _hours = itertools.count()

@@ -12,12 +12,13 @@ from typing import Literal, Union, get_args, get_origin
 
 from hypothesis import strategies as st
 
-from isaaclab_bench.schema import EnvironmentStepTiming, Evidence, MeanStd, StartupConfig, fields
-from isaaclab_bench.schema.base import Model
-from isaaclab_bench.schema.bundles import BUNDLE_TYPES
-from isaaclab_bench.schema.evidence import Pointer
+from isaaclab_bench.schema import EnvironmentStepTiming, Evidence, MeanStd, StartupConfig
+from isaaclab_bench.schema.models import fields
+from isaaclab_bench.schema.models.base import Model
+from isaaclab_bench.schema.models.bundles import BUNDLE_TYPES
+from isaaclab_bench.schema.models.evidence import Pointer
+from isaaclab_bench.schema.models.measured import NonNegativeStats, PositiveStats
 from isaaclab_bench.schema.pointers import pointer
-from isaaclab_bench.schema.stats import NonNegativeStats, PositiveStats
 
 KINDS = tuple(BUNDLE_TYPES)
 

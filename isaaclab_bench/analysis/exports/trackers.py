@@ -6,8 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.exports.means import Mean
-from isaaclab_bench.analysis.exports.names import digest, plain
+from isaaclab_bench.analysis.exports.benchmarks import Mean, digest, plain
 
 BENCHER_FILES = ("bencher_v0.json", "bencher_v1.json")
 GITHUB_ACTION_FILES = {True: "github_action_bigger_is_better.json", False: "github_action_smaller_is_better.json"}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, each_once, run_of
-from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
+from isaaclab_bench.measure.profiling import STARTUP_PHASES
 from isaaclab_bench.schema import BenchmarkBundle, Figures, StartupBundle, TrainingBundle
 
 MOST_POINTS = 160

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis import wording
-from isaaclab_bench.analysis.ab_sides import is_one_test
-from isaaclab_bench.analysis.comparison import compare_runs
-from isaaclab_bench.analysis.criteria import Criteria, Metrics
+from isaaclab_bench.analysis.ab_tests import is_one_test
+from isaaclab_bench.analysis.comparison import wording
+from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
+from isaaclab_bench.analysis.comparison.verdicts import Comparison
+from isaaclab_bench.analysis.comparison.workloads import compare_runs
 from isaaclab_bench.analysis.history import history_of
 from isaaclab_bench.analysis.report.groups import groups_of
 from isaaclab_bench.analysis.report.page import render
 from isaaclab_bench.analysis.report.records import Record, distinct_records
-from isaaclab_bench.analysis.report.sections import changes, costs, courses, inventory, throughput
+from isaaclab_bench.analysis.report.sections import changes, costs, curves, setup as setup, throughput
 from isaaclab_bench.analysis.runs import Run, Sources, distinct_runs, sides_apart
-from isaaclab_bench.analysis.verdicts import Comparison
 from isaaclab_bench.errors import UsageError
 
 DEFAULT_TITLE = "Benchmark report"
@@ -82,15 +82,15 @@ def write_report(
     groups = groups_of(records, histories)
     candidates = (
         changes.comparison(compared) if compared else None,
-        inventory.failures(failed, {each.workload: each.title for each in histories}),
+        setup.failures(failed, {each.workload: each.title for each in histories}),
         throughput.throughput(groups),
         throughput.scaling(groups),
-        courses.step_time(groups),
-        courses.learning(groups),
+        curves.step_time(groups),
+        curves.learning(groups),
         costs.startup(groups),
         costs.resources(groups),
         changes.history(histories),
-        inventory.setup(groups),
+        setup.setup(groups),
     )
     sections = [section for section in candidates if section]
     days = " to ".join(dict.fromkeys(f"{run.started:%Y-%m-%d}" for run in (runs[0], runs[-1])))

@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from isaaclab_bench._text import printable
-from isaaclab_bench.analysis.ab_place import SIDES
-from isaaclab_bench.analysis.criteria import Criteria
+from isaaclab_bench.analysis.ab_tests import SIDES
+from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.progress import run_listener
 from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict
 from isaaclab_bench.cli.wrapping import parse_workflow
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.sweeps.ab import DEFAULT_MAX_PAIRS, run_ab_with
-from isaaclab_bench.sweeps.variants import Variant
+from isaaclab_bench.experiments.ab import DEFAULT_MAX_PAIRS, run_ab_with
+from isaaclab_bench.experiments.variants import Variant
+from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.requests import REQUEST_TYPES
 
 
 def add_arguments(parser: Parser) -> None:

@@ -3,7 +3,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from isaaclab_bench.analysis.comparison import compare
+from isaaclab_bench.analysis.comparison.workloads import compare
 from isaaclab_bench.cli.inputs import bundles_at, require_existing
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict

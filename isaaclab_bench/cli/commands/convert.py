@@ -1,19 +1,120 @@
+"""`convert` upgrades bundles one by one, or exports them all together."""
+
 from __future__ import annotations
 
 import argparse
+import itertools
+import os
+import re
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from isaaclab_bench._files import require_writable_folder
+from isaaclab_bench._files import require_writable_folder, write_if_new
 from isaaclab_bench._text import printable
+from isaaclab_bench.analysis.exports.benchmarks import means_of
+from isaaclab_bench.analysis.exports.tables import csv_files, distinct_rows
+from isaaclab_bench.analysis.exports.trackers import (
+    bencher_files,
+    github_action_files,
+)
 from isaaclab_bench.cli import exit_codes
-from isaaclab_bench.cli.conversion import Conversion
-from isaaclab_bench.cli.inputs import add_paths, require_existing
+from isaaclab_bench.cli.inputs import add_paths, check_inputs, no_bundle, require_existing
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_error, print_json
-from isaaclab_bench.formats.names import FORMATTERS
-from isaaclab_bench.schema import BundleError
-from isaaclab_bench.schema.reading import doubts_about
+from isaaclab_bench.formats.bundle_rows import flat_result
+from isaaclab_bench.formats.output import formatted
+from isaaclab_bench.options.requests import FORMATTERS, BenchmarkFormatter
+from isaaclab_bench.schema import BenchmarkBundle, BundleError, Checked
+from isaaclab_bench.schema.storage.reading import check_files, doubts_about
+from isaaclab_bench.schema.storage.writing import bundle_json
+
+_EXTENSION = re.compile(r"(\.(json|jsonl|ndjson))?(\.gz)?$", re.IGNORECASE)
+
+
+def _files_at(path: str, output: Path) -> Iterator[tuple[Path, list[Checked]]]:
+    """The verdicts of each file, with its path relative to the input."""
+    if path == "-":
+        yield Path("stdin"), list(check_inputs([path]))
+        return
+    root, output, found = Path(path), output.resolve(), False
+    for file, verdicts in check_files(root):
+        is_earlier_output = output in file.resolve().parents and root.resolve() in output.parents
+        if not is_earlier_output:
+            found = True
+            yield Path(file.name) if file == root else file.relative_to(root), verdicts
+    if not found:
+        yield root, [no_bundle(path)]
+
+
+class Conversion:
+    def __init__(self, formatter: BenchmarkFormatter, output: Path) -> None:
+        self._formatter = formatter
+        self._output = output
+        self._taken: set[str] = set()
+
+    def sources(self, paths: Sequence[str]) -> Iterator[tuple[Checked, Path]]:
+        """Each bundle's verdict, with the stem of its new files. Folders keep their layout."""
+        for path in paths:
+            for relative, verdicts in _files_at(path, self._output):
+                stem = str(relative.parent / _EXTENSION.sub("", relative.name, count=1))
+                names = itertools.chain([stem] * (len(verdicts) == 1), (f"{stem}_{n}" for n in itertools.count(1)))
+                for verdict in verdicts:
+                    name = next(name for name in names if name.casefold() not in self._taken)
+                    self._taken.add(name.casefold())
+                    yield verdict, self._output / name
+
+    def write(self, bundle: BenchmarkBundle, stem: Path) -> Iterator[Path]:
+        if self._formatter == "schema":
+            files = {"": bundle_json(bundle)}
+        else:
+            texts = formatted(self._formatter, flat_result(bundle))
+            files = {f"_{self._formatter}{suffix}": text for suffix, text in texts.items()}
+        for suffix, text in files.items():
+            path = Path(f"{stem}{suffix}.json")
+            write_if_new(path, text)
+            yield path
+
+
+_TRACKERS = {"bencher": bencher_files, "github-action": github_action_files}
+
+
+def _warn(line: str) -> None:
+    print(f"warning: {printable(line)}", file=sys.stderr)
+
+
+def _bundles(paths: Sequence[str], errors: list[str]) -> Iterator[BenchmarkBundle]:
+    for verdict in check_inputs(paths):
+        if verdict.bundle is not None:
+            if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
+                _warn(doubts)
+            yield verdict.bundle
+        else:
+            errors.append(str(BundleError(verdict.problems, verdict.source)))
+
+
+def export(paths: Sequence[str], to: str, output: Path, written: list[Path], errors: list[str]) -> None:
+    """Writes nothing if an input is bad, since a mean must not rest on what is left."""
+    rows = distinct_rows(_bundles(paths, errors))
+    if errors:
+        return
+    means, warnings = means_of([row.run for row in rows])
+    for warning in warnings:
+        _warn(warning)
+    texts = _TRACKERS[to](means) if to in _TRACKERS else csv_files(rows, means)
+    if not texts:
+        errors.append("Nothing to export: the inputs hold no completed, normal run with a measured figure.")
+        return
+    files = {output / name: text for name, text in texts.items()}
+    # Those that exist come first, so that a refusal leaves no new file beside an old one.
+    for path in sorted(files, key=lambda path: not os.path.lexists(path)):
+        try:
+            write_if_new(path, files[path])
+        except OSError as error:
+            errors.append(f"cannot write {path}: {error.strerror}")
+            return
+        written.append(path)
+
 
 _EXPORTS = ("csv", "bencher", "github-action")
 
@@ -52,8 +153,6 @@ def run(args: argparse.Namespace) -> int:
     written: list[Path] = []
     errors: list[str] = []
     if args.to in _EXPORTS:
-        from isaaclab_bench.cli.exporting import export  # It loads SciPy, which the other formats can do without.
-
         export(args.paths, args.to, args.output_path, written, errors)
     else:
         _convert_each(args, written, errors)

@@ -9,7 +9,7 @@ from isaaclab_bench._version import __version__
 from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_json, print_table
-from isaaclab_bench.recorders.machine_check import inspect_machine
+from isaaclab_bench.machine.inspection import inspect_machine
 
 _NEEDED_FOR = {
     "gymnasium": "Gymnasium tasks",

@@ -15,8 +15,8 @@ from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_error
 from isaaclab_bench.cli.wrapping import parse_workflow
 from isaaclab_bench.errors import UsageError, import_extra
-from isaaclab_bench.sweeps.repeats import repeats_of
-from isaaclab_bench.workflows.requests import BenchmarkRequest
+from isaaclab_bench.experiments.repeats import repeats_of
+from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.workflows.run import record_failure
 
 _FORWARDED = (

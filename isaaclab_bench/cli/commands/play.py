@@ -6,7 +6,7 @@ from isaaclab_bench.cli import run_options
 from isaaclab_bench.cli.agent_options import add_agent_flags, agent_fields
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.running import run_repeats
-from isaaclab_bench.workflows.requests import BenchmarkPlayRequest
+from isaaclab_bench.options.requests import BenchmarkPlayRequest
 
 
 def add_arguments(parser: Parser) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from isaaclab_bench._text import plural, printable
-from isaaclab_bench.analysis import wording
+from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.report.writing import DEFAULT_TITLE, write_report
 from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.inputs import add_paths, bundles_at, require_existing

@@ -5,7 +5,7 @@ import argparse
 from isaaclab_bench.cli import run_options
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.running import run_repeats
-from isaaclab_bench.workflows.requests import BenchmarkRuntimeRequest
+from isaaclab_bench.options.requests import BenchmarkRuntimeRequest
 
 
 def add_arguments(parser: Parser) -> None:

@@ -61,7 +61,7 @@ def _check(folder: Path, files: dict[str, str], *, as_json: bool) -> int:
 
 def _sweep_file() -> str:
     """It is for editors, and no part of the bundle format."""
-    from isaaclab_bench.sweeps.definition import sweep_schema
+    from isaaclab_bench.experiments.sweep.definition import sweep_schema
 
     return as_file(sweep_schema())
 

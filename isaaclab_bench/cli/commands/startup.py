@@ -6,7 +6,7 @@ from pathlib import Path
 from isaaclab_bench.cli import run_options
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.running import run_repeats
-from isaaclab_bench.workflows.requests import BenchmarkStartupRequest
+from isaaclab_bench.options.requests import BenchmarkStartupRequest
 
 
 def add_arguments(parser: Parser) -> None:

@@ -10,8 +10,8 @@ from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.printing import print_json, print_table
 from isaaclab_bench.cli.progress import run_listener
-from isaaclab_bench.sweeps.summary import SweepCell, SweepResult
-from isaaclab_bench.sweeps.sweep import OpenSweep, complete_sweep, open_sweep
+from isaaclab_bench.experiments.sweep.runner import OpenSweep, complete_sweep, open_sweep
+from isaaclab_bench.experiments.sweep.summary import SweepCell, SweepResult
 
 
 def add_arguments(parser: Parser) -> None:

@@ -6,8 +6,8 @@ from isaaclab_bench.cli import run_options
 from isaaclab_bench.cli.agent_options import add_agent_flags, agent_fields, require_with
 from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.running import run_repeats
-from isaaclab_bench.measure.success import DEFAULT_THRESHOLD, DEFAULT_WINDOW
-from isaaclab_bench.workflows.requests import BenchmarkTrainingRequest
+from isaaclab_bench.measure.episodes import DEFAULT_THRESHOLD, DEFAULT_WINDOW
+from isaaclab_bench.options.requests import BenchmarkTrainingRequest
 
 _SENSOR_DETAILS = ("capture_env_sensors_length", "capture_env_sensors_interval", "capture_env_sensors_format")
 _SAME_NAMES = (

@@ -1,10 +1,11 @@
-"""Isaac Sim's backends: the names and shapes of its files."""
+"""Isaac Sim's backends: the names and shapes of its files, and the box that it prints."""
 
 from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from isaaclab_bench._files import write_atomically
 from isaaclab_bench._text import file_name_part, printable
 from isaaclab_bench.errors import UsageError, did_you_mean
 from isaaclab_bench.formats import flat
-from isaaclab_bench.formats.names import phase_file_parts
+from isaaclab_bench.formats.flat import phase_file_parts
 from isaaclab_bench.formats.output import Written
-from isaaclab_bench.measure.phases import TestPhase
+from isaaclab_bench.formats.records import MetadataBase, TestPhase
+from isaaclab_bench.formats.summary import boxed, format_value
 
 LOG_BACKEND = "LocalLogMetrics"
 BACKENDS = ("JSONFileMetrics", "OsmoKPIFile", "OmniPerfKPIFile", LOG_BACKEND)
@@ -88,3 +90,43 @@ def write_new_files(texts: Mapping[str, str], folder: Path, *, randomize: bool) 
             path.unlink(missing_ok=True)
         return Written((), (f"The results could not be written to {printable(folder)}: {error.strerror}.",))
     return Written(tuple(paths), ())
+
+
+_WIDTH = 50
+_HARDWARE = ("num_cpus", "gpu_device_name")
+_STATISTICS = ("Mean", "Stdev", "Min", "Max")
+_TABLE_ROW = re.compile(rf"({'|'.join(_STATISTICS)}) (?:(.+) Frametime|CPU Usage)")
+_UNIT_OF_TABLE = {"CPU (%):": "%", "Frametimes (ms):": "ms"}
+
+
+def _table_line(label: str, cells: Iterable[str]) -> str:
+    return f"{label:<17}" + " | ".join(f"{cell:>6}" for cell in cells)
+
+
+def _phase_lines(phase: TestPhase, shared: Sequence[MetadataBase]) -> list[str]:
+    units = {row.name: getattr(row, "unit", "") for row in phase.measurements}
+    own = [fact for fact in phase.metadata if fact not in shared and fact.name != "phase"]
+    tables: dict[str, dict[str, dict[str, str]]] = {title: {} for title in _UNIT_OF_TABLE}
+    lines = {}
+    for name, value in flat.kpis(TestPhase(phase.phase_name, phase.measurements, own)).items():
+        cell = _TABLE_ROW.fullmatch(name)
+        title = "Frametimes (ms):" if cell and cell[2] else "CPU (%):"
+        if cell and units.get(name) == _UNIT_OF_TABLE[title]:
+            tables[title].setdefault(cell[2] or "Process", {})[cell[1]] = (
+                "n/a" if value is None else format_value(value)
+            )
+        elif name not in (*_HARDWARE, "GPU Memory Dedicated"):
+            lines[name] = f"{name}: n/a" if value is None else f"{name}: {value} {units.get(name, '')}"
+    ordered = [lines[name] for name in sorted(lines, key=lambda name: (name != "Runtime", "Memory" in name, name))]
+    for title, table in tables.items():
+        ordered += [_table_line(title, map(str.lower, _STATISTICS))] if table else []
+        ordered += [_table_line(label, (row.get(key, "n/a") for key in _STATISTICS)) for label, row in table.items()]
+    return [f"Phase: {phase.phase_name}", *ordered]
+
+
+def report_box(phases: Sequence[TestPhase], shared: Sequence[MetadataBase]) -> str:
+    """`shared` is the metadata that every phase repeats."""
+    hardware = [row for phase in phases for row in phase.measurements if row.name in _HARDWARE]
+    header = flat.kpis(TestPhase("", hardware, list(shared)))
+    sections = [[f"{name}: {value}" for name, value in header.items()]]
+    return boxed("Summary Report", sections + [_phase_lines(phase, shared) for phase in phases], _WIDTH)

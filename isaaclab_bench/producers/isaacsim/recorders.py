@@ -10,14 +10,13 @@ import time
 import psutil
 
 from isaaclab_bench._installed import running_kit
-from isaaclab_bench.measure.records import ListMeasurement, Measurement, MeasurementData, SingleMeasurement
-from isaaclab_bench.producers.isaacsim.kit import renderer_memory
-from isaaclab_bench.recorders.cpu_probe import SHORTEST_TICKED_WINDOW_S
-from isaaclab_bench.recorders.gpu_info import GPUInfoRecorder
-from isaaclab_bench.recorders.memory_probe import unshared_memory
-from isaaclab_bench.recorders.monitor import BenchmarkMonitor
-from isaaclab_bench.recorders.process_tree import ProcessTree
-from isaaclab_bench.recorders.units import GIB
+from isaaclab_bench.formats.records import ListMeasurement, Measurement, MeasurementData, SingleMeasurement
+from isaaclab_bench.machine.cpu import SHORTEST_TICKED_WINDOW_S
+from isaaclab_bench.machine.memory import GIB, unshared_memory
+from isaaclab_bench.machine.process_tree import ProcessTree
+from isaaclab_bench.producers.isaacsim.application import renderer_memory
+from isaaclab_bench.recorders.base import BenchmarkMonitor
+from isaaclab_bench.recorders.gpu import GPUInfoRecorder
 
 
 def _row(name: str, value: float, unit: str, decimals: int) -> Measurement:

@@ -15,15 +15,19 @@ from isaaclab_bench._files import require_writable_folder
 from isaaclab_bench._installed import running_kit
 from isaaclab_bench._text import plural
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.measure.records import StringMetadata
+from isaaclab_bench.formats.records import StringMetadata
 from isaaclab_bench.producers import core
 from isaaclab_bench.producers.isaacsim import backends
-from isaaclab_bench.producers.isaacsim.application import Application, PlainApplication, Update, missing_parts
-from isaaclab_bench.producers.isaacsim.kit import KitApplication
-from isaaclab_bench.producers.isaacsim.phase_book import PhaseBook, snapshot
-from isaaclab_bench.producers.isaacsim.recording import Recording, build_recorders
+from isaaclab_bench.producers.isaacsim.application import (
+    Application,
+    KitApplication,
+    PlainApplication,
+    Update,
+    missing_parts,
+)
+from isaaclab_bench.producers.isaacsim.backends import report_box
+from isaaclab_bench.producers.isaacsim.recording import PhaseBook, Recording, build_recorders, snapshot
 from isaaclab_bench.producers.isaacsim.registry import DEFAULT_RECORDERS, InputContext
-from isaaclab_bench.producers.isaacsim.report import report_box
 from isaaclab_bench.producers.kit_frametime import EXTENSION
 
 # Kit goes on loading in the frames after a stage opens. It counts as done at a short frame, or at a sharp drop.

@@ -11,17 +11,15 @@ from pydantic import BaseModel
 from isaaclab_bench._text import shortened
 from isaaclab_bench._version import __version__
 from isaaclab_bench.builders import build_run_config, build_run_identity
-from isaaclab_bench.recorders.git import git_state
-from isaaclab_bench.recorders.versions import installed_versions
-from isaaclab_bench.recorders.watch import ResourceReport
+from isaaclab_bench.machine.versions import git_state, installed_versions
+from isaaclab_bench.machine.watch import ResourceUsage
+from isaaclab_bench.options.requests import AgentRequest
 from isaaclab_bench.schema import BenchmarkBundle, EngineInfo, Failure, RunIdentity, RunStatus
-from isaaclab_bench.schema.bundles import BUNDLE_TYPES
-from isaaclab_bench.schema.non_finite import mark_non_finite, spelling
+from isaaclab_bench.schema.models.bundles import BUNDLE_TYPES
 from isaaclab_bench.schema.pointers import MISSING, resolve, steps_of
-from isaaclab_bench.schema.unmeasured import mark_unmeasured
+from isaaclab_bench.schema.unmeasured import mark_non_finite, mark_unmeasured, spelling
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.request_data import reproducing_data
-from isaaclab_bench.workflows.requests import AgentRequest
 
 _LONGEST_MESSAGE = 1000
 _LONGEST_DETAILS = 8000
@@ -97,7 +95,7 @@ def _plain(value: Any) -> Any:
 class Draft:
     """Holds what every kind shares. A workflow adds its own fields and evidence, and marks what it did not measure."""
 
-    def __init__(self, facts: RunFacts, machine: ResourceReport) -> None:
+    def __init__(self, facts: RunFacts, machine: ResourceUsage) -> None:
         self.facts = facts
         self.machine = machine
         versions, packages = installed_versions(facts.env.loaded_versions if facts.env else {})

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from isaaclab_bench.measure.durations import summarize
-from isaaclab_bench.measure.scopes import SCOPES
+from isaaclab_bench.measure.statistics import summarize
+from isaaclab_bench.measure.timers import SCOPES
 from isaaclab_bench.workflows.assembly.draft import Draft
 from isaaclab_bench.workflows.assembly.timing import step_times, stepped_runtime
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
+from isaaclab_bench.measure.profiling import STARTUP_PHASES
+from isaaclab_bench.options.requests import BenchmarkStartupRequest
 from isaaclab_bench.schema import CProfileFunction, StartupConfig, StartupFigures, StartupPhase
 from isaaclab_bench.workflows.assembly.draft import Draft
-from isaaclab_bench.workflows.requests import BenchmarkStartupRequest
 
 
 def _phase(draft: Draft, name: str) -> StartupPhase:

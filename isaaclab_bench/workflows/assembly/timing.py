@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from isaaclab_bench.measure.aggregates import rate, step_timing, time_each
-from isaaclab_bench.measure.durations import Durations
+from isaaclab_bench.measure.statistics import Durations
 from isaaclab_bench.schema import EnvironmentStepTiming, Runtime, StartupTime, StepTimes
 from isaaclab_bench.schema.unmeasured import RATE_POINTERS
 from isaaclab_bench.workflows.assembly.draft import Draft

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 from isaaclab_bench.builders import build_learning, gaps_of
 from isaaclab_bench.measure.aggregates import rate, time_each
-from isaaclab_bench.measure.durations import Durations
+from isaaclab_bench.measure.statistics import Durations
+from isaaclab_bench.options.requests import BenchmarkTrainingRequest
 from isaaclab_bench.rl.reports import IterationEnded
 from isaaclab_bench.schema import Learning, Runtime, Target, TrainingFigures
 from isaaclab_bench.schema.unmeasured import RATE_POINTERS
 from isaaclab_bench.workflows.assembly.agent import add_agent
 from isaaclab_bench.workflows.assembly.draft import Draft
 from isaaclab_bench.workflows.assembly.timing import call_timing, startup_time
-from isaaclab_bench.workflows.requests import BenchmarkTrainingRequest
 from isaaclab_bench.workflows.target import tracker_for
 
 

@@ -9,10 +9,11 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 
-from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
-from isaaclab_bench.recorders.watch import ResourceReport
+from isaaclab_bench.machine.watch import ResourceUsage
+from isaaclab_bench.measure.profiling import STARTUP_PHASES
+from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.schema import parse_bundle
-from isaaclab_bench.schema.writing import bundle_json
+from isaaclab_bench.schema.storage.writing import bundle_json
 from isaaclab_bench.workflows.events import Ending
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.observation import Outcome, Publish
@@ -20,7 +21,6 @@ from isaaclab_bench.workflows.preparation import SEED_LIMIT
 from isaaclab_bench.workflows.publication import Publication
 from isaaclab_bench.workflows.ranks.exchange import Exchange
 from isaaclab_bench.workflows.ranks.world import Place, RankReport, World
-from isaaclab_bench.workflows.requests import BenchmarkRequest
 from isaaclab_bench.workflows.results import BenchmarkResult
 from isaaclab_bench.workflows.signals import on_stop_signal
 from isaaclab_bench.workflows.supervisor.supervision import STOP_GRACE_S, Halt
@@ -75,10 +75,10 @@ class _Rank:
     def __init__(self, place: Place) -> None:
         self.place = place
         self.exchange = Exchange()
-        self.machine: ResourceReport | None = None
+        self.machine: ResourceUsage | None = None
         self.signals: list[str] = []
 
-    def hold(self, facts: RunFacts, machine: ResourceReport) -> None:
+    def hold(self, facts: RunFacts, machine: ResourceUsage) -> None:
         """Called before the env closes, which can take long. The others need not wait for that."""
         self.machine = machine
         self.report(facts, None)

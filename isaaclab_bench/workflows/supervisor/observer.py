@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from isaaclab_bench.machine.watch import ResourceUsage, ResourceWatch
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.step_reader import StepReader
 from isaaclab_bench.measure.window import WindowEnd
-from isaaclab_bench.recorders.watch import ResourceReport, ResourceWatch
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
@@ -26,7 +26,7 @@ class Observer:
         job: events.Job,
         watch: ResourceWatch,
         listener: Listener,
-        publish: Callable[[RunFacts, ResourceReport], None],
+        publish: Callable[[RunFacts, ResourceUsage], None],
     ) -> None:
         self.facts = RunFacts(job.request)
         self.refusal: str | None = None
@@ -36,7 +36,7 @@ class Observer:
         self.watch = watch
         self._listener = listener
         self._publish = publish
-        self._resources: ResourceReport | None = None
+        self._resources: ResourceUsage | None = None
         self._opened_at: float | None = None
         self._next_sample_at = 0.0
 
@@ -111,7 +111,7 @@ class Observer:
         facts.ended = datetime.now(UTC)
         facts.ending = ending
         facts.steps = self._reader.finish((facts.window_end and facts.window_end.drain_s) or 0.0)
-        self._resources = self.watch.report()
+        self._resources = self.watch.usage()
         self._publish(facts, self._resources)
 
     def close(self) -> None:

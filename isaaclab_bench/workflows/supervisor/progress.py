@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from isaaclab_bench._text import quantity
+from isaaclab_bench.options.requests import BenchmarkPlayRequest, BenchmarkRuntimeRequest
 from isaaclab_bench.workflows.facts import RunFacts
-from isaaclab_bench.workflows.requests import BenchmarkPlayRequest, BenchmarkRuntimeRequest
 
 
 def _training_progress(facts: RunFacts) -> tuple[int, int, str] | None:

@@ -19,13 +19,13 @@ from isaaclab_bench.envs.overrides import Override
 from isaaclab_bench.envs.protocol import AgentSource
 from isaaclab_bench.envs.step_check import check_step
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.measure.step_calls import StepCalls
 from isaaclab_bench.measure.timers import CallTimer
+from isaaclab_bench.measure.window import StepCalls
+from isaaclab_bench.options.requests import AgentRequest, BenchmarkTrainingRequest
 from isaaclab_bench.rl import reports
 from isaaclab_bench.rl.arguments import parse_backend_args
 from isaaclab_bench.rl.loading import agent_choice, configured_trainer, import_trainer, require_library
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkTrainingRequest
 from isaaclab_bench.workflows.worker.agent_options import extras_of, run_folder, task_folder
 from isaaclab_bench.workflows.worker.ranks import needing_gpus
 from isaaclab_bench.workflows.worker.session import Session, no_breakdown

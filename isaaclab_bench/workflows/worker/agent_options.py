@@ -10,7 +10,7 @@ from typing import Any
 
 from isaaclab_bench._text import file_name_part
 from isaaclab_bench.envs.options import Extras, SensorCapture, Video
-from isaaclab_bench.workflows.requests import AgentRequest, BenchmarkPlayRequest
+from isaaclab_bench.options.requests import AgentRequest, BenchmarkPlayRequest
 
 
 def task_folder(root: Path, request: AgentRequest) -> Path:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import itertools
 
+from isaaclab_bench.options.requests import BenchmarkPlayRequest
 from isaaclab_bench.rl import reports
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.requests import BenchmarkPlayRequest
 from isaaclab_bench.workflows.worker.agent import agent_on_env
 from isaaclab_bench.workflows.worker.session import Session
 

@@ -11,10 +11,9 @@ from typing import Any
 from isaaclab_bench import envs
 from isaaclab_bench.envs import Env, Method
 from isaaclab_bench.envs.step_check import check_step
-from isaaclab_bench.measure.scopes import SCOPES, Scope
-from isaaclab_bench.measure.timers import CallTimer
+from isaaclab_bench.measure.timers import SCOPES, CallTimer, Scope
+from isaaclab_bench.options.requests import BenchmarkRuntimeRequest
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.requests import BenchmarkRuntimeRequest
 from isaaclab_bench.workflows.worker.session import Session, no_breakdown
 
 _ACTION_BATCHES = 1024

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from isaaclab_bench.envs import Engine, Env, EnvOptions, TaskInfo, load_engine
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.machine.loaded import loaded_versions, started_cuda
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.window import Window
-from isaaclab_bench.recorders.loaded import loaded_versions, started_cuda
 from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.signals import Stopper

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from isaaclab_bench import envs
 from isaaclab_bench.envs.named_timers import timer_totals
 from isaaclab_bench.envs.step_check import check_step
+from isaaclab_bench.machine.loaded import kernel_cache_writes
 from isaaclab_bench.measure.profiling import top_functions
-from isaaclab_bench.recorders.kernel_caches import kernel_cache_writes
+from isaaclab_bench.options.requests import BenchmarkStartupRequest
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.requests import BenchmarkStartupRequest
 from isaaclab_bench.workflows.worker.session import Session
 
 _SHORTEST_TIMER_S = 1e-6

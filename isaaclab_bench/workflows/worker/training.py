@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator
 
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.requests import BenchmarkTrainingRequest
 from isaaclab_bench.rl import reports
 from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.requests import BenchmarkTrainingRequest
 from isaaclab_bench.workflows.target import tracker_for
 from isaaclab_bench.workflows.worker.agent import Agent, agent_on_env
 from isaaclab_bench.workflows.worker.ranks import is_first_rank

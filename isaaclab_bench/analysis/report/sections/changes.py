@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from isaaclab_bench._text import plural, quantity
-from isaaclab_bench.analysis import wording
+from isaaclab_bench.analysis.comparison import wording
+from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison
 from isaaclab_bench.analysis.history import DEFAULT_THRESHOLD, FEWEST_RUNS, Shift, WorkloadHistory
 from isaaclab_bench.analysis.intervals import MeanInterval
 from isaaclab_bench.analysis.report.drawing.axes import linear_axis
 from isaaclab_bench.analysis.report.drawing.bars import MOST_BARS, Bar, ratio_chart
-from isaaclab_bench.analysis.report.drawing.plot import Plot
+from isaaclab_bench.analysis.report.drawing.canvas import Plot
 from isaaclab_bench.analysis.report.groups import cautions_of
-from isaaclab_bench.analysis.report.parts import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table
+from isaaclab_bench.analysis.report.page import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table
 from isaaclab_bench.analysis.report.records import in_range
-from isaaclab_bench.analysis.verdicts import Comparison, WorkloadComparison
 
 MOST_RUNS = 1000
 
@@ -25,7 +25,7 @@ def _ratio_bar(workload: WorkloadComparison) -> Bar:
     mean = None if ratio is None else MeanInterval(metric.candidate_runs, ratio, metric.low, in_range(metric.high))
     change = "n/a" if ratio is None else f"{ratio - 1:+.1%}" if ratio < 10 else f"{ratio:.3g} times"
     colour = {"regression": "accent", "improvement": "main"}.get(metric.verdict, "muted")
-    return Bar(workload.title, f"{change}, {wording.spoken(metric.verdict)}", mean, colour=colour)
+    return Bar(workload.title, f"{change}, {wording.format_verdict(metric.verdict)}", mean, colour=colour)
 
 
 def _comparison_table(workload: WorkloadComparison) -> Table:
@@ -33,7 +33,7 @@ def _comparison_table(workload: WorkloadComparison) -> Table:
         [*map(Cell, figures), Cell(verdict, [note] if note else [])]
         for *figures, verdict, note in map(wording.metric_row, workload.metrics[:MOST_ROWS])
     ]
-    title = f"{workload.title}: {wording.spoken(workload.verdict)}"
+    title = f"{workload.title}: {wording.format_verdict(workload.verdict)}"
     notes = [*cautions_of(workload.workload), *wording.remarks(workload)]
     return Table(wording.COLUMNS[:-1], rows, wording.FIGURE_COLUMNS, title, notes)
 

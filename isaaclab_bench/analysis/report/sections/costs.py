@@ -8,9 +8,9 @@ from isaaclab_bench._text import plural, quantity
 from isaaclab_bench.analysis.intervals import MeanInterval
 from isaaclab_bench.analysis.report.drawing.bars import MOST_BARS, Bar, bar_chart
 from isaaclab_bench.analysis.report.groups import Group, cautions_of, mean_of
-from isaaclab_bench.analysis.report.parts import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table, mean_cell
+from isaaclab_bench.analysis.report.page import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table, mean_cell
 from isaaclab_bench.analysis.report.records import in_range
-from isaaclab_bench.measure.startup_phases import STARTUP_PHASES
+from isaaclab_bench.measure.profiling import STARTUP_PHASES
 
 _RESOURCES = {
     "cpu_util_pct": ("CPU use", "%"),

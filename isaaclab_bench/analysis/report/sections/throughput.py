@@ -9,9 +9,9 @@ from isaaclab_bench._text import plural, quantity
 from isaaclab_bench.analysis.intervals import MeanInterval
 from isaaclab_bench.analysis.report.drawing.axes import count_axis, log_axis
 from isaaclab_bench.analysis.report.drawing.bars import MOST_BARS, MOST_DOTS, Bar, bar_chart
-from isaaclab_bench.analysis.report.drawing.plot import Plot
+from isaaclab_bench.analysis.report.drawing.canvas import Plot
 from isaaclab_bench.analysis.report.groups import Group, cautions_of
-from isaaclab_bench.analysis.report.parts import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table, mean_cell
+from isaaclab_bench.analysis.report.page import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table, mean_cell
 from isaaclab_bench.analysis.runs import titles
 from isaaclab_bench.schema.workload import Workload
 

@@ -9,9 +9,9 @@ from typing import Any
 from isaaclab.app import validate_launch
 
 from isaaclab_bench.envs.modules import is_installed
-from isaaclab_bench.envs.options import BenchmarkLauncherConfig
 from isaaclab_bench.envs.refusals import launcher_options_set, refusing
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig
 
 _ANIMATION_TIMES = ("animation_recording_start_time", "animation_recording_stop_time")
 _READ_ONLY_BY_KIT = ("kit_args", "xr", "animation_recording", *_ANIMATION_TIMES)

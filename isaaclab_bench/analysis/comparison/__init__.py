@@ -1,0 +1,1 @@
+"""Says whether a candidate's runs are slower than a baseline's."""

@@ -1,0 +1,57 @@
+"""What ran on what, and what did not finish."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from isaaclab_bench._text import plural, shortened
+from isaaclab_bench.analysis.report.groups import Group
+from isaaclab_bench.analysis.report.page import MOST_ROWS, Cell, Section, Table
+from isaaclab_bench.analysis.runs import Run, versions_seen
+from isaaclab_bench.schema.workload import Workload, format_setting
+
+_SETTINGS = ("presets", "overrides", "options", "engine_settings", "max_iterations", "kernel_caches")
+
+
+def failures(failed: Sequence[Run], names: Mapping[Workload, str]) -> Section:
+    section = Section("failures", "Failed runs", "They did not complete, so no figure on this page includes them.")
+    rows = [
+        [
+            Cell(names[run.workload], [run.run_id]),
+            Cell(f"{run.started:%Y-%m-%d %H:%M}"),
+            Cell(run.status, [shortened(run.failure or "No cause on record.", 500)]),
+        ]
+        for run in section.bounded(reversed(failed), MOST_ROWS, "failed runs, the oldest")
+    ]
+    if rows:
+        section.tables.append(Table(("Workload", "Started (UTC)", "Outcome"), rows))
+    return section
+
+
+def _setup_row(group: Group) -> list[Cell]:
+    workload = group.workload
+    settings = [f"{name}: {format_setting(value)}" for name in _SETTINGS if (value := getattr(workload, name))]
+    return [
+        Cell(group.title),
+        Cell(
+            f"device: {format_setting(workload.device)}",
+            [f"CPU: {format_setting(workload.cpu)}", f"GPU: {format_setting(workload.gpu)}"],
+        ),
+        Cell(f"physics: {format_setting(workload.physics_backend)}", settings),
+    ]
+
+
+def _version_notes(groups: Sequence[Group]) -> list[str]:
+    seen = versions_seen(record.run for group in groups for record in group.records)
+    listed = [
+        f"{name} {' or '.join(found) if len(found) <= 3 else 'in ' + plural(len(found), 'version')}"
+        for name, found in sorted(seen.items())
+    ]
+    return [shortened(f"Versions: {', '.join(listed)}.", 3000)] if listed else []
+
+
+def setup(groups: Sequence[Group]) -> Section:
+    section = Section("setup", "Setup", "Runs are averaged only within one workload on one kind of hardware.")
+    if rows := list(map(_setup_row, section.bounded(groups, MOST_ROWS, "rows"))):
+        section.tables.append(Table(("Workload", "Hardware", "Settings"), rows, notes=_version_notes(groups)))
+    return section

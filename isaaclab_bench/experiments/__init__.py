@@ -1,0 +1,1 @@
+"""Many runs that answer one question: repeats, an A/B test, or a sweep."""

@@ -1,0 +1,1 @@
+"""Reads the machine: CPU, memory, GPUs, versions, and what disturbs a measurement."""

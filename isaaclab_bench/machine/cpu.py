@@ -1,0 +1,134 @@
+"""The host's processor, and the CPU use of a process tree: CPU time over wall time."""
+
+from __future__ import annotations
+
+import platform
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from isaaclab_bench.machine import linux
+from isaaclab_bench.machine.process_tree import UNREADABLE, ProcessTree, fine_cpu_s, has_fine_process_time
+from isaaclab_bench.measure.statistics import RunningStats
+
+
+def cpu_name() -> str:
+    for line in (linux.read_text(linux.PROC / "cpuinfo") or "").splitlines():
+        key, _, value = line.partition(":")
+        if key.strip() == "model name":
+            return value.strip()
+    return platform.processor() or "Unknown"
+
+
+def usable_cpus(pid: int) -> list[int] | None:
+    """The logical CPUs that a process may run on, or None if the system does not say."""
+    try:
+        process = psutil.Process(pid)
+        return process.cpu_affinity() if hasattr(process, "cpu_affinity") else None  # macOS has none.
+    except UNREADABLE:
+        return None
+
+
+def count_cpus(usable: list[int] | None) -> int:
+    return len(usable) if usable else psutil.cpu_count() or 1
+
+
+SHORTEST_SAMPLE_S = 0.1  # Over shorter spans, the deviation would describe the scheduler.
+SHORTEST_TICKED_WINDOW_S = 0.2
+_LARGEST_DOUBT = 0.1
+
+
+@dataclass
+class _Account:
+    """The CPU time of one process and of its children that have ended.
+
+    There are two lower bounds for those children. The kernel's misses any that nobody waited for, and is 0 outside
+    Linux. Ours misses what they did after the last sample. Taking the larger counts no second twice.
+    """
+
+    parent_pid: int
+    own_s: float
+    ended_by_kernel_s: float
+    ended_by_samples_s: float
+
+    @property
+    def total_s(self) -> float:
+        return self.own_s + max(self.ended_by_kernel_s, self.ended_by_samples_s)
+
+
+def _percent(cpu_s: float, wall_s: float, *, ticked: bool) -> float | None:
+    if wall_s <= 0 or (ticked and wall_s < SHORTEST_TICKED_WINDOW_S):
+        return None
+    return 100 * cpu_s / wall_s
+
+
+class CpuProbe:
+    """Counts from its construction to its last sample. The caller refreshes the tree."""
+
+    def __init__(self, tree: ProcessTree) -> None:
+        self.percent = RunningStats()
+        self.cpu_s = 0.0
+        self.wall_s = 0.0
+        self._tree = tree
+        self._accounts: dict[psutil.Process, _Account] = {}
+        self._ended_outside_s = 0.0
+        self._root_s = 0.0
+        self._ticked: set[psutil.Process] = set()
+        self._opening_total_s = self._read_total_s()
+        self._opening_root_s = self._root_s
+        self._opened_at = time.perf_counter()
+        self._sampled_cpu_s = self._sampled_wall_s = 0.0
+
+    def sample(self) -> None:
+        self.cpu_s = max(self.cpu_s, self._read_total_s() - self._opening_total_s)
+        self.wall_s = time.perf_counter() - self._opened_at
+        if (span_s := self.wall_s - self._sampled_wall_s) >= SHORTEST_SAMPLE_S:
+            self.percent.add(100 * (self.cpu_s - self._sampled_cpu_s) / span_s)
+            self._sampled_cpu_s, self._sampled_wall_s = self.cpu_s, self.wall_s
+
+    def mean_percent(self, own_cpu_s: float | None = None, elapsed_s: float | None = None) -> float | None:
+        """None if the window is too short to tell. The arguments are the root's account of the window."""
+        if own_cpu_s is None or elapsed_s is None:
+            return _percent(self.cpu_s, self.wall_s, ticked=bool(self._ticked))
+        children_s = max(0.0, self.cpu_s - (self._root_s - self._opening_root_s))
+        # Our readings enclose the root's window, so the children may have spent some of their time outside it.
+        outside_s = children_s * (1 - elapsed_s / self.wall_s) if children_s else 0.0
+        if outside_s > _LARGEST_DOUBT * max(own_cpu_s + children_s, elapsed_s):
+            return None
+        ticked = bool(self._ticked - {self._tree.root}) or not has_fine_process_time()
+        return _percent(own_cpu_s + children_s, elapsed_s, ticked=ticked)
+
+    def _read_total_s(self) -> float:
+        # Parents are read first, so a child that is reaped meanwhile cannot show up in both accounts.
+        present = {process for process in self._tree.members if self._update_account(process)}
+        for process in reversed(list(self._accounts)):
+            if process not in present:
+                self._close_account(process)
+        if self._tree.root in self._accounts:
+            self._root_s = self._accounts[self._tree.root].own_s
+        return self._ended_outside_s + sum(account.total_s for account in self._accounts.values())
+
+    def _update_account(self, process: psutil.Process) -> bool:
+        """False if the process has gone."""
+        fine_s = fine_cpu_s(process.pid)
+        try:
+            with process.oneshot():
+                times, parent_pid = process.cpu_times(), process.ppid()
+        except UNREADABLE:
+            return process.is_running()
+        if fine_s is None:
+            self._ticked.add(process)
+        ended_s = times.children_user + times.children_system
+        account = self._accounts.setdefault(process, _Account(parent_pid, 0.0, ended_s, ended_s))
+        account.parent_pid, account.ended_by_kernel_s = parent_pid, ended_s
+        account.own_s = max(account.own_s, times.user + times.system if fine_s is None else fine_s)
+        return True
+
+    def _close_account(self, process: psutil.Process) -> None:
+        account = self._accounts.pop(process)
+        for other, heir in self._accounts.items():
+            if other.pid == account.parent_pid:
+                heir.ended_by_samples_s += account.total_s
+                return
+        self._ended_outside_s += account.total_s

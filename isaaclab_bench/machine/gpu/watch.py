@@ -1,0 +1,235 @@
+"""Samples every visible GPU, and tells which of them the run uses. A query that fails leaves a gap."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from isaaclab_bench.machine.aggregates import Summary
+from isaaclab_bench.machine.gpu.cuda_order import UnknownGpu, cuda_ordinal, visible_gpus
+from isaaclab_bench.machine.gpu.nvml import NVML_ERRORS, PERMANENT_ERRORS, Gpu, Nvml, describe
+from isaaclab_bench.machine.memory import GIB
+from isaaclab_bench.machine.process_tree import ProcessTree
+from isaaclab_bench.measure.statistics import RunningStats
+from isaaclab_bench.schema.models.identity import GpuDeviceInfo
+from isaaclab_bench.schema.models.machine import Disturbance, GpuFigures
+from isaaclab_bench.schema.models.measured import GpuResources
+
+T = TypeVar("T")
+
+Query = Literal["memory", "utilization", "compute processes", "graphics processes", "throttling"]
+
+LONGEST_UTILIZATION_PERIOD_S = 1.0
+
+
+class GpuProbe:
+    """Memory is in bytes and utilization in percent."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self.gpu = gpu
+        self.memory = RunningStats()
+        self.utilization = RunningStats()
+        self.process_memory = RunningStats()
+        self.missed = 0
+        self._failures: dict[Query, str] = {}
+        self._answered: set[Query] = set()
+        self._given_up: set[Query] = set()
+        self._throttle_samples = 0
+        self._throttled: Counter[str] = Counter()
+        self._most_strangers = 0
+
+    def failure(self, query: Query) -> str | None:
+        """Why a query last failed, if it ever did."""
+        return self._failures.get(query)
+
+    def sample_memory(self) -> None:
+        if (memory := self._ask("memory", self.gpu.memory)) is not None:
+            self.memory.add(memory.used)
+
+    def sample_utilization(self) -> None:
+        if (percent := self._ask("utilization", self.gpu.utilization_percent)) is not None:
+            self.utilization.add(percent)
+
+    def sample_throttling(self) -> None:
+        if (reasons := self._ask("throttling", self.gpu.throttle_reasons)) is not None:
+            self._throttle_samples += 1
+            self._throttled.update(reasons)
+
+    def sample_processes(self, own_pids: Set[int], own_count: int) -> None:
+        """`own_pids` has every PID that the run ever had, and `own_count` is how many processes it has now."""
+        missed_before = self.missed
+        compute = self._ask("compute processes", lambda: self.gpu.processes("Compute"))
+        if compute is None:
+            return
+        listed = (self._ask("graphics processes", lambda: self.gpu.processes("Graphics")) or {}) | compute
+        held = [used for pid, used in listed.items() if pid in own_pids]
+        if held and None not in held and self.missed == missed_before:
+            self.process_memory.add(sum(used or 0 for used in held))
+        # If none of our PIDs is listed, they may be there under the host's numbers.
+        strangers = len(compute.keys() - own_pids) - (0 if held else own_count)
+        self._most_strangers = max(self._most_strangers, strangers)
+
+    def disturbances(self, device: str) -> list[Disturbance]:
+        found = []
+        if self._throttled:
+            causes = ", ".join(
+                f"{why} in {n} of {self._throttle_samples} samples" for why, n in self._throttled.items()
+            )
+            found.append(Disturbance(kind="gpu_throttled", detail=f"{device} ran at lowered clocks: {causes}."))
+        if self._most_strangers:
+            detail = f"Other processes computed on {device}: at least {self._most_strangers}."
+            found.append(Disturbance(kind="gpu_shared", detail=detail))
+        return found
+
+    def _ask(self, query: Query, call: Callable[[], T]) -> T | None:
+        if query in self._given_up:
+            return None
+        try:
+            answer = call()
+        except NVML_ERRORS as error:
+            self._failures[query] = f"NVML's query for {query} failed ({describe(error)})."
+            # A query that has answered before is supported, so its silence is a gap that must be counted.
+            if isinstance(error, PERMANENT_ERRORS) and query not in self._answered:
+                self._given_up.add(query)
+            else:
+                self.missed += 1
+            return None
+        self._answered.add(query)
+        return answer
+
+
+_TOO_SHORT = (
+    f"The window ended before NVML had a reading of it: one can describe the last {LONGEST_UTILIZATION_PERIOD_S:g} s."
+)
+_NOT_LISTED = "NVML gave no memory for the run's PIDs, as in a container that hides them or under Windows WDDM."
+
+
+@dataclass(frozen=True)
+class GpuReport:
+    inventory: list[GpuDeviceInfo]
+    of_run: GpuResources
+    by_ordinal: dict[str, GpuResources]
+    figures: list[GpuFigures]
+    disturbances: list[Disturbance]
+
+
+class GpuWatch:
+    def __init__(self) -> None:
+        self._nvml = Nvml()
+        self._visible = visible_gpus(self._nvml)
+        self._device: str | None = None
+        self._probes: dict[str, GpuProbe] = {}
+        self._opened_at = 0.0
+
+    def close(self) -> None:
+        self._nvml.close()
+
+    def use_device(self, device: str, cuda_uuids: Sequence[str]) -> None:
+        self._device = device
+        self._visible = visible_gpus(self._nvml, cuda_uuids)
+
+    def open_window(self) -> None:
+        self._probes = {}
+        self._opened_at = time.perf_counter()
+
+    def sample(self, tree: ProcessTree) -> None:
+        describes_window = time.perf_counter() - self._opened_at >= LONGEST_UTILIZATION_PERIOD_S
+        for ordinal, gpu in enumerate(self._visible.by_ordinal):
+            if isinstance(gpu, UnknownGpu):
+                continue
+            probe = self._probe(gpu)
+            probe.sample_memory()
+            if describes_window:
+                probe.sample_utilization()
+            if ordinal == cuda_ordinal(self._device):
+                probe.sample_processes(tree.pids_seen, len(tree.members))
+                probe.sample_throttling()
+
+    def report(self, summary: Summary, why_no_sample: str | None) -> GpuReport:
+        """`why_no_sample` is None if the window was sampled."""
+        gpus = self._visible.by_ordinal
+        ordinal = cuda_ordinal(self._device)
+        if not self._visible.is_known or (ordinal is not None and not gpus):
+            summary.unmeasured["/hardware/gpu_devices"] = self._visible.why_none
+        run_gpu = gpus[ordinal] if ordinal is not None and ordinal < len(gpus) else UnknownGpu("", self._why_no_gpu())
+        return GpuReport(
+            inventory=[_identify(summary, f"/hardware/gpu_devices/{i}", gpu) for i, gpu in enumerate(gpus)],
+            of_run=self._load(summary, "/resources/gpu_", run_gpu, why_no_sample),
+            by_ordinal={
+                str(i): self._load(summary, f"/resources/devices/{i}/", gpu, why_no_sample)
+                for i, gpu in enumerate(gpus)
+            },
+            figures=[self._figures(summary, i, gpu, why_no_sample) for i, gpu in enumerate(gpus)],
+            disturbances=self._probe(run_gpu).disturbances(f"cuda:{ordinal}") if isinstance(run_gpu, Gpu) else [],
+        )
+
+    def _probe(self, gpu: Gpu) -> GpuProbe:
+        if gpu.uuid not in self._probes:
+            self._probes[gpu.uuid] = GpuProbe(gpu)
+        return self._probes[gpu.uuid]
+
+    def _why_no_gpu(self) -> str:
+        if not self._visible.by_ordinal:
+            return self._visible.why_none
+        if self._device is None:
+            return "The run ended before it named its device."
+        if cuda_ordinal(self._device) is None:
+            return f"The run's device is {self._device}, which is not a CUDA device."
+        return f"{self._device} is not among the {len(self._visible.by_ordinal)} visible GPUs."
+
+    def _load(self, summary: Summary, prefix: str, gpu: Gpu | UnknownGpu, why_no_sample: str | None) -> GpuResources:
+        if isinstance(gpu, UnknownGpu):
+            return GpuResources(
+                util_pct=summary.percent(f"{prefix}util_pct", RunningStats(), gpu.reason),
+                mem_gb=summary.gib(f"{prefix}mem_gb", RunningStats(), gpu.reason),
+            )
+        probe = self._probe(gpu)
+        why_no_memory = why_no_sample or probe.failure("memory") or "The device was identified after the window."
+        return GpuResources(
+            util_pct=summary.percent(f"{prefix}util_pct", probe.utilization, why_no_sample or _why_no_load(probe)),
+            mem_gb=summary.gib(f"{prefix}mem_gb", probe.memory, why_no_memory),
+        )
+
+    def _figures(self, summary: Summary, ordinal: int, gpu: Gpu | UnknownGpu, why_no_sample: str | None) -> GpuFigures:
+        if isinstance(gpu, UnknownGpu):
+            return GpuFigures(ordinal=ordinal, uuid=gpu.uuid, driver_version=self._nvml.driver_version)
+        probe = self._probe(gpu)
+        process_mem_gb = None
+        if ordinal == cuda_ordinal(self._device):
+            why = why_no_sample or probe.failure("compute processes") or _NOT_LISTED
+            process_mem_gb = summary.optional_gib(f"/evidence/gpus/{ordinal}/process_mem_gb", probe.process_memory, why)
+        return GpuFigures(
+            ordinal=ordinal,
+            uuid=gpu.uuid,
+            driver_version=self._nvml.driver_version,
+            cuda_version=self._nvml.cuda_version,
+            mig=gpu.is_mig_instance,
+            util_peak_pct=probe.utilization.peak if probe.utilization.n else None,
+            util_samples=probe.utilization.n,
+            mem_samples=probe.memory.n,
+            missed_samples=probe.missed,
+            mem_source=probe.gpu.memory_source if probe.memory.n else None,
+            process_mem_gb=process_mem_gb,
+        )
+
+
+def _why_no_load(probe: GpuProbe) -> str:
+    if probe.gpu.is_mig_instance:
+        return "NVML gives no utilization for a MIG instance."
+    return probe.failure("utilization") or _TOO_SHORT
+
+
+def _identify(summary: Summary, pointer: str, gpu: Gpu | UnknownGpu) -> GpuDeviceInfo:
+    if isinstance(gpu, UnknownGpu):
+        summary.unmeasured[f"{pointer}/mem_gb"] = gpu.reason
+        return GpuDeviceInfo(name="unknown", mem_gb=0.0, compute_cap="unknown")
+    if gpu.total_memory is None:
+        summary.unmeasured[f"{pointer}/mem_gb"] = "NVML gave no capacity. A GPU that shares the host's memory has none."
+    return GpuDeviceInfo(
+        name=gpu.name or "unknown",
+        mem_gb=(gpu.total_memory or 0) / GIB,
+        compute_cap=gpu.compute_capability or "unknown",
+    )

@@ -1,0 +1,92 @@
+"""What this process has loaded and compiled already. Nothing here imports a package or starts CUDA."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from isaaclab_bench._installed import running_kit
+
+
+@dataclass(frozen=True)
+class StartedCuda:
+    current_device: int
+    uuids: list[str]
+    """By CUDA ordinal, in the `GPU-...` form. Empty if this torch is too old to say."""
+    multiprocessor_counts: list[int]
+
+
+def loaded_versions() -> dict[str, str]:
+    """Versions by the field names of `Versions`, plus `cuda`: the toolkit that torch was built with."""
+    found = {name: _attribute(name, "__version__") for name in ("isaaclab", "numpy", "torch")}
+    found["warp"] = _attribute("warp", "__version__") or _attribute("warp.config", "version")
+    found["cuda"] = _attribute("torch.version", "cuda")
+    if kit := _kit_version():
+        found |= {"kit": kit, "isaacsim": _isaacsim_version()}
+    return {name: version for name, version in found.items() if version}
+
+
+def started_cuda() -> StartedCuda | None:
+    """What torch knows of the GPUs, if it has started CUDA by itself."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    # Another thread can be halfway through importing torch.
+    if cuda is None or not hasattr(cuda, "is_initialized") or not cuda.is_initialized():
+        return None
+    devices = [cuda.get_device_properties(ordinal) for ordinal in range(cuda.device_count())]
+    return StartedCuda(
+        current_device=cuda.current_device(),
+        uuids=["GPU-" + str(device.uuid).removeprefix("GPU-") for device in devices if hasattr(device, "uuid")],
+        multiprocessor_counts=[device.multi_processor_count for device in devices],
+    )
+
+
+def _attribute(module: str, name: str) -> str | None:
+    value = getattr(sys.modules.get(module), name, None)
+    return str(value) if value else None
+
+
+def _kit_version() -> str | None:
+    app = running_kit()
+    for method in ("get_kit_version", "get_build_version"):
+        if hasattr(app, method):
+            return str(getattr(app, method)())
+    return None
+
+
+def _isaacsim_version() -> str | None:
+    if home := os.environ.get("ISAAC_PATH"):
+        version_file = Path(home, "VERSION")
+        if version_file.is_file():
+            return version_file.read_text(encoding="utf-8").strip()
+    get_version = getattr(sys.modules.get("isaacsim.core.version"), "get_version", None)
+    if get_version is None:
+        return None
+    release, prerelease, *_, build = get_version()
+    return f"{release}{'-' if prerelease else ''}{prerelease}{'+' if build else ''}{build}" if release else None
+
+
+def _caches_in_use(on_cuda: bool) -> dict[str, Path]:
+    folders = {
+        "warp": getattr(sys.modules.get("warp.config"), "kernel_cache_dir", None),
+        "inductor": "torch._inductor.codecache" in sys.modules and os.environ.get("TORCHINDUCTOR_CACHE_DIR"),
+        "triton": on_cuda and "triton" in sys.modules and os.environ.get("TRITON_CACHE_DIR", "~/.triton/cache"),
+        "cuda": on_cuda and sys.platform == "linux" and os.environ.get("CUDA_CACHE_PATH", "~/.nv/ComputeCache"),
+    }
+    return {name: Path(folder).expanduser() for name, folder in folders.items() if isinstance(folder, str)}
+
+
+def _files_written(folder: Path, since: float) -> int:
+    count = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):  # Another process may be tidying up.
+                count += name != "index" and Path(parent, name).stat().st_mtime >= since  # CUDA rewrites its index.
+    return count
+
+
+def kernel_cache_writes(since: float, device: str) -> dict[str, int]:
+    """The number of files written since that time, for each cache in use."""
+    return {name: _files_written(folder, since) for name, folder in _caches_in_use(device.startswith("cuda")).items()}

@@ -1,0 +1,131 @@
+"""The memory of a process tree, with a peak that the kernel keeps between samples."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from dataclasses import dataclass
+from typing import Literal
+
+import psutil
+
+from isaaclab_bench.machine import linux
+from isaaclab_bench.machine.process_tree import UNREADABLE, ProcessTree
+from isaaclab_bench.measure.statistics import RunningStats
+
+KIB = 2**10
+MIB = 2**20
+GIB = 2**30
+
+
+PeakSource = Literal["kernel", "kernel_lifetime", "samples"]
+
+_SMALLEST_SPIKE = MIB
+
+
+@dataclass(frozen=True)
+class _Reading:
+    rss: int
+    vms: int
+    high_water: int | None
+
+
+@dataclass(frozen=True)
+class UnsharedMemory:
+    uss: int
+    pss: int | None
+
+
+class MemoryProbe:
+    """Sums over the members, in bytes. The caller refreshes the tree.
+
+    A high-water mark that rose since the last sample was reached since then. That holds without a reset too, but a
+    spike below an older mark then goes unseen.
+    """
+
+    def __init__(self, tree: ProcessTree, *, reset_marks: bool) -> None:
+        self.rss = RunningStats()
+        self.vms = RunningStats()
+        self.rss_peak = 0
+        self.most_processes = 0
+        self._tree = tree
+        resets = [reset_marks and _reset_high_water(process.pid) for process in tree.members]
+        self._resets_work = bool(resets) and resets[0]
+        readings = self._read_all()
+        self._last_marks = {process: reading.high_water or 0 for process, reading in readings.items()}
+        self._marks_rose = False
+
+    @property
+    def peak_source(self) -> PeakSource:
+        if self._resets_work:
+            return "kernel"
+        return "kernel_lifetime" if self._marks_rose else "samples"
+
+    def sample(self) -> None:
+        readings = self._read_all()
+        if self._tree.root not in readings:
+            return
+        peak = sum(self._peak_since_last_sample(process, reading) for process, reading in readings.items())
+        self.rss_peak = max(self.rss_peak, peak)
+        self.rss.add(sum(reading.rss for reading in readings.values()))
+        self.vms.add(sum(reading.vms for reading in readings.values()))
+        self.most_processes = max(self.most_processes, len(readings))
+        self._last_marks = {process: reading.high_water or 0 for process, reading in readings.items()}
+        if self._resets_work and len(readings) > 1:
+            self._rearm(readings)
+
+    def _peak_since_last_sample(self, process: psutil.Process, reading: _Reading) -> int:
+        if reading.high_water is None or reading.high_water <= self._last_marks.get(process, 0):
+            return reading.rss
+        self._marks_rose |= process == self._tree.root
+        return max(reading.high_water, reading.rss)
+
+    def _rearm(self, readings: dict[psutil.Process, _Reading]) -> None:
+        """A spike below a process's earlier one can still be the peak of the sum, so the mark must come down."""
+        for process, reading in readings.items():
+            if self._last_marks[process] > reading.rss + _SMALLEST_SPIKE and _reset_high_water(process.pid):
+                self._last_marks[process] = reading.rss
+
+    def _read_all(self) -> dict[psutil.Process, _Reading]:
+        readings = {}
+        for process in self._tree.members:
+            with contextlib.suppress(*UNREADABLE):
+                info = process.memory_info()
+                if info.rss:  # A process that is ending has given up its memory already.
+                    high_water = _high_water(process.pid) or getattr(info, "peak_wset", None)
+                    readings[process] = _Reading(info.rss, info.vms, high_water)
+        return readings
+
+
+def unshared_memory(tree: ProcessTree) -> UnsharedMemory | None:
+    """Walks the page tables, which stalls the processes for tens of milliseconds. None if any of them refuses."""
+    if psutil.MACOS:  # The query is usually denied there, and can hang.
+        return None
+    infos = []
+    for process in tree.members:
+        try:
+            infos.append(process.memory_full_info())
+        except (psutil.NoSuchProcess, ProcessLookupError):
+            if process == tree.root:
+                return None
+        except UNREADABLE:
+            return None
+    if not infos or not hasattr(infos[0], "uss"):
+        return None
+    pss = None
+    if sys.platform == "linux" and hasattr(infos[0], "pss"):
+        pss = sum(info.pss for info in infos)
+    return UnsharedMemory(sum(info.uss for info in infos), pss)
+
+
+def _high_water(pid: int) -> int | None:
+    kib = linux.read_counters(linux.PROC / str(pid) / "status", "VmHWM").get("VmHWM")
+    return None if kib is None else kib * KIB
+
+
+def _reset_high_water(pid: int) -> bool:
+    try:
+        (linux.PROC / str(pid) / "clear_refs").write_bytes(b"5")
+    except OSError:
+        return False
+    return _high_water(pid) is not None  # Some sandboxes take the write and keep no mark.

@@ -1,0 +1,186 @@
+"""Watches the resources of a worker process from outside, over one timed window."""
+
+from __future__ import annotations
+
+import os
+import socket
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import psutil
+
+from isaaclab_bench.machine.aggregates import Summary
+from isaaclab_bench.machine.cpu import CpuProbe, cpu_name, usable_cpus
+from isaaclab_bench.machine.gpu.watch import GpuWatch
+from isaaclab_bench.machine.host_load import HostLoad
+from isaaclab_bench.machine.linux import Cgroup
+from isaaclab_bench.machine.memory import GIB, MemoryProbe, UnsharedMemory, unshared_memory
+from isaaclab_bench.machine.process_tree import ProcessTree
+from isaaclab_bench.measure.statistics import RunningStats
+from isaaclab_bench.schema.models.identity import Hardware
+from isaaclab_bench.schema.models.machine import Disturbance, GpuFigures, HostFigures
+from isaaclab_bench.schema.models.measured import MeanStd, Resources
+
+_NO_WINDOW = "The run had no timed window."
+_NO_SAMPLE = "The worker ended before it could be sampled."
+
+
+@dataclass(frozen=True)
+class ResourceUsage:
+    hardware: Hardware
+    resources: Resources
+    host: HostFigures
+    gpus: list[GpuFigures]
+    disturbances: list[Disturbance]
+    unmeasured: dict[str, str]
+    """Why a value is no measurement, by its JSON Pointer in the bundle. A pointer covers all that lies inside it."""
+
+
+@dataclass
+class _Window:
+    memory: MemoryProbe
+    host_load: HostLoad
+    cpu: CpuProbe
+    is_open: bool = True
+    own_cpu_s: float | None = None
+    elapsed_s: float | None = None
+    unshared: UnsharedMemory | None = None
+
+
+class ResourceWatch:
+    """Counts the process and its descendants. Any thread may call it, and the process may die at any time."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._tree = ProcessTree(pid)
+        self._lock = threading.Lock()
+        self._gpus = GpuWatch()
+        self._window: _Window | None = None
+        self._cpus: list[int] | None = None
+        self._cgroup: Cgroup | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            if self._window:
+                self._window.is_open = False
+            self._gpus.close()
+
+    def follow(self, pid: int) -> None:
+        """Watch this process instead, from the next window on."""
+        with self._lock:
+            if pid != self._pid:
+                self._pid, self._tree = pid, ProcessTree(pid)
+
+    def use_device(self, device: str, cuda_uuids: Sequence[str] = ()) -> None:
+        """Name the run's device. `cuda_uuids`, by CUDA ordinal, overrule what the environment variables imply."""
+        with self._lock:
+            self._gpus.use_device(device, cuda_uuids)
+
+    def open_window(self) -> None:
+        """Start afresh, and reset the kernel's high-water marks. Call it while the worker waits."""
+        with self._lock:
+            self._cpus, self._cgroup = usable_cpus(self._pid), Cgroup.of(self._pid)
+            self._tree.refresh()
+            memory = MemoryProbe(self._tree, reset_marks=True)
+            self._gpus.open_window()
+            if self._tree.root_is_alive():
+                memory.sample()
+                self._gpus.sample(self._tree)
+            # The CPU counters start last and stop first, to keep our own work out of the window.
+            self._window = _Window(memory, HostLoad(self._pid, self._cpus, self._cgroup), CpuProbe(self._tree))
+
+    def sample(self) -> None:
+        """Does nothing outside a window."""
+        with self._lock:
+            if self._window and self._window.is_open:
+                self._sample(self._window)
+
+    def close_window(self, *, own_cpu_s: float | None = None, elapsed_s: float | None = None) -> None:
+        """Take the last sample. The arguments are the worker's own CPU time and wall time over the window."""
+        with self._lock:
+            if self._window and self._window.is_open:
+                window = self._window
+                window.is_open, window.own_cpu_s, window.elapsed_s = False, own_cpu_s, elapsed_s
+                if self._sample(window):
+                    window.unshared = unshared_memory(self._tree)
+
+    def usage(self) -> ResourceUsage:
+        """What has been measured so far."""
+        with self._lock:
+            window, summary = self._window, Summary()
+            rss, rss_peak = (window.memory.rss, window.memory.rss_peak) if window else (RunningStats(), 0)
+            why_no_sample = _NO_SAMPLE if window else _NO_WINDOW
+            gpus = self._gpus.report(summary, None if rss.n else why_no_sample)
+            logical_cores = psutil.cpu_count()
+            if logical_cores is None:
+                summary.unmeasured["/hardware/cpu_count"] = "The system does not say how many CPUs it has."
+            return ResourceUsage(
+                hardware=Hardware(
+                    hostname=socket.gethostname(),
+                    gpu_devices=gpus.inventory,
+                    cpu_name=cpu_name(),
+                    cpu_count=logical_cores or 0,
+                    ram_gb=psutil.virtual_memory().total / GIB,
+                ),
+                resources=Resources(
+                    gpu_util_pct=gpus.of_run.util_pct,
+                    gpu_mem_gb=gpus.of_run.mem_gb,
+                    cpu_util_pct=self._cpu_percent(summary, why_no_sample),
+                    ram_gb=summary.gib("/resources/ram_gb", rss, why_no_sample, rss_peak),
+                    devices=gpus.by_ordinal,
+                ),
+                host=self._host_figures(summary, why_no_sample),
+                gpus=gpus.figures,
+                disturbances=(window.host_load.disturbances(window.cpu.cpu_s) if window else []) + gpus.disturbances,
+                unmeasured=summary.unmeasured,
+            )
+
+    def _sample(self, window: _Window) -> bool:
+        """False once the worker is dead: later samples would describe an idle machine."""
+        if not self._tree.root_is_alive():
+            return False
+        self._tree.refresh()
+        window.cpu.sample()
+        window.host_load.sample()
+        window.memory.sample()
+        self._gpus.sample(self._tree)
+        return True
+
+    def _cpu_percent(self, summary: Summary, why_no_sample: str) -> MeanStd:
+        pointer, window = "/resources/cpu_util_pct", self._window
+        if window and (mean := window.cpu.mean_percent(window.own_cpu_s, window.elapsed_s)) is not None:
+            summary.mark_deviation(pointer, window.cpu.percent.n)
+            return MeanStd(mean=mean, std=window.cpu.percent.std)
+        too_short = "The window was too short to count the CPU time of the run's processes."
+        return summary.percent(pointer, RunningStats(), too_short if window and window.cpu.wall_s else why_no_sample)
+
+    def _host_figures(self, summary: Summary, why_no_sample: str) -> HostFigures:
+        window = self._window
+        memory = window.memory if window and window.memory.rss.n else None
+        unshared = window.unshared if window else None
+        if memory and not unshared:
+            summary.unmeasured["/evidence/host/uss_gb"] = "It is read after the window, which was not possible."
+        cgroup = self._cgroup or Cgroup.of(self._pid)
+        cpus = self._cpus or usable_cpus(self._pid) or usable_cpus(os.getpid())
+        ram_limit = cgroup.memory_limit_bytes()
+        return HostFigures(
+            physical_cores=psutil.cpu_count(logical=False),
+            logical_cores=psutil.cpu_count(),
+            usable_cores=len(cpus) if cpus else None,
+            cpu_limit_cores=cgroup.cpu_limit_cores(),
+            ram_limit_gb=None if ram_limit is None else ram_limit / GIB,
+            processes=memory.most_processes if memory else None,
+            cpu_samples=window.cpu.percent.n if window else 0,
+            ram_samples=memory.rss.n if memory else 0,
+            ram_peak_source=memory.peak_source if memory else None,
+            vms_gb=summary.optional_gib(
+                "/evidence/host/vms_gb", memory.vms if memory else RunningStats(), why_no_sample
+            ),
+            uss_gb=unshared.uss / GIB if unshared else None,
+            pss_gb=unshared.pss / GIB if unshared and unshared.pss is not None else None,
+        )

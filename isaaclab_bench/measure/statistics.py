@@ -1,0 +1,135 @@
+"""Statistics of a series in bounded memory, however long the run."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+@dataclass
+class RunningStats:
+    """Count, mean, sample deviation and peak, in constant memory. All are 0 before the first sample."""
+
+    n: int = 0
+    mean: float = 0.0
+    peak: float = 0.0
+    squared_deviations: float = 0.0
+
+    @property
+    def std(self) -> float:
+        return math.sqrt(self.squared_deviations / (self.n - 1)) if self.n > 1 else 0.0
+
+    def add(self, value: float) -> None:
+        self.merge(RunningStats(1, value, value))
+
+    def merge(self, other: RunningStats) -> None:
+        """Take in the samples of `other`, by Chan's update, which does not cancel as a sum of squares does."""
+        if not other.n:
+            return
+        total = self.n + other.n
+        shift = other.mean - self.mean
+        self.peak = max(self.peak, other.peak) if self.n else other.peak
+        self.squared_deviations += other.squared_deviations + shift * (shift * self.n * other.n / total)
+        self.mean = min(self.mean + shift * (other.n / total), self.peak)
+        self.n = total
+
+
+Seconds = NDArray[np.float64]
+
+MAX_BLOCKS = 256
+_MAX_KEPT = 2**20
+_STEADY_WITHIN = 0.10
+_FEWEST_STEPS_TO_JUDGE = 20
+
+
+def summarize(values: ArrayLike) -> RunningStats:
+    array = np.asarray(values, dtype=np.float64)
+    if not array.size:
+        return RunningStats()
+    peak = float(array.max())
+    mean = min(float(array.mean()), peak)  # Rounding can lift the mean of equal values above them.
+    return RunningStats(array.size, mean, peak, float(np.square(array - mean).sum()))
+
+
+@dataclass
+class Durations:
+    """`count` and `total_s` are exact. The spreads cover the samples that were seen, which can be fewer."""
+
+    count: int = 0
+    total_s: float = 0.0
+    seconds: RunningStats = field(default_factory=RunningStats)
+    per_second: RunningStats = field(default_factory=RunningStats)
+    """Of the reciprocals. A duration too short for the clock has none."""
+
+    @classmethod
+    def of(cls, samples: ArrayLike) -> Durations:
+        durations = cls()
+        durations.add(np.asarray(samples, dtype=np.float64))
+        return durations
+
+    def add(self, samples: Seconds) -> None:
+        self.add_unseen(samples.size, float(samples.sum()))
+        self.seconds.merge(summarize(samples))
+        self.per_second.merge(summarize(1 / samples[samples > 0]))
+
+    def add_unseen(self, count: int, total_s: float) -> None:
+        self.count += count
+        self.total_s += total_s
+
+
+class Distribution:
+    """Percentiles of step times, and their course over the run as the means of consecutive blocks."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.min_s = float("inf")
+        self.max_s = 0.0
+        self.block_steps = 1
+        self._block_sums: Seconds = np.zeros(0)
+        self._kept: Seconds = np.zeros(0)
+        self._kept_share = 1.0
+        self._random = np.random.default_rng(0)
+
+    def add(self, samples: Seconds) -> None:
+        if samples.size:
+            self.min_s = min(self.min_s, float(samples.min()))
+            self.max_s = max(self.max_s, float(samples.max()))
+            self._add_to_blocks(samples)
+            self._keep(samples)
+            self.count += samples.size
+
+    def _add_to_blocks(self, samples: Seconds) -> None:
+        total = self.count + samples.size
+        while total > self.block_steps * MAX_BLOCKS:
+            self.block_steps *= 2
+            self._block_sums = np.pad(self._block_sums, (0, self._block_sums.size % 2)).reshape(-1, 2).sum(axis=1)
+        sums = np.bincount(np.arange(self.count, total) // self.block_steps, weights=samples).astype(np.float64)
+        sums[: self._block_sums.size] += self._block_sums
+        self._block_sums = sums
+
+    def _keep(self, samples: Seconds) -> None:
+        # Thinned at random: every n-th step would line up with periodic resets.
+        if self._kept_share < 1:
+            samples = samples[self._random.random(samples.size) < self._kept_share]
+        self._kept = np.concatenate([self._kept, samples])
+        while self._kept.size > _MAX_KEPT:
+            self._kept_share /= 2
+            self._kept = self._kept[self._random.random(self._kept.size) < 0.5]
+
+    def percentile(self, percent: float) -> float:
+        return float(np.percentile(self._kept, percent))
+
+    def block_means(self) -> Seconds:
+        starts = np.arange(self._block_sums.size) * self.block_steps
+        return self._block_sums / np.minimum(self.block_steps, self.count - starts)
+
+    def is_steady(self) -> bool | None:
+        """Whether the first fifth ran at the pace of the second half. Medians keep one hiccup from deciding."""
+        if self.count < _FEWEST_STEPS_TO_JUDGE:
+            return None
+        means = self.block_means()
+        early, late = np.median(means[: means.size // 5]), np.median(means[means.size // 2 :])
+        return bool(abs(early / late - 1) <= _STEADY_WITHIN) if late > 0 else None

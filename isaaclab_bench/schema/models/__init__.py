@@ -1,0 +1,1 @@
+"""The frozen models of a bundle, and the rules that hold between their fields."""

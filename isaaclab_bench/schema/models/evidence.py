@@ -1,0 +1,190 @@
+"""The `evidence` block: all that this package records beyond schema 1.4."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from isaaclab_bench.schema.models.base import Model, doc
+from isaaclab_bench.schema.models.fields import (
+    Count,
+    Flag,
+    Integer,
+    JsonData,
+    NonNegative,
+    NonNegatives,
+    Number,
+    Text,
+    VersionOne,
+)
+from isaaclab_bench.schema.models.machine import Disturbance, GitState, GpuFigures, HostFigures, Ranks
+
+
+class Adjustment(Model):
+    """A value of the agent's config that did not fit the run."""
+
+    key: Text = doc("The value's dotted path in the config.")
+    configured: Count = doc("What the config held, as a count.")
+    used: Count = doc("What the run used, as a count.")
+
+
+class AgentInfo(Model):
+    """The agent that was trained or played."""
+
+    algorithm: Text = doc("Name of the algorithm, such as `ppo` or `mappo`.")
+    config: Text = doc("Name of the task's own config, or `default` for the one that isaaclab_bench ships.")
+    steps_per_env: Count = doc("Number of steps in one rollout.")
+    adjustments: list[Adjustment] = doc("Batch sizes that were changed to fit the number of environments.", [])
+    library_imports_s: NonNegative | None = doc("Importing the RL library, in seconds.", None)
+    creation_s: NonNegative | None = doc("Building the agent and loading its checkpoint, in seconds.", None)
+
+
+class Target(Model):
+    """When the policy first worked: `window` success values in a row at `threshold` or above."""
+
+    threshold: Number = doc("Success that counts as working, as a fraction.")
+    window: Count = doc("Number of values in a row.")
+    stops_training: Flag = doc("Whether training was to stop there.")
+    holds_at_end: Flag | None = doc(
+        "Whether the last values pass too. A policy can reach its target and lose it.", None
+    )
+    iteration: Count | None = doc("Number of iterations until then. Null if it was not reached.", None)
+    frames: Count | None = doc("Number of frames until then.", None)
+    time_s: NonNegative | None = doc("Training time until then, in seconds. Startup is no part of it.", None)
+
+
+class TrainingFigures(Model):
+    """The course of training. Null means not measured."""
+
+    first_iteration_s: NonNegative | None = doc("Time of the first iteration, in seconds.", None)
+    one_off_s: NonNegative | None = doc(
+        "What the first iteration took beyond the median of the others, such as compilation, in seconds.", None
+    )
+    steady_fps: NonNegative | None = doc("Total rate without the first iteration, in frames per second.", None)
+    iteration_times_s: NonNegatives | None = doc("Time of each iteration, in seconds.", None)
+    collection_times_s: NonNegatives | None = doc("Time of each iteration's rollout, in seconds.", None)
+    episodes_per_iter: list[Count] | None = doc("Number of episodes behind each entry of the curves.", None)
+    target: Target | None = doc("Time to a working policy. Null if the task reports no success.", None)
+    diverged_at_iteration: Count | None = doc("Number of the iteration whose update left weights not finite.", None)
+    checkpoint_iteration: Count | None = doc(
+        "Number of iterations that had finished when the checkpoint was saved.", None
+    )
+    checkpoint_time_s: NonNegative = doc("Time spent saving checkpoints, in seconds. No iteration includes it.", 0.0)
+
+
+class EpisodeFigures(Model):
+    """The episodes behind a play bundle's `reward` and `ep_length`, which pool them and so favour short ones."""
+
+    count: Count = doc("Number of finished episodes.")
+    envs: Count = doc("Number of environments that finished at least one.")
+    reward_by_env: Number | None = doc("Mean return with each such environment weighted equally, in its unit.", None)
+    length_by_env: NonNegative | None = doc("Mean length with each such environment weighted equally, in steps.", None)
+
+
+EVIDENCE_VERSION = "1.0"
+
+BundleKind = Literal["runtime", "training", "play", "startup"]
+FailureCause = Literal["exception", "signal", "exit", "timeout", "interrupt"]
+Pointer = Annotated[Text, Field(pattern="^/")]
+
+
+class EngineInfo(Model):
+    """What stepped the environment."""
+
+    name: Text = doc("`isaaclab`, `mjlab`, `gymnasium`, `builtin` or `factory`. More may be added.")
+    version: Text | None = doc("Version of the engine.", None)
+    device: Text | None = doc("Device of the environment, such as `cpu` or `cuda:0`.", None)
+    asynchronous: Flag | None = doc("Whether a step can return with work still queued.", None)
+    settings: dict[Text, Text] = doc("Choices that change what is measured, such as the vectorization mode.", {})
+
+
+class StepTimes(Model):
+    """The distribution of single steps, and their course over the run."""
+
+    basis: Literal["completion", "submission"] = doc(
+        "`submission` on an asynchronous device: the time to queue a step, not to finish it."
+    )
+    count: Count = doc("Number of steps behind these figures.")
+    min_s: NonNegative = doc("Fastest step, in seconds.")
+    p50_s: NonNegative = doc("Median step, in seconds.")
+    p90_s: NonNegative = doc("90th percentile, in seconds.")
+    p99_s: NonNegative = doc("99th percentile, in seconds.")
+    max_s: NonNegative = doc("Slowest step, in seconds.")
+    closing_drain_s: NonNegative | None = doc(
+        "Wait for queued work after the last step, in seconds. The rates include it; these figures do not.", None
+    )
+    sample_s: NonNegatives = doc("Mean step time of consecutive blocks of steps, in seconds.", [])
+    sample_block_steps: Count = doc("Number of steps in a block. The last block can be shorter.", 1)
+    steady_state: Flag | None = doc(
+        "Whether the start of the window ran within 10% of the pace of its second half. Null when the steps are "
+        "too few, or are submission times.",
+        None,
+    )
+
+
+class StartupFigures(Model):
+    """How startup was measured: its wall times without the profiler, and its functions in a second run."""
+
+    kernel_caches_cold: Flag | None = doc(
+        "Whether the timed run compiled kernels. Null if it used no compiler whose cache is known.", None
+    )
+    kernel_cache_writes: dict[Text, Count] = doc("Number of files that the timed run added to each cache in use.", {})
+    profiled_times_s: dict[Text, NonNegative] = doc(
+        "Each phase's time in the profiled run, in seconds. The functions' times are parts of these.", {}
+    )
+    profile_paths: dict[Text, Text] = doc("The cProfile file of each phase, if they were kept.", {})
+
+
+class Failure(Model):
+    """Why a run did not complete."""
+
+    cause: FailureCause = doc(
+        "An exception, a fatal signal, an exit without a result, the time limit, or Ctrl-C or SIGTERM."
+    )
+    message: Text = doc("What happened, as one line.")
+    phase: Text | None = doc("What the run was doing.", None)
+    signal: Text | None = doc("Name of the signal, if there was one.", None)
+    exit_code: Integer | None = doc("Exit status of the worker process, if it ended by itself.", None)
+    details: Text | None = doc("The traceback, or else the last output of the worker.", None)
+
+
+class Source(Model):
+    """The older file that this bundle was upgraded from."""
+
+    schema_version: Text = doc("The file's own label.")
+    shape: Text = doc("The shape that it had, since one label covers several.")
+    replaced: dict[Text, JsonData] = doc(
+        "Each value that the upgrade moved, changed or had no place for, keyed by its JSON Pointer in that file.", {}
+    )
+
+
+class Evidence(Model):
+    """What isaaclab_bench records beyond schema 1.4."""
+
+    kind: BundleKind = doc("Kind of the bundle.")
+    version: VersionOne = doc("Version of this block.", EVIDENCE_VERSION)
+    tool_version: Text | None = doc("Version of isaaclab_bench that timed the run. Null if something else did.", None)
+    run_uuid: Text | None = doc("Unique id of the run.", None)
+    labels: dict[Text, Text] = doc("The user's own labels.", {})
+    engine: EngineInfo | None = doc("What stepped the environment.", None)
+    request: dict[Text, JsonData] | None = doc("The request that reproduces the run.", None)
+    task_repository: GitState | None = doc("The checkout that defines the task.", None)
+    packages: dict[Text, Text] = doc("Versions that `versions` has no field for.", {})
+    steps: StepTimes | None = doc("Distribution of single steps.", None)
+    startup: StartupFigures | None = doc("How startup was measured.", None)
+    agent: AgentInfo | None = doc("The agent, in training and play.", None)
+    training: TrainingFigures | None = doc("The course of training.", None)
+    episodes: EpisodeFigures | None = doc("The episodes of a play run.", None)
+    ranks: Ranks | None = doc("The ranks of a multi-GPU run.", None)
+    host: HostFigures | None = doc("CPU and memory figures.", None)
+    gpus: list[GpuFigures] = doc("Figures of each visible GPU.", [])
+    disturbances: list[Disturbance] = doc("What may have slowed the run.", [])
+    notices: list[Text] = doc("What the user was told about the run.", [])
+    failure: Failure | None = doc("Why the run did not complete.", None)
+    source: Source | None = doc("The older file that this bundle was upgraded from.", None)
+    unmeasured: list[Pointer] = doc(
+        "JSON Pointers of values that were not measured. Where the schema demands a number there, it is 0.", []
+    )
+    unmeasured_reasons: dict[Text, Text] = doc("Why, keyed by a JSON Pointer that covers all that lies inside it.", {})
+    non_finite: dict[Text, Literal["NaN", "Infinity", "-Infinity"]] = doc(
+        "Values that strict JSON cannot hold, keyed by the JSON Pointer where they stood.", {}
+    )

@@ -1,0 +1,1 @@
+"""Bundles in files: decoding, checking, upgrading and writing them."""

@@ -1,0 +1,103 @@
+import itertools
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from isaaclab_bench import BenchmarkLauncherConfig, BenchmarkRuntimeRequest, UsageError, read_bundles
+from isaaclab_bench.experiments.sweep.executors import SweepJob
+from isaaclab_bench.experiments.sweep.on_ray import RayExecutor
+from tests.support import learning_tasks, ray_cluster
+from tests.support.commands import wait_until
+from tests.support.tasks import task
+
+
+@pytest.fixture
+def cluster(started, tmp_path):
+    """The nodes work in another folder than the sweep. Ray's sockets need a short path."""
+    with tempfile.TemporaryDirectory(prefix="ray") as folder:
+        env = os.environ | ray_cluster.isolating_environment(folder)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([sys.executable, ray_cluster.__file__], env=env, cwd=folder, **pipes) as process:
+            found = SimpleNamespace(**json.loads(process.stdout.readline()), env=env, process=process)
+            assert found.address.startswith("127.0.0.1:")
+            yield found
+        assert Path(folder, "refused.txt").read_text() == ""
+
+
+def by_node(bundles):
+    nodes = {}
+    for bundle in sorted(bundles, key=lambda bundle: bundle.run.start_time_utc):
+        nodes.setdefault(bundle.evidence.labels["ray_node"], []).append(bundle.run)
+    return nodes
+
+
+@pytest.mark.slow
+def test_a_sweep_runs_on_two_nodes_and_again_when_one_is_killed(bench, cluster, sweep, sweep_of_24, started):
+    outcome = bench.process(*sweep_of_24, "--ray", cluster.address, env=cluster.env)
+    assert outcome.code == 0, outcome
+    nodes = by_node(read_bundles("out"))
+    assert (sorted(nodes), len(started()), sum(map(len, nodes.values()))) == (sorted(cluster.nodes), 24, 24)
+    for runs in nodes.values():  # Each had its node to itself.
+        assert all(earlier.end_time_utc < later.start_time_utc for earlier, later in itertools.pairwise(runs))
+
+    with bench.start(*sweep_of_24[:-1], "again", "--ray", cluster.address, env=cluster.env) as process:
+        wait_until(lambda: len(started()) >= 24 + 8, timeout_s=200)
+        print("kill", file=cluster.process.stdin, flush=True)
+        assert cluster.process.stdout.readline() == "killed\n"
+        errors = process.communicate(timeout=250)[1]
+    assert process.returncode == 0, errors
+    bundles = read_bundles("again")
+    assert [bundle.run.status for bundle in bundles] == ["completed"] * 24
+    assert len(set(started()[24:])) == 24
+    assert len(started()) - 48 <= 2  # Only what the lost node had under way is run twice.
+    assert len(by_node(bundles)[cluster.nodes[0]]) > 12
+
+    options = {"task": task(learning_tasks.Scripted), "rl_library": "rsl_rl", "num_envs": 4, "max_iterations": 1}
+    command = sweep(workflow="training", options=options, play={})
+    outcome = bench.process(*command[:-1], "trained", "--ray", cluster.address, env=cluster.env)
+    assert outcome.code == 0, outcome
+    trained, played = read_bundles("trained")
+    assert Path(trained.checkpoint_path).is_relative_to(Path("trained").absolute())
+    assert (Path(trained.checkpoint_path).is_file(), played.checkpoint_path) == (True, trained.checkpoint_path)
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once(bench, sweep):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert "No Ray cluster answers" in bench(*sweep(options={"task": "CartPole-v1"}), "--ray", address).refusal()
+
+
+@pytest.mark.parametrize(
+    ("nodes", "device", "share_nodes", "needs"),
+    [
+        ([(4, 0), (32, 4), (48, 8)], None, False, (32, 1)),
+        ([(4, 0), (32, 4)], "cuda:0", True, (1, 1)),
+        ([(4, 0), (32, 4)], "cpu", False, (32, 0)),
+        ([(4, 0)], "cuda:0", False, None),
+    ],
+)
+def test_a_run_asks_for_a_gpu_and_a_node_of_its_own(nodes, device, share_nodes, needs):
+    """On a stand-in, since the real test cluster has no GPU."""
+    asked = []
+
+    def remote(num_cpus, num_gpus, **options):
+        asked.append((num_cpus, num_gpus))
+        return lambda function: SimpleNamespace(remote=lambda *arguments: None)
+
+    listed = [{"Alive": True, "Resources": {"CPU": cpus, "GPU": gpus}} for cpus, gpus in nodes]
+    executor = RayExecutor(SimpleNamespace(nodes=lambda: listed, remote=remote), share_nodes=share_nodes, notice=print)
+    order = SweepJob("key", "title", BenchmarkRuntimeRequest("x", launcher=BenchmarkLauncherConfig(device)))
+    if needs is None:
+        with pytest.raises(UsageError, match="no node with a GPU"):
+            executor.submit(order)
+    else:
+        executor.submit(order)
+        assert asked == [needs]
