@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import psutil
 
 from benchmarks.rounds import Finished, words
-from isaaclab_bench.workflows.supervisor.observer import SAMPLE_INTERVAL_S
+from isaaclab_bench.workflows.monitor import SAMPLE_INTERVAL_S
 
 # Our recorders go by the wall clock, which runs on during the others' turns. In a turn of this length they sample once,
 # as they would in a run alone. In shorter ones, they would sample more often for each second of work.

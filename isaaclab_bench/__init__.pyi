@@ -4,6 +4,7 @@ from . import (
     interfaces as interfaces,
     measurements as measurements,
     metrics as metrics,
+    plugins as plugins,
     profiling as profiling,
     recorders as recorders,
     schema as schema,
@@ -131,12 +132,10 @@ from .schema import (
     write_bundle_file as write_bundle_file,
 )
 from .schema.draft import MeanStdPeak as MeanStdPeak, StartupRunIdentity as StartupRunIdentity
-from .workflows.results import (
+from .workflows.run import (
     BenchmarkError as BenchmarkError,
     BenchmarkInterrupted as BenchmarkInterrupted,
     BenchmarkResult as BenchmarkResult,
-)
-from .workflows.run import (
     run_benchmark as run_benchmark,
     run_play_benchmark as run_play_benchmark,
     run_runtime_benchmark as run_runtime_benchmark,

@@ -33,9 +33,3 @@ def quantity(value: float | None, unit: str = "") -> str:
         value, unit = (value * 1e3, "ms") if abs(value) >= 1e-3 else (value * 1e6, "us")
     digits = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
     return f"{digits}{'' if unit == '%' else ' '}{unit}".rstrip()
-
-
-def with_underscores(token: str) -> str:
-    """A flag that was spelt with hyphens, in its own spelling. Any other token stays as it is."""
-    name, equals, value = token.partition("=")
-    return f"--{name[2:].replace('-', '_')}{equals}{value}" if token.startswith("--") else token

@@ -67,8 +67,8 @@ class YamlFile:
                 self._lines[inner] = line
                 self._note_lines(value, inner, seen)
 
-    def refusal(self, location: Iterable[str | int], message: str) -> UsageError:
-        """An error at the line of that place, or of the nearest one around it."""
+    def error_at(self, location: Iterable[str | int], message: str) -> UsageError:
+        """Return an error at the line of that place, or of the nearest one around it."""
         steps = tuple(location)
         while steps and steps not in self._lines:
             steps = steps[:-1]

@@ -3,38 +3,50 @@
 from __future__ import annotations
 
 import difflib
-import importlib
-from collections.abc import Iterable
-from types import ModuleType
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 __all__ = ["UsageError"]
 
 
 class UsageError(ValueError):
-    """The user asked for something that cannot be done. The message is one line and names the cause."""
+    """The user asked for something that cannot be done. The message is one line and names the cause.
+
+    `field` is the request's field at fault, or the key of the override at fault. It is None if no single one is.
+    """
+
+    def __init__(self, *args: object, field: str | None = None) -> None:
+        super().__init__(*args)
+        self.field = field
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Give this field to each `UsageError` inside that names none."""
+    try:
+        yield
+    except UsageError as error:
+        error.field = error.field or field
+        raise
+
+
+@contextmanager
+def as_usage_error(*kinds: type[Exception], prefix: str, field: str | None = None) -> Iterator[None]:
+    """Turn the verdict of another package's own check into a `UsageError`: its first paragraph, on one line."""
+    try:
+        yield
+    except kinds as error:
+        verdict = " ".join(str(error).strip().partition("\n\n")[0].split())
+        raise UsageError(f"{prefix}: {verdict}", field=field) from error
+
+
+def format_error(error: BaseException) -> str:
+    """Return an exception's type and message on one line."""
+    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the names closest to `name`, or nothing when none is close."""
+    """Return a sentence that offers the names closest to `name`, or nothing when none is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     near = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.6)
     return f" Did you mean {', '.join(by_folded[match] for match in near)}?" if near else ""
-
-
-def missing_extra(package: str, *, extra: str, needed_for: str, is_ours: bool = True) -> UsageError:
-    """The refusal, with the command that installs it: an extra of ours, or a package."""
-    advice = (
-        f'In the isaaclab-bench checkout, run: pip install ".[{extra}]"' if is_ours else f"Run: pip install {extra}"
-    )
-    return UsageError(f"{needed_for} needs {package}, which is not installed. {advice}")
-
-
-def import_extra(module: str, *, extra: str, needed_for: str, is_ours: bool = True) -> ModuleType:
-    """Import an optional dependency, or refuse."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        package = module.partition(".")[0]
-        if error.name != package:
-            raise
-        raise missing_extra(package, extra=extra, needed_for=needed_for, is_ours=is_ours) from None

@@ -12,7 +12,7 @@ import pytest
 
 from isaaclab_bench import _files
 from isaaclab_bench.cli.commands import ab
-from isaaclab_bench.workflows.supervisor.endings import ending_of
+from isaaclab_bench.workflows.supervisor import failure_of_exit
 from tests.support import tasks
 from tests.support.commands import only_bundle, wait_until
 
@@ -101,7 +101,7 @@ def test_a_killed_supervisor_leaves_no_process(bench, system):
     ("status", "words"), [(0xC0000005, "status 0xC0000005 (access violation)"), (0xC0000409, "status 0xC0000409 ")]
 )
 def test_a_windows_crash_is_named_as_windows_names_it(status, words):
-    assert words in ending_of(status, "").message
+    assert words in failure_of_exit(status, "").message
 
 
 @pytest.mark.parametrize(("refusals", "kept"), [(2, b"new"), (100, b"old")])

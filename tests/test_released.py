@@ -34,7 +34,7 @@ def test_a_stored_bundle_of_every_kind_opens_whole(tmp_path):
 def test_a_stored_sweep_is_known_to_be_finished(bench, monkeypatch, folder):
     shutil.copytree(folder, "out")
     monkeypatch.setattr(
-        "isaaclab_bench.experiments.sweep.executors.survey",
+        "isaaclab_bench.experiments.sweep.executors.preflight",
         lambda *_, **__: preflight.Preflight(None, {"python": "3.11.7"}, {}),
     )
     outcome = bench("sweep", "out/sweep.yaml", "--output_path", "out", "--json")

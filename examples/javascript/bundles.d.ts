@@ -538,7 +538,7 @@ export interface Disturbance {
  */
 export interface EngineInfo {
   /**
-   * `isaaclab`, `mjlab`, `gymnasium`, `builtin` or `factory`. More may be added.
+   * `isaaclab`, `mjlab`, `gymnasium`, `builtin`, `factory`, or the name of a plug-in.
    */
   name: string;
   /**
@@ -735,6 +735,10 @@ export interface Evidence {
   non_finite?: {
     [k: string]: "NaN" | "Infinity" | "-Infinity";
   };
+  /**
+   * The RL library, if `run.framework` has no name for it. Since 1.1.
+   */
+  rl_library?: string | null;
 }
 
 /**

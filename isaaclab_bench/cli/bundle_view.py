@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity, shortened
-from isaaclab_bench.cli.printing import print_table
+from isaaclab_bench.cli.output import print_table
 from isaaclab_bench.schema import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.metrics import metrics_of
 from isaaclab_bench.schema.workload import is_diagnostic

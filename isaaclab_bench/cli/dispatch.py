@@ -11,15 +11,15 @@ from collections.abc import Sequence
 
 from isaaclab_bench._text import printable
 from isaaclab_bench._version import __version__
-from isaaclab_bench.cli import exit_codes
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_error
+from isaaclab_bench.cli.output import ExitCode, print_error
 from isaaclab_bench.errors import UsageError, did_you_mean
+from isaaclab_bench.options.flags import Parser
+from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.schema import BundleError
 
 PROGRAM = "isaaclab-bench"
 
-# Each is a module of `commands`, loaded only when it is used, so that `validate` starts quickly.
+# Each has a module in `commands`, loaded only when it is used, so that `validate` starts quickly.
 COMMANDS = {
     "runtime": "Measure how fast an environment steps under random actions.",
     "startup": "Measure and profile each phase of an environment's launch.",
@@ -49,56 +49,61 @@ def _overview() -> str:
 def _dispatch(argv: Sequence[str]) -> int:
     if not argv:
         print(_overview(), file=sys.stderr)
-        return exit_codes.USAGE
+        return ExitCode.USAGE
     name, *tokens = argv
     if name in ("-h", "--help", "--version"):
         print(f"{PROGRAM} {__version__}" if name == "--version" else _overview())
-        return exit_codes.OK
+        return ExitCode.OK
     name = name.replace("-", "_")
     if name not in COMMANDS:
         raise UsageError(f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)} See '{PROGRAM} --help'.")
-    command = importlib.import_module(f"isaaclab_bench.cli.commands.{name.rpartition('_')[2]}")
+    module = "workflow" if name in REQUEST_TYPES else name.rpartition("_")[2]
+    command = importlib.import_module(f"isaaclab_bench.cli.commands.{module}")
     parser = Parser(f"{PROGRAM} {name}", COMMANDS[name])
-    command.add_arguments(parser)
-    # A command that wraps a workflow takes its own flags, and hands the rest to the workflow's parser.
-    exit_code: int = (
-        command.wrap(name, *parser.split(tokens)) if hasattr(command, "wrap") else command.run(parser.parse(tokens))
-    )
+    if hasattr(command, "main"):
+        exit_code: int = command.main(name, parser, tokens)
+    else:
+        command.add_arguments(parser)
+        exit_code = command.run(parser.parse(tokens))
     sys.stdout.flush()
     return exit_code
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code."""
+    return int(_main(argv))
+
+
+def _main(argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except UsageError as error:
         print(f"error: {printable(error)}", file=sys.stderr)
-        return exit_codes.USAGE
+        return ExitCode.USAGE
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
-        return exit_codes.INTERRUPTED
+        return ExitCode.INTERRUPTED
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return exit_codes.FAILED
+        return ExitCode.FAILED
     except (OSError, BundleError) as error:
         print_error(error)
-        return exit_codes.FAILED
+        return ExitCode.FAILED
 
 
 _HELP = {"-h", "--help"}
 
 
-def _ask_for_a_library(workflow: str, *, wants_help: bool) -> int:
+def _ask_for_a_library(workflow: str, *, wants_help: bool) -> ExitCode:
     with contextlib.suppress(SystemExit):
         main([workflow, "--help"])
     if wants_help:
-        return exit_codes.OK
+        return ExitCode.OK
     print_error(f"{workflow} needs --rl_library.")
-    return exit_codes.USAGE
+    return ExitCode.USAGE
 
 
 def run_benchmark_cli(argv: Sequence[str] | None = None) -> int:
@@ -110,18 +115,18 @@ def run_benchmark_cli(argv: Sequence[str] | None = None) -> int:
     tokens = list(sys.argv[1:] if argv is None else argv)
     flags = {token.partition("=")[0] for token in tokens}
     if tokens[:1] in (["training"], ["play"]) and flags.isdisjoint(("--rl_library", "--rl-library")):
-        return _ask_for_a_library(tokens[0], wants_help=not flags.isdisjoint(_HELP))
+        return int(_ask_for_a_library(tokens[0], wants_help=not flags.isdisjoint(_HELP)))
     code = main(tokens)
-    if code != exit_codes.OK or tokens[0] in _HELP:
+    if code != ExitCode.OK or tokens[0] in _HELP:
         raise SystemExit(code)
     return code
 
 
 def run_training_cli(argv: Sequence[str] | None = None) -> int:
-    """`run_benchmark_cli` for `training`."""
+    """Call `run_benchmark_cli` for `training`."""
     return run_benchmark_cli(["training", *(sys.argv[1:] if argv is None else argv)])
 
 
 def run_play_cli(argv: Sequence[str] | None = None) -> int:
-    """`run_benchmark_cli` for `play`."""
+    """Call `run_benchmark_cli` for `play`."""
     return run_benchmark_cli(["play", *(sys.argv[1:] if argv is None else argv)])

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.schema import BenchmarkBundle, BundleError, Checked, check_content, check_path
 from isaaclab_bench.schema.storage.decoding import read_bounded
 from isaaclab_bench.schema.storage.problems import unreadable

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 
 class _CommandListener(Listener):
-    """Keeps reports back, for the command to print with the result."""
+    """Keeps summaries back, for the command to print with the result."""
 
     def __init__(self) -> None:
-        self.reports: list[str] = []
+        self.summaries: list[str] = []
 
-    def report(self, text: str) -> None:
-        self.reports.append(text)
+    def summary(self, text: str) -> None:
+        self.summaries.append(text)
 
 
 class _BarListener(_CommandListener):

@@ -1,4 +1,4 @@
-"""What torchrun starts for each rank of a *_multigpu command: `python -m isaaclab_bench.cli.rank FOLDER ...`.
+"""The processes of a *_multigpu command: torchrun, and the `python -m isaaclab_bench.cli.rank` that it starts for each.
 
 A rank leaves its exit code in the folder and exits with 0. torchrun would bury any other under a traceback of its own,
 and end the other ranks before they had reported.
@@ -11,10 +11,24 @@ import os
 import sys
 from pathlib import Path
 
-from isaaclab_bench.cli import exit_codes, main
+from isaaclab_bench.cli import main
+from isaaclab_bench.cli.output import ExitCode
+from isaaclab_bench.processes.child import Parent
 
 
-def run_rank(folder: Path, logs: str, argv: list[str]) -> int:
+def launch_ranks(parent: Parent) -> None:
+    """Be torchrun, without the traceback that it prints when it is asked to stop."""
+    try:
+        from torch.distributed.elastic.multiprocessing import SignalException
+        from torch.distributed.run import main as torchrun
+
+        with contextlib.suppress(SignalException):
+            torchrun(parent.receive())
+    except KeyboardInterrupt:
+        pass  # No rank had started yet.
+
+
+def _run_rank(folder: Path, logs: str, argv: list[str]) -> int:
     status = folder / os.environ["RANK"]
     status.write_text("")
     with contextlib.ExitStack() as stack:
@@ -25,8 +39,8 @@ def run_rank(folder: Path, logs: str, argv: list[str]) -> int:
     has_restarts_left = int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) < int(
         os.environ.get("TORCHELASTIC_MAX_RESTARTS", 0)
     )
-    return code if code == exit_codes.FAILED and has_restarts_left else exit_codes.OK
+    return code if code == ExitCode.FAILED and has_restarts_left else ExitCode.OK
 
 
 if __name__ == "__main__":
-    sys.exit(run_rank(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]))
+    sys.exit(_run_rank(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]))

@@ -12,10 +12,9 @@ from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, OPTION_THRESHOLDS
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.wording import junit, markdown
-from isaaclab_bench.cli import exit_codes
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_json, print_table
+from isaaclab_bench.cli.output import ExitCode, print_json, print_table
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.flags import Parser
 
 
 def _metric(text: str) -> tuple[str, float | None]:
@@ -31,7 +30,7 @@ def _fields(text: str) -> list[str]:
 
 
 def add_criteria_flags(parser: Parser, *, matches_workloads: bool) -> None:
-    add = parser.add_argument_group("what counts").add_argument
+    add = parser.section("what counts")
     smallest = "the smallest change that counts (default: %(default)s)"
     add("--threshold", type=float, default=0.05, metavar="FRACTION", help=smallest)
     defaults = ", ".join(f"{name}={threshold:g}" for name, threshold in OPTION_THRESHOLDS.items())
@@ -44,7 +43,7 @@ def add_criteria_flags(parser: Parser, *, matches_workloads: bool) -> None:
 
 
 def add_verdict_flags(parser: Parser) -> None:
-    add = parser.add_argument_group("verdict").add_argument
+    add = parser.section("verdict")
     add("--allow_inconclusive", action="store_true", help="exit with 0 if the runs do not settle it")
     add("--markdown", type=Path, metavar="FILE", help="also write the result for a pull request; - prints it")
     add("--junit", type=Path, metavar="FILE", help="also write the result as JUnit XML; - prints it")
@@ -95,6 +94,6 @@ def show_verdict(comparison: Comparison, args: argparse.Namespace, **further: ob
     else:
         _print(comparison)
     if comparison.verdict == "regression":
-        return exit_codes.FAILED
+        return ExitCode.FAILED
     verdicts = {comparison.verdict, *(workload.verdict for workload in comparison.workloads)}
-    return exit_codes.OK if verdicts <= {"unchanged", "improvement", *tolerated} else exit_codes.UNDECIDED
+    return ExitCode.OK if verdicts <= {"unchanged", "improvement", *tolerated} else ExitCode.UNDECIDED

@@ -10,7 +10,7 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from isaaclab_bench.envs.arrays import convert_like, leaves, representative
-from isaaclab_bench.envs.protocol import Env
+from isaaclab_bench.envs.env import Env
 from isaaclab_bench.errors import UsageError
 
 POOL_BYTES = 32 * 2**20

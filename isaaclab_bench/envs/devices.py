@@ -1,18 +1,19 @@
-"""Choose a device and wait for it."""
+"""Chooses a device, waits for it, and seeds the generators that a task draws from."""
 
 from __future__ import annotations
 
 import importlib
+import random
 import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from isaaclab_bench.errors import UsageError, import_extra
+from isaaclab_bench._installed import import_extra
+from isaaclab_bench.errors import UsageError
 
 Wait = Callable[[], object]
 
-CPU_ONLY = ("cpu",)
 CPU_OR_CUDA = ("cpu", "cuda")
 TORCH_DEVICES = ("cpu", "cuda", "mps", "xpu", "meta")
 
@@ -20,15 +21,15 @@ _WITHOUT_INDEX = ("cpu", "meta")
 
 
 def canonical_device(name: str) -> str:
-    """The one spelling of a device: `cpu` for `cpu:0`, and `cuda:0` for `cuda`."""
+    """Return the one spelling of a device: `cpu` for `cpu:0`, and `cuda:0` for `cuda`."""
     match = re.fullmatch(r"([a-z]+)(?::([0-9]+))?", name)
     if match is None or match[1] not in TORCH_DEVICES or (match[1] in _WITHOUT_INDEX and int(match[2] or 0)):
-        raise UsageError(f"{name!r} is not a device. Use cpu, cuda or cuda:N.")
+        raise UsageError(f"{name!r} is not a device. Use cpu, cuda or cuda:N.", field="device")
     return match[1] if match[1] in _WITHOUT_INDEX else f"{match[1]}:{int(match[2] or 0)}"
 
 
 def choose_device(named: str | None, *, kinds: Sequence[str], engine: str) -> str:
-    """The named device if it is usable. With none named, `cuda:0` if the task has loaded a torch that sees one."""
+    """Return the named device if it is usable. With none named, that is `cuda:0` if the task's torch sees one."""
     if named is None:
         torch = sys.modules.get("torch")
         return "cuda:0" if "cuda" in kinds and torch is not None and torch.cuda.is_available() else "cpu"
@@ -48,7 +49,7 @@ def choose_device(named: str | None, *, kinds: Sequence[str], engine: str) -> st
 
 
 def device_waits(device: str, *, torch: bool = True, warp: bool = False) -> list[Wait]:
-    """The calls that drain `device`, for the libraries that use it. The CPU needs none under either."""
+    """Return the calls that synchronize `device`, for the libraries that use it. The CPU needs none under either."""
     kind = device.partition(":")[0]
     waits: list[Wait] = []
     if torch and kind not in _WITHOUT_INDEX:
@@ -57,3 +58,13 @@ def device_waits(device: str, *, torch: bool = True, warp: bool = False) -> list
     if warp and kind == "cuda":
         waits.append(partial(importlib.import_module("warp").synchronize_device, device))
     return waits
+
+
+def seed_globals(seed: int) -> None:
+    """Seed Python, NumPy and, if the task has loaded it, torch."""
+    import numpy as np  # Not at the top: a worker leaves it for the task to import.
+
+    random.seed(seed)
+    np.random.seed(seed)
+    if (torch := sys.modules.get("torch")) is not None:
+        torch.manual_seed(seed)

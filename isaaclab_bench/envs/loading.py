@@ -1,132 +1,153 @@
-"""From a task's name to its engine."""
+"""From a task's name to its engine, also for a task that exists only in the calling script."""
 
 from __future__ import annotations
 
+import contextlib
 import importlib
-from collections.abc import Callable
+import pickle
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from isaaclab_bench.envs import registries
+from isaaclab_bench._entry_points import Plugin, Registry, resolve
+from isaaclab_bench._installed import is_installed, require
 from isaaclab_bench.envs.devices import canonical_device
-from isaaclab_bench.envs.modules import import_named, is_installed
+from isaaclab_bench.envs.engine import EngineDescriptor, UnprefixedEngine
+from isaaclab_bench.envs.modules import Script, import_named, load_entry_point
 from isaaclab_bench.envs.options import EnvOptions
-from isaaclab_bench.envs.packing import unpack_task
-from isaaclab_bench.envs.protocol import Engine
-from isaaclab_bench.errors import UsageError, did_you_mean, import_extra
+from isaaclab_bench.envs.task import LoadedTask
+from isaaclab_bench.errors import UsageError, blaming, did_you_mean, format_error
 
-_LARGEST_SEED = 2**32 - 1
+ENGINES = Registry("isaaclab_bench.engines", EngineDescriptor, "engine", "task")
+
+_FACTORY = "factory"
 
 
 @dataclass(frozen=True)
-class _TaskPackage:
-    """An engine that registers its tasks only when it is imported."""
+class _Found:
+    """A task's definition, with the name of its engine."""
 
-    title: str
-    id_prefix: str
-    module: str
-    advice: str
-    registrations: tuple[Callable[[], None], ...]
+    engine: str
+    task: Any
 
 
-_ISAAC_LAB = _TaskPackage(
-    "Isaac Lab",
-    "isaac",
-    "isaaclab_tasks",
-    "Set it up by its own guide, and install isaaclab-bench in that environment.",
-    (registries.register_isaac_lab_tasks, registries.register_further_isaac_lab_tasks),
-)
-_MJLAB = _TaskPackage("mjlab", "mjlab", "mjlab", "Run: pip install mjlab", (registries.register_mjlab_tasks,))
+def _unprefixed() -> dict[str, UnprefixedEngine]:
+    """Other packages' engines go by their prefix alone, so that installing one cannot change what an id means."""
+    return {plugin.name: each for plugin, each in ENGINES.usable(only_ours=True) if isinstance(each, UnprefixedEngine)}
 
 
-def load_engine(options: EnvOptions) -> Engine:
-    """Pick the engine of `options.task`, and import it and the task."""
-    _check_options(options)
-    importlib.import_module("gymnasium")
-    if options.packed_task is not None:
-        kind, definition = unpack_task(options.task, options.packed_task)
-        return {"spec": _from_spec, "mjlab": _from_mjlab, "factory": _from_factory}[kind](options, definition)
-    if ":" in options.task:
-        return _from_module(options)
-    return _from_registries(options, options.task) or _from_task_packages(options)
-
-
-def _check_options(options: EnvOptions) -> None:
-    if not 0 <= options.seed <= _LARGEST_SEED:
-        raise UsageError(f"The seed must be from 0 to {_LARGEST_SEED}, not {options.seed}.")
-    if options.num_envs is not None and options.num_envs < 1:
-        raise UsageError(f"num_envs must be at least 1, not {options.num_envs}.")
-    if options.launcher.device is not None:
-        canonical_device(options.launcher.device)
-
-
-def _from_registries(options: EnvOptions, task_id: str) -> Engine | None:
-    if task_id in registries.gymnasium_specs():
-        return _from_spec(options, registries.gymnasium_specs()[task_id])
-    if task_id in registries.mjlab_ids():
-        return _from_mjlab(options, task_id)
-    if task_id == registries.BUILTIN_TASK:
-        import_extra("torch", extra="torch", needed_for=task_id)
-        from isaaclab_bench.envs.engines.builtin import BuiltinEngine
-
-        return BuiltinEngine(options)
+def _registered(task_id: str) -> _Found | None:
+    for name, descriptor in _unprefixed().items():
+        if task_id in (tasks := descriptor.tasks()):
+            return _Found(name, tasks[task_id])
     return None
 
 
-def _from_task_packages(options: EnvOptions) -> Engine:
-    task = options.task
-    likely = [package for package in (_ISAAC_LAB, _MJLAB) if task.casefold().startswith(package.id_prefix)]
-    for package in dict.fromkeys([*likely, _ISAAC_LAB, _MJLAB]):
-        if not is_installed(package.module):
-            if package in likely:
-                raise _not_installed(package, task)
+def _registered_ids() -> list[str]:
+    return [task_id for descriptor in _unprefixed().values() for task_id in descriptor.tasks()]
+
+
+def _prefixed_ids() -> Iterator[str]:
+    for plugin, descriptor in ENGINES.usable():
+        if not isinstance(descriptor, UnprefixedEngine):
+            with contextlib.suppress(Exception):  # These are only a hint, which a broken plug-in must not spoil.
+                yield from [f"{plugin.name}:{task_id}" for task_id in descriptor.tasks()]
+
+
+def _by_bare_id(task: str) -> _Found:
+    if found := _registered(task):
+        return found
+    engines = [each for each in _unprefixed().values() if each.registrations]
+    likely = [each for each in engines if each.id_prefix and task.casefold().startswith(each.id_prefix)]
+    for descriptor in [*likely, *(each for each in engines if each not in likely)]:
+        if descriptor in likely:
+            require(descriptor.requires, f"The task {task}")
+        elif descriptor.requires and not is_installed(descriptor.requires.module):
             continue
-        for register in package.registrations:
+        for register in descriptor.registrations:
             register()
-            if engine := _from_registries(options, task):
-                return engine
-    hint = did_you_mean(task, _known_ids()) or " Write a task of your own as pkg.module:name."
-    raise UsageError(f"There is no task {task!r}.{hint}")
+            if found := _registered(task):
+                return found
+    hint = did_you_mean(task, [*_registered_ids(), *_prefixed_ids()])
+    raise UsageError(f"There is no task {task!r}.{hint or ' Write a task of your own as pkg.module:name.'}")
 
 
-def _from_module(options: EnvOptions) -> Engine:
-    module_name, _, name = options.task.partition(":")
-    module = import_named(module_name)
-    if engine := _from_registries(options, name):
-        return engine
+def _in_engine(plugin: Plugin, task_id: str) -> _Found:
+    descriptor = ENGINES.load(plugin)
+    require(descriptor.requires, f"The engine {plugin.name}")
+    if task_id not in (tasks := descriptor.tasks()):
+        hint = did_you_mean(task_id, tasks) or (f" It has {', '.join(tasks)}." if 0 < len(tasks) <= 10 else "")
+        raise UsageError(f"The engine {plugin.name} has no task {task_id!r}.{hint}")
+    return _Found(plugin.name, tasks[task_id])
+
+
+def _in_module(module_name: str, name: str) -> _Found:
+    module = import_named(module_name, others=[each.name for each in ENGINES.plugins() if not each.is_ours])
+    if found := _registered(name):
+        return found
     if not hasattr(module, name):
-        known = [*_known_ids(), *(key for key, value in vars(module).items() if callable(value))]
+        known = [*_registered_ids(), *(key for key, value in vars(module).items() if callable(value))]
         raise UsageError(f"The module {module_name} neither defines nor registers {name!r}.{did_you_mean(name, known)}")
-    return _from_factory(options, getattr(module, name))
+    return _Found(_FACTORY, getattr(module, name))
 
 
-def _from_spec(options: EnvOptions, spec: Any) -> Engine:
-    if registries.ISAAC_LAB_CONFIG_KEY not in spec.kwargs:
-        from isaaclab_bench.envs.engines.gymnasium import GymnasiumEngine
-
-        return GymnasiumEngine(options, spec)
-    if not is_installed(_ISAAC_LAB.module):
-        raise _not_installed(_ISAAC_LAB, options.task)
-    from isaaclab_bench.envs.engines.isaaclab import IsaacLabEngine
-
-    return IsaacLabEngine(options, spec)
+def _find(task: str) -> _Found:
+    prefix, colon, name = task.partition(":")
+    if not colon:
+        return _by_bare_id(task)
+    if prefix not in _unprefixed() and any(each.name == prefix for each in ENGINES.plugins()):
+        return _in_engine(ENGINES.find(prefix), name)
+    return _in_module(prefix, name)
 
 
-def _from_mjlab(options: EnvOptions, id_or_config: Any) -> Engine:
-    from isaaclab_bench.envs.engines.mjlab import MjlabEngine
-
-    return MjlabEngine(options, id_or_config)
-
-
-def _from_factory(options: EnvOptions, factory: Any) -> Engine:
-    from isaaclab_bench.envs.engines.factory import FactoryEngine
-
-    return FactoryEngine(options, factory)
-
-
-def _known_ids() -> list[str]:
-    return [*registries.gymnasium_specs(), *registries.mjlab_ids(), registries.BUILTIN_TASK]
+def load_task(options: EnvOptions) -> LoadedTask:
+    """Pick the engine of `options.task`, and import it and the task."""
+    if options.launcher.device is not None:
+        canonical_device(options.launcher.device)
+    with blaming("task"):
+        importlib.import_module("gymnasium")
+        found = _find(options.task) if options.packed_task is None else _unpack(options.task, options.packed_task)
+        descriptor = ENGINES.load(plugin := ENGINES.find(found.engine))
+        require(descriptor.requires, f"The task {options.task}")
+        return LoadedTask(plugin, descriptor, resolve(descriptor.engine)(options, found.task), options)
 
 
-def _not_installed(package: _TaskPackage, task: str) -> UsageError:
-    return UsageError(f"The task {task} needs {package.title}, which is not installed. {package.advice}")
+def _cannot_travel(task: str, error: Exception) -> UsageError:
+    return UsageError(
+        f"The task {task} cannot be sent to the worker process ({format_error(error)}). "
+        "Move it to a module and name it as pkg.module:name, or run with --in_process.",
+        field="task",
+    )
+
+
+def pack_task(task: str) -> bytes | None:
+    """Return the definition of `task` if this process holds one, for `EnvOptions.packed_task`.
+
+    A registry does not say who filled it, so an id that is registered here always travels, even a stock one.
+    """
+    module, _, name = task.rpartition(":")
+    if module not in ("", "__main__"):
+        return None
+    script = Script()
+    if (found := _registered(name)) and (pack := _unprefixed()[found.engine].pack):
+        found = _Found(found.engine, pack(found.task, script))
+    elif module:
+        found = _Found(_FACTORY, load_entry_point(task))
+    else:
+        return None
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps((found.engine, found.task, script)))
+    except Exception as error:  # An object's own pickling code can raise anything.
+        raise _cannot_travel(task, error) from error
+
+
+def _unpack(task: str, packed: bytes) -> _Found:
+    """Undo `pack_task`, in a new interpreter that has the caller's `sys.path`."""
+    try:
+        engine, definition, script = pickle.loads(packed)
+    except (ModuleNotFoundError, AttributeError, pickle.UnpicklingError) as error:
+        raise _cannot_travel(task, error) from error
+    script.restore()
+    return _Found(engine, definition)

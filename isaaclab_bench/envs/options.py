@@ -1,4 +1,4 @@
-"""What a caller asks of an engine."""
+"""All that a run can ask of an engine. What only Isaac Lab can honour is refused for the others."""
 
 from __future__ import annotations
 
@@ -6,12 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from isaaclab_bench.envs.engine import TaskOptions
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.option import options_of
 from isaaclab_bench.options.requests import BenchmarkLauncherConfig
+
+_HONOURED_EVERYWHERE = ("device", "verbose", "info")
 
 
 @dataclass(frozen=True)
 class Video:
-    """Clips of the first environment. None leaves the task's own choice, or else the default."""
+    """Asks for clips of the first environment. None leaves the task's own choice, or else the default."""
 
     folder: Path
     length: int | None = None
@@ -34,35 +39,54 @@ class Extras:
     video: Video | None = None
     sensors: SensorCapture | None = None
     io_descriptors: Path | None = None
-    """The folder to export them to."""
+    """They are exported to this folder."""
     frontend: Literal["torch", "warp"] = "torch"
 
 
 @dataclass(frozen=True)
 class AgentChoice:
-    """Which of the task's own agent configs to load."""
+    """Says which of the task's own agent configs to load."""
 
     library: str
     entry: str
-    """The key in Isaac Lab's registry."""
+    """This is its key in Isaac Lab's registry."""
     is_required: bool
     """The user named it, so no default may stand in for it."""
 
 
-@dataclass(frozen=True)
-class EnvOptions:
-    """One environment to build."""
+@dataclass(frozen=True, kw_only=True)
+class EnvOptions(TaskOptions):
+    """Adds what our own engines take to what every engine is told."""
 
-    task: str
-    seed: int
-    num_envs: int | None = None
-    """None leaves the task's own count, or the engine's default where the task has none."""
     presets: tuple[str, ...] = ()
-    overrides: tuple[str, ...] = ()
-    """Hydra-style `key=value` tokens."""
     launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
     agent: AgentChoice | None = None
     extras: Extras = Extras()
     distributed: bool = False
     packed_task: bytes | None = None
-    """A task that the calling script defined itself, from `pack_task`."""
+    """This is a task that the calling script defined itself, from `pack_task`."""
+
+
+def launcher_options_set(launcher: BenchmarkLauncherConfig) -> list[str]:
+    """Return the launcher options that ask for something. Turning the visualizers or the stream off does not."""
+    declared = options_of(BenchmarkLauncherConfig).items()
+    return [
+        name for name, each in declared if name not in _HONOURED_EVERYWHERE and each.is_set(getattr(launcher, name))
+    ]
+
+
+def refuse_isaac_lab_options(options: EnvOptions, *, engine: str) -> None:
+    if options.presets:
+        message = f"The preset {', '.join(options.presets)} cannot be applied: {engine} has no presets."
+        raise UsageError(message, field="presets")
+    if names := launcher_options_set(options.launcher):
+        message = f"The launcher option {', '.join(names)} is for Isaac Lab tasks; {engine} cannot honour it."
+        raise UsageError(message, field=names[0])
+    extras = options.extras
+    for name, flag, is_asked in (
+        ("capture_env_sensors", "--capture_env_sensors", extras.sensors),
+        ("export_io_descriptors", "--export_io_descriptors", extras.io_descriptors),
+        ("frontend", "--frontend warp", extras.frontend == "warp"),
+    ):
+        if is_asked:
+            raise UsageError(f"The option {flag} is for Isaac Lab tasks; {engine} cannot honour it.", field=name)

@@ -1,4 +1,4 @@
-"""Parse `key=value` tokens, and apply them to a config only if they fit it."""
+"""Parses `key=value` tokens, and applies them to a config only if they fit it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequenc
 from dataclasses import FrozenInstanceError, dataclass, is_dataclass
 from typing import Any, TypeVar
 
+from isaaclab_bench.envs.engine import TaskOptions
 from isaaclab_bench.envs.value_types import expected_instead
 from isaaclab_bench.errors import UsageError, did_you_mean
 
@@ -40,12 +41,12 @@ class Override:
         except (ValueError, SyntaxError, TypeError):
             return self.text
 
-    def refusal(self, reason: str) -> UsageError:
-        return UsageError(f"The override {self.token!r} {reason}")
+    def error(self, reason: str) -> UsageError:
+        return UsageError(f"The override {self.token!r} {reason}", field=self.key)
 
     def check_type(self, current: object, annotations: Iterable[object] = ()) -> None:
         if expected := expected_instead(self.value, current, annotations):
-            raise self.refusal(f"has the wrong type: {self.key} takes {expected}.")
+            raise self.error(f"has the wrong type: {self.key} takes {expected}.")
 
 
 def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str, ...] = ()) -> list[Override]:
@@ -54,12 +55,12 @@ def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str,
     for token in tokens:
         override = Override.of(token)
         if override.is_for_agent:
-            raise override.refusal("configures an agent, and this run has none.")
+            raise override.error("configures an agent, and this run has none.")
         if "=" not in token or not (override.key in selectors or override.key.startswith("env.")):
             forms = ", ".join([*(f"{selector}=NAME" for selector in selectors), "env.<field>=VALUE"])
-            raise override.refusal(f"is not one that {engine} takes: {forms}.{did_you_mean(override.key, selectors)}")
+            raise override.error(f"is not one that {engine} takes: {forms}.{did_you_mean(override.key, selectors)}")
         if not override.text.strip():
-            raise override.refusal("has no value.")
+            raise override.error("has no value.")
         overrides.append(override)
     return overrides
 
@@ -72,7 +73,7 @@ def agreed(
         if override.key == key:
             spelling = canonical(str(override.value))
             if given is not None and spelling != canonical(str(given)):
-                raise override.refusal(f"contradicts the run's {option}, {given}. Set it with --{option} alone.")
+                raise override.error(f"contradicts the run's {option}, {given}. Set it with --{option} alone.")
             given = override.value
     return given
 
@@ -82,7 +83,7 @@ def agreed_num_envs(overrides: Sequence[Override], key: str, given: int | None) 
         if override.key == key:
             override.check_type(1)
             if override.value < 1:
-                raise override.refusal("asks for fewer than one environment.")
+                raise override.error("asks for fewer than one environment.")
     return agreed(overrides, key, "num_envs", given)
 
 
@@ -102,7 +103,7 @@ def apply_override(config: object, override: Override) -> None:
         else:
             setattr(owner, leaf, override.value)
     except (TypeError, FrozenInstanceError):
-        raise override.refusal(f"cannot be applied: {path} cannot be changed in part.") from None
+        raise override.error(f"cannot be applied: {path} cannot be changed in part.") from None
 
 
 def children(node: object) -> dict[str, Any]:
@@ -120,10 +121,21 @@ def children(node: object) -> dict[str, Any]:
 def _child(owner: object, name: str, path: str, override: Override) -> Any:
     known = children(owner)
     if name not in known:
-        raise override.refusal(f"names no field: {path} has no {name!r}.{did_you_mean(name, known)}")
+        raise override.error(f"names no field: {path} has no {name!r}.{did_you_mean(name, known)}")
     return known[name]
 
 
 def _annotations(owner: type, name: str) -> list[object]:
     # A subclass often narrows a field by restating its default, so its bases have a say too.
     return [declared[name] for base in owner.__mro__ if name in (declared := inspect.get_annotations(base))]
+
+
+def set_count_and_seed(config: Any, options: TaskOptions, overrides: Sequence[Override]) -> None:
+    """Set the fields that the configs of Isaac Lab and mjlab have in common."""
+    config.seed = agreed(overrides, "env.seed", "seed", options.seed)
+    if (num_envs := agreed_num_envs(overrides, "env.scene.num_envs", options.num_envs)) is not None:
+        config.scene.num_envs = num_envs
+    if not isinstance(config.scene.num_envs, int):
+        raise UsageError(
+            f"{options.task} has no count of environments of its own. Give one with --num_envs.", field="num_envs"
+        )

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from isaaclab_bench.envs.adapter import AdaptedEnv, attribute
+from isaaclab_bench._installed import import_extra
 from isaaclab_bench.envs.arrays import library_of
+from isaaclab_bench.envs.env import Env, attribute
 from isaaclab_bench.envs.options import Video
-from isaaclab_bench.envs.refusals import refusing
-from isaaclab_bench.errors import UsageError, import_extra
+from isaaclab_bench.errors import UsageError, as_usage_error
+from isaaclab_bench.options.requests import DEFAULT_VIDEO_INTERVAL, DEFAULT_VIDEO_LENGTH
 
-_DEFAULT_LENGTH = 200
-_DEFAULT_INTERVAL = 2000
 _DEFAULT_FPS = 30
 
 
@@ -28,7 +27,7 @@ def require_encoder() -> None:
 
 
 def _as_frame(rendered: Any) -> np.ndarray[Any, Any]:
-    """The RGB image of the first env, with the even height and width that H.264 needs."""
+    """Return the RGB image of the first env, with the even height and width that H.264 needs."""
     if isinstance(rendered, list | tuple) or getattr(rendered, "ndim", 0) == 4:
         rendered = rendered[0]
     if library_of(rendered) == "torch":
@@ -40,21 +39,21 @@ def _as_frame(rendered: Any) -> np.ndarray[Any, Any]:
     return np.pad(image[..., :3], ((0, image.shape[0] % 2), (0, image.shape[1] % 2), (0, 0)), mode="edge")
 
 
-class FilmedEnv(AdaptedEnv):
+class FilmedEnv(Env):
     """Schedules and names its clips as Isaac Lab does. Frames go to the encoder at once, so none pile up."""
 
     def __init__(self, native: Any, video: Video, render: Callable[[], Any], **description: Any) -> None:
         super().__init__(native, **description)
         self._video, self._render = video, render
-        self._length = video.length or _DEFAULT_LENGTH
-        self._interval = _DEFAULT_INTERVAL if video.interval is None else video.interval
+        self._length = video.length or DEFAULT_VIDEO_LENGTH
+        self._interval = DEFAULT_VIDEO_INTERVAL if video.interval is None else video.interval
         self._steps = self._clips = 0
         self._writer: Any = None
         self.step = self._filmed_step
 
     def reset(self, *, seed: int | None = None) -> Any:
         observations = super().reset(seed=seed)
-        with refusing(Exception, prefix=f"--video cannot be recorded, since {self._task} fails to render"):
+        with as_usage_error(Exception, prefix=f"--video cannot be recorded, since {self._task} fails to render"):
             _as_frame(self._render())
         return observations
 

@@ -17,10 +17,12 @@ from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.workloads import compare_pairs, failures_of
 from isaaclab_bench.analysis.runs import Run, run_of
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.variants import Listeners, Variant, bundle_of, require_usable, run_elsewhere
+from isaaclab_bench.experiments.variants import Variant, require_usable, run_elsewhere
+from isaaclab_bench.options.option import check_int
 from isaaclab_bench.options.requests import asks_for_diagnostic
-from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.preparation import SEED_LIMIT, prepare, whole
+from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.preparation import prepare, with_seed_offset
+from isaaclab_bench.workflows.run import run_to_end
 
 DEFAULT_MAX_PAIRS = 16
 
@@ -30,7 +32,7 @@ class AbResult:
     comparison: Comparison
     pairs: int
     folder: Path
-    """Holds `baseline` and `candidate`, with a bundle for each run."""
+    """It holds `baseline` and `candidate`, with a bundle for each run."""
 
 
 def _prepared(baseline: Variant, candidate: Variant) -> dict[str, Variant]:
@@ -66,16 +68,15 @@ class _Pairs:
 
     def _run(self, side: str, index: int, folder: Path, title: str) -> Run:
         variant = self._variants[side]
-        request = variant.request
-        assert request.seed is not None, "a prepared request has a seed"
+        request = with_seed_offset(variant.request, index)
         formatters = tuple(dict.fromkeys(("schema", *request.output.formatters)))
         output = dataclasses.replace(request.output, path=folder / side, formatters=formatters)
         labels = {**request.labels, **AbPlace(self.folder.name, side, index + 1, self._max_pairs).labels()}
-        request = dataclasses.replace(request, seed=(request.seed + index) % SEED_LIMIT, output=output, labels=labels)
+        request = dataclasses.replace(request, output=output, labels=labels)
         with self._listeners(f"{title}, {side}") as listener:
             if not self._runs_elsewhere:
-                return run_of(bundle_of(request, listener))
-            bundle, source = run_elsewhere(variant, request)
+                return run_of(run_to_end(request, listener).bundle)
+            bundle, source = run_elsewhere(variant, request, listener)
         if variant.directory and source and Path(variant.directory).resolve() not in Path(source).parents:
             self.notes[f"The {side}'s task came from {source}, which is not in {variant.directory}."] = None
         return run_of(bundle)
@@ -148,7 +149,7 @@ def run_ab_with(
     budget_s: float | None,
     listeners: Listeners,
 ) -> AbResult:
-    if whole(FEWEST_PAIRS)("max_pairs", max_pairs) % 2:
+    if check_int("max_pairs", max_pairs, FEWEST_PAIRS) % 2:
         raise UsageError(f"max_pairs must be even, so that each variant goes first equally often, not {max_pairs}.")
     if budget_s is not None and not budget_s > 0:
         raise UsageError(f"The budget must be a number of seconds above 0, not {budget_s}.")

@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
-import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaaclab_bench._processes import communicate
 from isaaclab_bench._version import __version__
-from isaaclab_bench.envs import TaskInfo
+from isaaclab_bench.envs.task import ConfiguredTask
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.requests import BenchmarkRequest
+from isaaclab_bench.options.values import request_data, request_from
+from isaaclab_bench.processes.child import Parent
+from isaaclab_bench.processes.parent import NOT_INSTALLED, ChildProcess, Interpreter, Printed
+from isaaclab_bench.processes.signals import describe_exit, on_stop_signal
 from isaaclab_bench.schema import BenchmarkBundle, parse_bundle
 from isaaclab_bench.schema.storage.writing import bundle_json
 from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.request_data import request_data, request_from
-from isaaclab_bench.workflows.results import BenchmarkError
-from isaaclab_bench.workflows.run import execute
-
-_SERVE = f"""
-import sys
-try:
-    import isaaclab_bench
-except ImportError:
-    sys.exit(77)
-if isaaclab_bench.__version__ != {__version__!r}:
-    sys.exit(77)
-serve()
-"""
-_NOT_INSTALLED = 77
-
-Listeners = Callable[[str], AbstractContextManager[Listener]]
-"""Gives a listener for the run of that title."""
+from isaaclab_bench.workflows.run import run_to_end
 
 
 @dataclass(frozen=True)
@@ -46,41 +28,29 @@ class Variant:
 
     request: BenchmarkRequest
     python: str | os.PathLike[str] | None = None
-    """Another interpreter, which has this version of isaaclab_bench."""
+    """This is another interpreter, which has this version of isaaclab_bench."""
     directory: str | os.PathLike[str] | None = None
-    """A checkout. The run works in it and imports from it first."""
+    """The run works in this checkout, and imports from it first."""
 
 
 class _SourceListener(Listener):
     source_file: str | None = None
 
-    def configured(self, task: TaskInfo) -> None:
+    def configured(self, task: ConfiguredTask) -> None:
         self.source_file = task.source_file
 
-
-def bundle_of(request: BenchmarkRequest, listener: Listener) -> BenchmarkBundle:
-    """Of a run that completed or crashed. A completed one whose files could not be written still raises."""
-    try:
-        bundle: BenchmarkBundle = execute(request, listener).bundle
-    except BenchmarkError as error:
-        if (bundle := error.result.bundle).run.status == "completed":
-            raise
-    return bundle
+    def summary(self, text: str) -> None:
+        pass
 
 
-def serve() -> None:
-    """In the other interpreter: a request on standard input, and its outcome as the last line of the output."""
+def _serve(parent: Parent) -> None:
+    """Run one request in the other interpreter. Only plain data passes, since that may be another Python version."""
     listener = _SourceListener()
     try:
-        answer = {
-            "bundle": bundle_json(bundle_of(request_from(json.load(sys.stdin)), listener)),
-            "source": listener.source_file,
-        }
-    except UsageError as error:
-        answer = {"refusal": str(error)}
-    except KeyboardInterrupt:
-        answer = {"interrupted": "yes"}
-    print(f"\n{json.dumps(answer)}")
+        bundle = run_to_end(request_from(parent.receive()), listener).bundle
+        parent.send((bundle_json(bundle), listener.source_file))
+    except (UsageError, KeyboardInterrupt) as error:
+        parent.send(error if isinstance(error, UsageError) else KeyboardInterrupt())
 
 
 def _environment(directory: Path) -> dict[str, str]:
@@ -98,26 +68,27 @@ def require_usable(variant: Variant) -> None:
         raise UsageError(f"There is no folder {variant.directory}.")
 
 
-def run_elsewhere(variant: Variant, request: BenchmarkRequest) -> tuple[BenchmarkBundle, str | None]:
-    """The bundle, and the file that defined the task. The supervisor runs there too, to record those versions."""
+def run_elsewhere(
+    variant: Variant, request: BenchmarkRequest, listener: Listener
+) -> tuple[BenchmarkBundle, str | None]:
+    """Return the bundle, and the file that defined the task. The supervisor runs there too, for those versions."""
     python = Path(shutil.which(variant.python or sys.executable) or sys.executable).absolute()
     directory = None if variant.directory is None else Path(variant.directory).resolve()
-    process = subprocess.Popen(
-        [python, "-c", _SERVE],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        cwd=directory,
-        env=_environment(directory) if directory else None,
-        encoding="utf-8",
-        errors="replace",
-        start_new_session=True,
-    )
-    output, was_interrupted = communicate(process, json.dumps(request_data(request)))
-    if process.returncode == _NOT_INSTALLED:
-        raise UsageError(f"{python} needs isaaclab-bench {__version__} installed, to measure with the same tool.")
-    answer = {} if process.returncode else json.loads(output.splitlines()[-1])
-    if was_interrupted or "interrupted" in answer:
+    interpreter = Interpreter(python, directory, _environment(directory) if directory else None)
+    signals: list[str] = []
+    answer = None
+    with on_stop_signal(signals.append), ChildProcess(_serve, interpreter=interpreter) as child:
+        for message in child.communicate(request_data(request), signals=signals):
+            if isinstance(message, Printed):
+                listener.log(message.text)
+            else:
+                answer = message
+    if signals:
         raise KeyboardInterrupt
-    if "bundle" not in answer:
-        raise UsageError(answer.get("refusal", f"{python} exited with status {process.returncode} without a result."))
-    return parse_bundle(answer["bundle"]), answer["source"]
+    if isinstance(answer, BaseException):
+        raise answer
+    if child.exit_status == NOT_INSTALLED:
+        raise UsageError(f"{python} needs isaaclab-bench {__version__} installed, to measure with the same tool.")
+    if answer is None:
+        raise UsageError(f"{python} {describe_exit(child.exit_status or 0)} without a result.")
+    return parse_bundle(answer[0]), answer[1]

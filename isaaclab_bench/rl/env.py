@@ -4,19 +4,56 @@ from __future__ import annotations
 
 import functools
 import numbers
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import Space, spaces
 from gymnasium.vector import AutoresetMode
 
-from isaaclab_bench.envs import Env
-from isaaclab_bench.envs.adapter import attribute, autoreset_mode
+from isaaclab_bench.envs.arrays import library_of, representative
+from isaaclab_bench.envs.env import Env, attribute, autoreset_mode
 from isaaclab_bench.measure.episodes import logged_success
 from isaaclab_bench.measure.probe import EpisodeProbe
 from isaaclab_bench.rl.spaces import action_decoder, flat_action_space, flat_size, flatten, unbounded
-from isaaclab_bench.rl.tensors import Tensors, map_leaves
+
+
+def map_leaves(function: Callable[[Any], Any], nested: Any) -> Any:
+    if isinstance(nested, torch.Tensor):
+        return function(nested)
+    if isinstance(nested, Mapping):
+        return {key: map_leaves(function, child) for key, child in nested.items()}
+    return tuple(map_leaves(function, child) for child in nested) if isinstance(nested, tuple) else function(nested)
+
+
+class Tensors:
+    def __init__(self, observations: Any, device: torch.device) -> None:
+        self._example = representative(observations)
+        self._library = library_of(self._example)
+        self._device = device
+
+    def to_torch(self, values: Any) -> torch.Tensor:
+        if not isinstance(values, torch.Tensor):
+            values = torch.from_dlpack(values) if library_of(values) else torch.from_numpy(np.array(values))  # type: ignore[attr-defined]
+        tensor: torch.Tensor = values if values.device == self._device else values.to(self._device)
+        return tensor
+
+    def to_env(self, actions: Any) -> Any:
+        """Return the actions in the array type, and on the device, of the env's observations."""
+        return map_leaves(self._leaf_to_env, actions)
+
+    def _leaf_to_env(self, tensor: torch.Tensor) -> Any:
+        tensor = tensor.detach() if tensor.requires_grad else tensor
+        if self._library == "torch":
+            return tensor if tensor.device == self._example.device else tensor.to(self._example.device)
+        if self._library is None:
+            return tensor.cpu().numpy()
+        module = sys.modules[self._library]
+        tensor = tensor.contiguous()
+        return module.from_torch(tensor) if self._library == "warp" else module.dlpack.from_dlpack(tensor)
+
 
 POLICY = "policy"
 
@@ -67,20 +104,27 @@ class LearnerEnv:
 
     @property
     def choice_space(self) -> spaces.Discrete[Any] | None:
-        """The action space counted from 0, if it is one plain choice, which most libraries learn as such."""
+        """This is the action space counted from 0, if it is one plain choice, which most libraries learn as such."""
         space = self.env.action_space
         if isinstance(space, spaces.MultiDiscrete) and space.shape == (1,):
             return spaces.Discrete(int(space.nvec[0]))
         return spaces.Discrete(int(space.n)) if isinstance(space, spaces.Discrete) else None
 
     def groups(self, observations: Any = None) -> dict[str, Any]:
-        """The observations of the latest step, or those given, by group."""
+        """Return the observations of the latest step, or those given, by group."""
         batch = self.raw_observations if observations is None else observations
         if self.keeps_groups:
             grouped: dict[str, Any] = map_leaves(self.tensors.to_torch, batch)
             return grouped
+        return {POLICY: self._flattened(batch)}
+
+    def observations(self) -> torch.Tensor:
+        """Return what the policy sees after the latest step, as floats with a row for each env."""
+        return self._flattened(self.raw_observations)
+
+    def _flattened(self, batch: Any) -> torch.Tensor:
         batch = batch[self._policy_group] if self._policy_group else batch
-        return {POLICY: flatten(self._policy_space, batch, self.tensors.to_torch, copy=not self._is_play)}
+        return flatten(self._policy_space, batch, self.tensors.to_torch, copy=not self._is_play)
 
     def step_flat(self, actions: torch.Tensor) -> None:
         """Step with a batch of `action_space`."""
@@ -111,7 +155,7 @@ class LearnerEnv:
         return tensor if tensor.dim() == 1 else tensor.reshape(self.num_envs)
 
     def _success(self) -> torch.Tensor | float | None:
-        """Isaac Lab's mean over the envs that just finished, or Gymnasium's flag for each env."""
+        """Return Isaac Lab's mean over the envs that just finished, or Gymnasium's flag for each env."""
         logged = logged_success(self.info.get("log") or {})
         value = self._success_flags() if logged is None else logged
         if value is None or isinstance(value, numbers.Real):

@@ -51,7 +51,7 @@ class Settings:
 
 
 def nearest_divisor(frames: int, wanted: int, multiple_of: int = 1) -> int:
-    """The minibatch size that divides `frames`, and whose ratio to `wanted` is nearest to 1."""
+    """Return the minibatch size that divides `frames`, and whose ratio to `wanted` is nearest to 1."""
     small = [size for size in range(1, int(frames**0.5) + 1) if not frames % size]
     sizes = [size for size in {*small, *(frames // size for size in small)} if size > 1 and not size % multiple_of]
     return min(sorted(sizes) or [frames], key=lambda size: max(size / wanted, wanted / size))

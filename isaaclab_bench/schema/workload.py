@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from isaaclab_bench.options.option import options_of
+from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.schema.models.bundles import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.models.evidence import AgentInfo
 
@@ -26,30 +28,36 @@ _SAID_ELSEWHERE = frozenset(
         "agent.params.config.max_epochs",
     )
 )
-_COSTLY = (
-    "enable_cameras",
-    "visualizers",
-    "max_visible_envs",
-    "experience",
-    "deterministic",
-    "animation_recording",
-    "kit_args",
-    "livestream",
-    "xr",
-    "video",
-    "capture_env_sensors",
-    "check_success",
-)
-_DETAILS = {
-    "video": ("video_length", "video_interval"),
-    "capture_env_sensors": ("capture_env_sensors_length", "capture_env_sensors_interval", "capture_env_sensors_format"),
-    "check_success": ("success_threshold", "success_window"),
-}
-_COSTLY_FLAGS = ("--logger", "--log_interval", "--keep_all_info")
+# Any other option of an RL library, a plug-in's too, may change the speed. The algorithm is named with the agent.
+_HARMLESS_FLAGS = ("--experiment_name", "--run_name", "--log_project_name", "--ml_framework", "--algorithm")
+# The names under which exports have tracked these runs hold their defaults too, and must not change.
+_NAMED_AT_DEFAULT = ("capture_env_sensors_length", "capture_env_sensors_interval", "capture_env_sensors_format")
+_LABEL_PREFIX = "label."
+
+
+def labels_of(bundle: BenchmarkBundle) -> dict[str, str]:
+    if bundle.evidence:
+        return bundle.evidence.labels
+    kept = (bundle.extra or {}).items()
+    return {key.removeprefix(_LABEL_PREFIX): str(value) for key, value in kept if key.startswith(_LABEL_PREFIX)}
+
+
+def library_of(bundle: BenchmarkBundle) -> str | None:
+    """Return the name of the RL library, also of one that schema 1.4 has no name for."""
+    named = bundle.evidence.rl_library if bundle.evidence else (bundle.extra or {}).get("rl_library")
+    return bundle.run.framework or (named if isinstance(named, str) and bundle.kind in ("training", "play") else None)
+
+
+def without_evidence(bundle: BenchmarkBundle) -> BenchmarkBundle:
+    """Return the bundle with only the keys of 1.4. What keeps unlike runs apart moves into `extra`."""
+    kept = {f"{_LABEL_PREFIX}{key}": value for key, value in labels_of(bundle).items()}
+    if bundle.evidence and bundle.evidence.rl_library:
+        kept["rl_library"] = bundle.evidence.rl_library
+    return bundle.model_copy(update={"evidence": None, "extra": {**(bundle.extra or {}), **kept} or bundle.extra})
 
 
 def is_diagnostic(bundle: BenchmarkBundle) -> bool:
-    """Whether the run waited for the device around every step, so that its rates are no throughput."""
+    """Say whether the run waited for the device around every step, so that its rates are no throughput."""
     timing = None if isinstance(bundle, StartupBundle) else bundle.runtime.environment_step_timing
     if timing is not None:
         return timing.measurement_mode == "serialized_synchronized"
@@ -65,7 +73,7 @@ class Workload:
     task: str
     num_envs: int | None
     device: str | None
-    """Its type, such as `cuda`."""
+    """This is its type, such as `cuda`."""
     physics_backend: str | None
     rendering_backend: str | None
     presets: tuple[str, ...] | None
@@ -127,15 +135,21 @@ def _overrides(request: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(sorted(f"{key}={value}" for key, value in last.items() if key not in _SAID_ELSEWHERE))
 
 
-def _options(request: Mapping[str, Any], agent: AgentInfo | None) -> tuple[str, ...]:
+def _costly_options(kind: str, request: Mapping[str, Any]) -> Iterator[str]:
+    """Yield each in one spelling, so that a default reads the same whether it was spelt out or not."""
     launcher = request.get("launcher")
     asked = {**(launcher if isinstance(launcher, dict) else {}), **request}
-    costly = [name for name in _COSTLY if asked.get(name)]
-    costly += [name for switch, details in _DETAILS.items() if switch in costly for name in details if asked.get(name)]
-    options = [name if asked[name] is True else f"{name}={asked[name]}" for name in costly]
+    for name, option in options_of(REQUEST_TYPES[kind]).items():
+        value, switch = asked.get(name), option.in_workload
+        counts = asked.get(switch) if isinstance(switch, str) else switch
+        if counts and (option.is_set(value) or (value and name in _NAMED_AT_DEFAULT)):
+            yield name if value is True else f"{name}={value}"
+
+
+def _options(kind: str, request: Mapping[str, Any], agent: AgentInfo | None) -> tuple[str, ...]:
+    options = list(_costly_options(kind, request))
     options += ["resumed"] * bool(request.get("workflow") == "training" and request.get("checkpoint"))
-    options += ["frontend=warp"] * (asked.get("frontend") == "warp")
-    options += [flag for flag in _strings(request.get("backend_args")) if flag.startswith(_COSTLY_FLAGS)]
+    options += [flag for flag in _strings(request.get("backend_args")) if flag.partition("=")[0] not in _HARMLESS_FLAGS]
     if agent and not (
         agent.algorithm == "ppo" and agent.config in ("default", f"{request.get('backend')}_cfg_entry_point")
     ):
@@ -170,9 +184,9 @@ def workload_of(bundle: BenchmarkBundle) -> Workload:
         else None,
         presets=tuple(sorted(config.presets)) if config and (config.presets or is_ours(bundle)) else None,
         overrides=None if request is None else _overrides(request),
-        options=_options(request, evidence.agent) if evidence and request is not None else None,
+        options=_options(bundle.kind, request, evidence.agent) if evidence and request is not None else None,
         engine_settings=tuple(sorted(f"{key}={value}" for key, value in engine.settings.items())) if engine else None,
-        rl_library=run.framework,
+        rl_library=library_of(bundle),
         max_iterations=run.max_iterations,
         world_size=world_size if isinstance(world_size, int) else 1,
         kernel_caches=None if is_cold is None else "cold" if is_cold else "warm",

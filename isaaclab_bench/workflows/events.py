@@ -1,16 +1,18 @@
-"""What passes between a supervisor and its worker. The worker reports raw facts as it learns them."""
+"""What passes between a supervisor and its worker: one job, and then raw facts as the worker learns them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
 
-from isaaclab_bench.envs.protocol import TaskInfo
+from isaaclab_bench.envs.options import AgentChoice
+from isaaclab_bench.envs.task import ConfiguredTask
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.measure.episodes import EpisodeMeans, EpisodeSummary
 from isaaclab_bench.measure.step_log import StepLogLayout
 from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.options.requests import BenchmarkRequest
-from isaaclab_bench.rl.reports import Report
 
 if TYPE_CHECKING:
     from isaaclab_bench.measure.profiling import Row
@@ -22,7 +24,7 @@ class ProfilePlan:
     top_n: int
     whitelist: Mapping[str, tuple[str, ...]]
     file_stem: str | None
-    """Of the profiles to keep."""
+    """The profiles are kept under this name, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,14 @@ class Job:
     step_log: StepLogLayout
     packed_task: bytes | None = None
     profile: ProfilePlan | None = None
+    agent: AgentChoice | None = None
+    library_options: Mapping[str, Any] = field(default_factory=dict)
+    """These include the defaults, so that the worker need not load the library before the task."""
 
 
 @dataclass(frozen=True)
-class Ending:
-    """Why a run stopped short."""
+class RunFailure:
+    """Says why a run stopped short."""
 
     cause: FailureCause
     message: str
@@ -44,26 +49,38 @@ class Ending:
     details: str | None = None
 
 
+class Event:
+    """Something that the worker has learnt."""
+
+
+class Pause(Event):
+    """After such an event the worker stands still, until the supervisor lets it go on."""
+
+
+class Link(Protocol):
+    def send(self, event: Event) -> None: ...
+
+
 @dataclass(frozen=True)
-class PhaseStarted:
+class PhaseStarted(Event):
     name: str
 
 
 @dataclass(frozen=True)
-class PhaseEnded:
+class PhaseEnded(Event):
     name: str
     seconds: float
 
 
 @dataclass(frozen=True)
-class Configured:
+class Configured(Event):
     """The request is accepted, and the long work begins."""
 
-    task: TaskInfo
+    task: ConfiguredTask
 
 
 @dataclass(frozen=True)
-class EnvReady:
+class EnvReady(Event):
     num_envs: int
     device: str
     asynchronous: bool
@@ -73,69 +90,82 @@ class EnvReady:
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notice(Event):
     text: str
 
 
 @dataclass(frozen=True)
-class WindowOpening:
-    pass
+class WindowOpening(Pause):
+    pid: int
+    """This is the interpreter's own. On Windows, the process that was started may be only its launcher."""
 
 
 @dataclass(frozen=True)
-class WindowClosed:
+class WindowClosed(Pause):
     end: WindowEnd
 
 
 @dataclass(frozen=True)
-class Profiled:
+class Finished(Pause):
+    """It is sent before the environment is closed, because closing may hang or end the process."""
+
+    outcome: RunFailure | UsageError | None
+
+
+@dataclass(frozen=True)
+class ScopesTimed(Event):
     timings_ms: list[tuple[str, float]]
 
 
 @dataclass(frozen=True)
-class StartupTimed:
+class StartupTimed(Event):
     named_timers_s: Mapping[str, float]
     kernel_cache_writes: Mapping[str, int]
 
 
 @dataclass(frozen=True)
-class PhaseProfiled:
+class PhaseProfiled(Event):
     name: str
     rows: list[Row]
     path: str | None
 
 
 @dataclass(frozen=True)
-class Refused:
-    message: str
+class AgentReady(Event):
+    algorithm: str
+    config: str
+    steps_per_env: int
+    max_iterations: int | None
+    adjustments: tuple[tuple[str, int, int], ...]
+    """Each holds the key, the configured value and the one used."""
 
 
 @dataclass(frozen=True)
-class Finished:
-    """Sent before the environment is closed, because closing may hang or end the process."""
-
-    ending: Ending | None
-
-
-Event = (
-    PhaseStarted
-    | PhaseEnded
-    | Configured
-    | EnvReady
-    | Notice
-    | WindowOpening
-    | WindowClosed
-    | Profiled
-    | StartupTimed
-    | PhaseProfiled
-    | Report
-    | Refused
-    | Finished
-)
-
-AWAITED = (WindowOpening, WindowClosed, Refused, Finished)
-"""The worker stands still until the supervisor has dealt with one of these."""
+class IterationEnded(Event):
+    collection_s: float
+    total_s: float
+    episodes: EpisodeMeans
 
 
-class Link(Protocol):
-    def send(self, event: Event) -> None: ...
+@dataclass(frozen=True)
+class CheckpointKnown(Event):
+    """A checkpoint was saved, after that many iterations, or one was loaded."""
+
+    path: str
+    iteration: int | None = None
+    saving_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Diverged(Event):
+    iteration: int
+
+
+@dataclass(frozen=True)
+class EpisodesCounted(Event):
+    summary: EpisodeSummary | None
+
+
+@dataclass(frozen=True)
+class VideoRecorded(Event):
+    folder: str

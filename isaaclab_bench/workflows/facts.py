@@ -4,86 +4,98 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any, TypeVar
 
-from isaaclab_bench.envs import TaskInfo
+from isaaclab_bench.envs.task import ConfiguredTask
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.machine.watch import ResourceUsage
 from isaaclab_bench.measure.step_reader import StepStatistics
-from isaaclab_bench.measure.window import WindowEnd
-from isaaclab_bench.options.requests import BenchmarkRequest, asks_for_diagnostic
-from isaaclab_bench.rl import reports
+from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.ranks.world import World
+
+_Event = TypeVar("_Event", bound=events.Event)
 
 
-@dataclass
-class AgentFacts:
-    ready: reports.AgentReady | None = None
-    iterations: list[reports.IterationEnded] = field(default_factory=list)
-    checkpoint: reports.CheckpointKnown | None = None
-    saving_s: float = 0.0
-    diverged_at: int | None = None
-    episodes: reports.EpisodesCounted | None = None
-    video_folder: str | None = None
+@dataclass(frozen=True)
+class RankResult:
+    """What one rank of several tells the others."""
 
-    def add(self, report: reports.Report) -> None:
-        match report:
-            case reports.AgentReady():
-                self.ready = report
-            case reports.IterationEnded():
-                self.iterations.append(report)
-            case reports.CheckpointKnown():
-                self.checkpoint = report
-                self.saving_s += report.saving_s
-            case reports.Diverged(iteration):
-                self.diverged_at = iteration
-            case reports.EpisodesCounted():
-                self.episodes = report
-            case reports.VideoRecorded(folder):
-                self.video_folder = folder
+    rank: int
+    hostname: str | None = None
+    device: str | None = None
+    frames: int | None = None
+    seconds: float | None = None
+    """This is the time of the timed iterations, or in a startup run of all phases."""
+    phase: str | None = None
+    failure: events.RunFailure | None = None
+    usage_error: str | None = None
+    was_cancelled: bool = False
+    """It ended because another rank had."""
+    ended_at: float = 0.0
 
 
-@dataclass
-class StartupFacts:
-    plan: events.ProfilePlan | None = None
-    timed: events.StartupTimed | None = None
-    profiles: dict[str, events.PhaseProfiled] = field(default_factory=dict)
-    profiled_seconds: dict[str, float] = field(default_factory=dict)
+@dataclass(frozen=True)
+class World:
+    """All ranks of a run."""
+
+    results: tuple[RankResult, ...]
+    ranks_per_node: int
 
 
 @dataclass
 class RunFacts:
+    """Keeps each event of the worker by its type, beside what the supervisor found out itself."""
+
     request: BenchmarkRequest
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     ended: datetime = field(default_factory=lambda: datetime.now(UTC))
     phase: str = "worker_start"
-    phase_seconds: dict[str, float] = field(default_factory=dict)
-    task: TaskInfo | None = None
-    env: events.EnvReady | None = None
-    window_end: WindowEnd | None = None
     steps: StepStatistics = field(default_factory=StepStatistics)
-    timings_ms: list[tuple[str, float]] | None = None
-    agent: AgentFacts = field(default_factory=AgentFacts)
-    startup: StartupFacts = field(default_factory=StartupFacts)
-    world: World | None = None
+    resources: ResourceUsage | None = None
     notices: list[str] = field(default_factory=list)
-    ending: events.Ending | None = None
+    failure: events.RunFailure | None = None
+    usage_error: UsageError | None = None
+    """The request was refused, so there is no bundle."""
+    profile_plan: events.ProfilePlan | None = None
+    profiled: RunFacts | None = None
+    """These are the facts of startup's second pass, under the profiler."""
+    world: World | None = None
+    _events: dict[type, list[Any]] = field(default_factory=dict)
 
-    def add(self, event: events.Profiled | events.StartupTimed | events.PhaseProfiled | reports.Report) -> None:
-        """Keep a result that belongs to one workflow."""
-        match event:
-            case events.Profiled(timings_ms):
-                self.timings_ms = timings_ms
-            case events.StartupTimed():
-                self.startup.timed = event
-            case events.PhaseProfiled():
-                self.startup.profiles[event.name] = event
-            case _:
-                self.agent.add(event)
+    def add(self, event: events.Event) -> None:
+        self._events.setdefault(type(event), []).append(event)
+
+    def every(self, kind: type[_Event]) -> list[_Event]:
+        return self._events.get(kind, [])
+
+    def last(self, kind: type[_Event]) -> _Event | None:
+        return self._events[kind][-1] if kind in self._events else None
+
+    @property
+    def task(self) -> ConfiguredTask | None:
+        return configured.task if (configured := self.last(events.Configured)) else None
+
+    @property
+    def env(self) -> events.EnvReady | None:
+        return self.last(events.EnvReady)
+
+    @property
+    def agent(self) -> events.AgentReady | None:
+        return self.last(events.AgentReady)
+
+    @property
+    def iterations(self) -> list[events.IterationEnded]:
+        return self.every(events.IterationEnded)
+
+    @property
+    def phase_seconds(self) -> dict[str, float]:
+        return {each.name: each.seconds for each in self.every(events.PhaseEnded)}
 
     @property
     def num_envs(self) -> int | None:
         """In training, the ranks' envs are one batch."""
         known = self.env or self.task or self.request
-        ranks = self.world.place.world_size if self.world and self.request.workflow == "training" else 1
+        ranks = len(self.world.results) if self.world and self.request.workflow == "training" else 1
         return known.num_envs and known.num_envs * ranks
 
     @property
@@ -91,12 +103,8 @@ class RunFacts:
         return self.env is not None and self.env.asynchronous
 
     @property
-    def is_diagnostic(self) -> bool:
-        return asks_for_diagnostic(self.request)
-
-    @property
     def drain_s(self) -> float | None:
-        """The wait after the last step. None if work may have been left queued, so that no rate is known."""
+        """This is the wait after the last step. With None, work may have been left queued, so no rate is known."""
         if not self.is_asynchronous or self.steps.breakdown:
             return 0.0
-        return self.window_end.drain_s if self.window_end else None
+        return closed.end.drain_s if (closed := self.last(events.WindowClosed)) else None

@@ -1,35 +1,37 @@
-"""Where a run reports while it goes."""
+"""What a run tells its caller while it goes."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from isaaclab_bench._text import printable
-from isaaclab_bench.envs import TaskInfo
+from isaaclab_bench.envs.task import ConfiguredTask
 
 
 class Listener:
-    """Writes logs and notices to standard error, and reports to standard output. The command adds a progress bar."""
+    """Writes logs and notices to standard error, and summaries to standard output. The command adds a progress bar."""
 
     def phase(self, name: str) -> None:
         """The run has moved on to another phase."""
 
-    def configured(self, task: TaskInfo) -> None:
+    def configured(self, task: ConfiguredTask) -> None:
         """The request is accepted."""
 
     def advance(self, done: int, total: int, detail: str) -> None:
-        """Called a few times a second during the timed window, from outside the process that is measured."""
+        """Show progress. It is called a few times a second, from outside the process that is measured."""
 
     def log(self, text: str) -> None:
-        """Output of the environment itself."""
+        """Show what the environment itself printed."""
         sys.stderr.write(text)
         sys.stderr.flush()
 
     def notice(self, text: str) -> None:
         self.log(f"note: {printable(text)}\n")
 
-    def report(self, text: str) -> None:
-        """The box of the summary formatter."""
+    def summary(self, text: str) -> None:
+        """Show the box of the summary formatter."""
         print(f"\n{text}", flush=True)
 
 
@@ -37,5 +39,9 @@ class QuietListener(Listener):
     def log(self, text: str) -> None:
         pass
 
-    def report(self, text: str) -> None:
+    def summary(self, text: str) -> None:
         pass
+
+
+Listeners = Callable[[str], AbstractContextManager[Listener]]
+"""It gives a listener for the run of that title."""

@@ -1,92 +1,146 @@
-"""Runs one request."""
+"""Runs one request, and gives its caller the result or an error that carries it."""
 
 from __future__ import annotations
 
-import dataclasses
 import os
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
-from isaaclab_bench._files import require_writable_file, require_writable_folder
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.watch import ResourceWatch
 from isaaclab_bench.options.requests import (
-    BenchmarkOutputConfig,
     BenchmarkPlayRequest,
     BenchmarkRequest,
     BenchmarkRuntimeRequest,
     BenchmarkStartupRequest,
     BenchmarkTrainingRequest,
 )
-from isaaclab_bench.schema import PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
-from isaaclab_bench.workflows.assembly.draft import failure_of
-from isaaclab_bench.workflows.events import Ending
+from isaaclab_bench.processes.signals import describe_interrupt, on_stop_signal
+from isaaclab_bench.schema import BenchmarkBundle, PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
+from isaaclab_bench.workflows.events import RunFailure
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener, QuietListener
-from isaaclab_bench.workflows.observation import Outcome, Publish, observe
-from isaaclab_bench.workflows.preparation import prepare
-from isaaclab_bench.workflows.publication import Publication
-from isaaclab_bench.workflows.results import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
-from isaaclab_bench.workflows.signals import interruption
-from isaaclab_bench.workflows.startup_passes import observe_startup
-from isaaclab_bench.workflows.supervisor.supervision import Halt
+from isaaclab_bench.workflows.preparation import prepare, with_seed_offset
+from isaaclab_bench.workflows.ranks import Rank
+from isaaclab_bench.workflows.startup import run_startup
+from isaaclab_bench.workflows.supervisor import Cancel, run_in_process, supervise
+from isaaclab_bench.workflows.writer import Writer, Written
+
+_Bundle = TypeVar("_Bundle", bound=BenchmarkBundle, covariant=True)
 
 
-def _observe(request: BenchmarkRequest, listener: Listener, publication: Publication) -> Outcome:
-    def on_this_rank(request: BenchmarkRequest, publish: Publish, halt: Halt = lambda: None) -> Outcome:
-        if isinstance(request, BenchmarkStartupRequest):
-            return observe_startup(request, listener, publish, halt, publication.file_stem)
-        return observe(request, listener, publish, halt)
-
-    if request.distributed:
-        from isaaclab_bench.workflows.ranks.gathering import observe_ranks
-
-        return observe_ranks(request, on_this_rank, publication)
-    return on_this_rank(request, publication.publish)
+@dataclass(frozen=True)
+class BenchmarkResult(Generic[_Bundle]):
+    bundle: _Bundle
+    output_paths: tuple[Path, ...]
+    """These are exactly the files that the formatters wrote."""
 
 
-def _failure_line(facts: RunFacts) -> str | None:
-    failure = failure_of(facts)
-    return printable(f"{facts.request.task} failed during {failure.phase}: {failure.message}") if failure else None
+class _CarriesResult(BaseException):
+    def __init__(self, message: str, result: BenchmarkResult[Any]) -> None:
+        super().__init__(message, result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
-def _require_writable(output: BenchmarkOutputConfig) -> None:
-    require_writable_folder(output.path)
-    if output.schema_v1_output is not None:
-        require_writable_file(output.schema_v1_output)
+class BenchmarkError(_CarriesResult, RuntimeError):
+    """The run failed, or its files could not be written. `result` holds the bundle all the same."""
+
+
+class BenchmarkInterrupted(_CarriesResult, KeyboardInterrupt):
+    """This process got Ctrl-C or SIGTERM during a run. `result` holds the interrupted bundle.
+
+    It is no `RuntimeError`, so a loop that goes on after failed runs still stops.
+    """
+
+
+@contextmanager
+def _measure(
+    request: BenchmarkRequest, listener: Listener, signals: list[str], writer: Writer, cancel: Cancel | None = None
+) -> Iterator[RunFacts]:
+    """Yield the facts while the environment is still open, since closing it may hang or end the process."""
+    if isinstance(request, BenchmarkStartupRequest):
+        with run_startup(request, listener, signals, cancel, writer.file_stem) as facts:
+            yield facts
+    elif request.in_process:
+        with run_in_process(request, listener, signals) as facts:
+            yield facts
+    else:
+        with supervise(request, listener, signals, cancel=cancel) as supervisor:
+            yield supervisor.finish()
+
+
+def _run_alone(request: BenchmarkRequest, listener: Listener, signals: list[str], writer: Writer) -> Written:
+    with _measure(request, listener, signals, writer) as facts:
+        written = facts.usage_error or writer.write(facts)
+    if isinstance(written, UsageError):
+        raise written
+    return writer.add_notices(written, facts)
+
+
+def _run_as_rank(request: BenchmarkRequest, listener: Listener, signals: list[str], writer: Writer) -> Written:
+    """Every rank gets the joined bundle, and rank 0 writes it."""
+    rank = Rank(signals)
+    with on_stop_signal(signals.append):
+        with _measure(with_seed_offset(request, rank.number), listener, signals, writer, rank.cancel) as facts:
+            rank.post_result(facts)  # Closing the env can take long, and the others need not wait for that.
+        if rank.number:
+            written = Written(rank.wait_for_bundle())
+        else:
+            rank.join(facts)
+            written = writer.write(facts)
+            rank.post_bundle(written.bundle)
+    if written.bundle.run.status == "crashed":
+        signals.clear()  # torchrun signals the other ranks when one dies. That is a crash, and no interruption.
+    return written
 
 
 def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[Any]:
     request = prepare(request)
-    _require_writable(request.output)
-    # An environment that runs in this process may change the working directory.
-    named = request.output.schema_v1_output
-    output = dataclasses.replace(
-        request.output, path=request.output.path.absolute(), schema_v1_output=named and named.absolute()
-    )
-    publication = Publication(dataclasses.replace(request, output=output) if request.in_process else request, listener)
-    outcome = _observe(request, listener, publication)
-    own_signal = outcome.own_signal
-    if publication.result is None:
-        raise KeyboardInterrupt if own_signal else UsageError(outcome.refusal)
-    if own_signal:
-        raise BenchmarkInterrupted(f"{request.task} was {interruption(own_signal)}", publication.result)
-    if problems := [line for line in (_failure_line(outcome.facts), *publication.failures) if line]:
-        error = BenchmarkError("\n".join(problems), publication.result)
-        if outcome.facts.ending and outcome.facts.ending.cause == "exception" and outcome.facts.ending.details:
-            error.add_note(outcome.facts.ending.details.rstrip())
+    writer = Writer(request, listener)
+    writer.require_writable()
+    signals: list[str] = []
+    try:
+        written = (_run_as_rank if request.distributed else _run_alone)(request, listener, signals, writer)
+    except UsageError:
+        if signals:
+            raise KeyboardInterrupt from None
+        raise
+    result = BenchmarkResult(writer.as_stored(written.bundle), written.paths)
+    if signals:
+        raise BenchmarkInterrupted(f"{request.task} was {describe_interrupt(signals[0])}", result)
+    failure = written.bundle.evidence.failure if written.bundle.evidence else None
+    lines = [printable(f"{request.task} failed during {failure.phase}: {failure.message}")] if failure else []
+    if lines or written.errors:
+        error = BenchmarkError("\n".join([*lines, *written.errors]), result)
+        if failure and failure.cause == "exception" and failure.details:
+            error.add_note(failure.details.rstrip())
         raise error
-    return publication.result
+    return result
 
 
-def record_failure(request: BenchmarkRequest, phase: str, message: str) -> BenchmarkResult[Any]:
+def run_to_end(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[Any]:
+    """Return the result of a crashed run too. A completed one whose files could not be written still raises."""
+    try:
+        return execute(request, listener)
+    except BenchmarkError as error:
+        if error.result.bundle.run.status == "completed":
+            raise
+        return error.result
+
+
+def record_failure(request: BenchmarkRequest, phase: str, message: str) -> tuple[Path, ...]:
     """Write a crashed bundle for a run that could leave none itself. Its machine and versions are this process's."""
     request = prepare(request)
-    publication = Publication(request, QuietListener())
     with ResourceWatch(os.getpid()) as watch:
-        publication.publish(RunFacts(request, phase=phase, ending=Ending("exit", message)), watch.usage())
-    assert publication.result is not None
-    return publication.result
+        facts = RunFacts(request, phase=phase, failure=RunFailure("exit", message), resources=watch.usage())
+    return Writer(request, QuietListener()).write(facts).paths
 
 
 def run_benchmark(request: BenchmarkRequest) -> BenchmarkResult[Any]:

@@ -9,18 +9,21 @@ import textwrap
 import gymnasium
 import pytest
 
-from isaaclab_bench.envs import BenchmarkLauncherConfig, EnvOptions, draw_actions, load_engine
+from isaaclab_bench.envs.actions import draw_actions
+from isaaclab_bench.envs.loading import load_task
+from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig
 
 
 def _options(task, *overrides, seed=1, num_envs=None, presets=(), **launcher):
     launcher = BenchmarkLauncherConfig(**{"device": "cpu"} | launcher)
-    return EnvOptions(task, seed, num_envs, presets, overrides, launcher)
+    return EnvOptions(task, seed, num_envs, overrides, presets=presets, launcher=launcher)
 
 
 @pytest.fixture
 def configure():
-    return lambda *args, **keywords: load_engine(_options(*args, **keywords)).configure()
+    return lambda *args, **keywords: load_task(_options(*args, **keywords)).configure()
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def create():
     with contextlib.ExitStack() as stack:
 
         def create(*args, **keywords):
-            engine = load_engine(_options(*args, **keywords))
+            engine = load_task(_options(*args, **keywords))
             engine.configure()
             stack.enter_context(engine.launch())
             return stack.enter_context(contextlib.closing(engine.create()))

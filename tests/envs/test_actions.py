@@ -5,8 +5,7 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from isaaclab_bench.envs import draw_actions
-from isaaclab_bench.envs.actions import POOL_BYTES
+from isaaclab_bench.envs.actions import POOL_BYTES, draw_actions
 
 INF = np.inf
 FLOAT32_MAX = np.finfo(np.float32).max

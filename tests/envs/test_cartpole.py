@@ -2,7 +2,7 @@ import gymnasium
 import numpy as np
 import torch
 
-from isaaclab_bench.envs.cartpole import Cartpole
+from isaaclab_bench.envs.engines.cartpole import Cartpole
 
 TASK = "Bench-Cartpole-v0"
 

@@ -49,8 +49,10 @@ def test_a_numpy_factory_runs_without_importing_torch(user_module, run_script):
     user_module(FACTORY)
     script = """
         import sys
-        from isaaclab_bench.envs import EnvOptions, draw_actions, load_engine
-        engine = load_engine(EnvOptions("mine:Plain", 0))
+        from isaaclab_bench.envs.options import EnvOptions
+        from isaaclab_bench.envs.actions import draw_actions
+        from isaaclab_bench.envs.loading import load_task
+        engine = load_task(EnvOptions("mine:Plain", 0))
         engine.configure()
         env = engine.create()
         with env.stepping():

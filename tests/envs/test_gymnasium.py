@@ -111,9 +111,10 @@ def test_a_stock_env_without_its_package_is_refused(run_script):
     script = """
         import sys
         sys.modules["mujoco"] = None
-        from isaaclab_bench.envs import EnvOptions, load_engine
+        from isaaclab_bench.envs.options import EnvOptions
+        from isaaclab_bench.envs.loading import load_task
         try:
-            load_engine(EnvOptions("Hopper-v5", 0))
+            load_task(EnvOptions("Hopper-v5", 0))
         except ValueError as error:
             print(error)
     """

@@ -95,7 +95,7 @@ def test_a_scripts_own_task_reaches_a_new_interpreter(run_script):
         import pathlib, gymnasium
         from isaaclab.utils import configclass
         from isaaclab_tasks.core.cartpole.cartpole_direct_env_cfg import CartpoleEnvCfg
-        from isaaclab_bench.envs import pack_task
+        from isaaclab_bench.envs.loading import pack_task
 
         @configclass
         class Small(CartpoleEnvCfg):
@@ -109,9 +109,10 @@ def test_a_scripts_own_task_reaches_a_new_interpreter(run_script):
     )
     worker = """
         import pathlib
-        from isaaclab_bench.envs import EnvOptions, load_engine
+        from isaaclab_bench.envs.options import EnvOptions
+        from isaaclab_bench.envs.loading import load_task
         packed = pathlib.Path("packed").read_bytes()
-        info = load_engine(EnvOptions("Isaac-Cartpole-Direct", 0, packed_task=packed)).configure()
+        info = load_task(EnvOptions("Isaac-Cartpole-Direct", 0, packed_task=packed)).configure()
         print(info.num_envs, pathlib.Path(info.source_file).name)
     """
     assert run_script(worker, name="worker.py") == "3 script.py"
@@ -156,7 +157,7 @@ def test_warp_observations_get_warp_actions():
     import warp
     from gymnasium import spaces
 
-    from isaaclab_bench.envs import draw_actions
+    from isaaclab_bench.envs.actions import draw_actions
 
     env = SimpleNamespace(num_envs=5, action_space=spaces.Box(-1, 1, (3,)))
     (actions,) = draw_actions(env, warp.zeros(5, device="cpu"), seed=0, count=1)

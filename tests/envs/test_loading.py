@@ -6,7 +6,7 @@ import pytest
 def test_importing_the_package_and_packing_load_nothing_heavy(run_script):
     script = """
         import sys
-        from isaaclab_bench.envs import pack_task
+        from isaaclab_bench.envs.loading import pack_task
         heavy = {"numpy", "gymnasium", "torch", "pydantic", "cloudpickle"}
         print(pack_task("CartPole-v1"), pack_task("pkg.module:name"), heavy & set(sys.modules))
     """
@@ -17,14 +17,16 @@ def test_without_torch_gymnasium_runs_and_the_built_in_task_is_refused(run_scrip
     script = """
         import sys
         sys.modules["torch"] = None
-        from isaaclab_bench.envs import EnvOptions, draw_actions, load_engine
-        engine = load_engine(EnvOptions("Pendulum-v1", 0))
+        from isaaclab_bench.envs.options import EnvOptions
+        from isaaclab_bench.envs.actions import draw_actions
+        from isaaclab_bench.envs.loading import load_task
+        engine = load_task(EnvOptions("Pendulum-v1", 0))
         engine.configure()
         env = engine.create()
         with env.stepping():
             env.step(draw_actions(env, env.reset(seed=0), seed=0, count=1)[0])
         try:
-            load_engine(EnvOptions("Bench-Cartpole-v0", 0))
+            load_task(EnvOptions("Bench-Cartpole-v0", 0))
         except ValueError as error:
             print(error)
     """
@@ -82,8 +84,6 @@ def test_an_error_inside_the_users_module_is_its_crash(user_module, configure, s
         ({"max_visible_envs": 0}, "max_visible_envs"),
         ({"livestream": 1}, "livestream"),
         ({"deterministic": True}, "deterministic"),
-        ({"num_envs": 0}, "num_envs"),
-        ({"seed": -1}, "seed"),
     ],
     ids=str,
 )

@@ -4,7 +4,8 @@ from unittest.mock import patch
 
 import pytest
 
-from isaaclab_bench.envs import EnvOptions, load_engine, pack_task
+from isaaclab_bench.envs.loading import load_task, pack_task
+from isaaclab_bench.envs.options import EnvOptions
 
 pytestmark = pytest.mark.mjlab
 
@@ -60,7 +61,7 @@ def test_a_modules_own_task_is_found_and_can_travel(user_module, configure, tmp_
         """
     )
     assert configure("mine:Own-Cartpole").source_file == str(tmp_path / "mine.py")
-    assert load_engine(EnvOptions(CARTPOLE, 0, packed_task=pack_task("Own-Cartpole"))).configure().num_envs == 3
+    assert load_task(EnvOptions(CARTPOLE, 0, packed_task=pack_task("Own-Cartpole"))).configure().num_envs == 3
 
 
 def test_gymnasiums_mujoco_envs_are_labelled(configure):

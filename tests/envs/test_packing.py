@@ -3,14 +3,14 @@ import threading
 import gymnasium
 import pytest
 
-from isaaclab_bench.envs import pack_task
+from isaaclab_bench.envs.loading import pack_task
 
 SCRIPT = """
     import pathlib
     import gymnasium
     from gymnasium.envs.classic_control import PendulumEnv
     from gymnasium.envs.registration import WrapperSpec
-    from isaaclab_bench.envs import pack_task
+    from isaaclab_bench.envs.loading import pack_task
 
     class Moon(PendulumEnv):
         def __init__(self):
@@ -24,8 +24,9 @@ SCRIPT = """
 """
 WORKER = """
     import pathlib
-    from isaaclab_bench.envs import EnvOptions, load_engine
-    engine = load_engine(EnvOptions(task, 0, 1, packed_task=pathlib.Path("packed").read_bytes()))
+    from isaaclab_bench.envs.options import EnvOptions
+    from isaaclab_bench.envs.loading import load_task
+    engine = load_task(EnvOptions(task, 0, 1, packed_task=pathlib.Path("packed").read_bytes()))
     info = engine.configure()
     print(info.engine, pathlib.Path(info.source_file).name, *engine.create().native.get_attr("g"))
 """

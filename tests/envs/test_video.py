@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from imageio.v3 import immeta
 
-from isaaclab_bench.envs import BenchmarkLauncherConfig, EnvOptions, load_engine
-from isaaclab_bench.envs.options import Extras, Video
+from isaaclab_bench.envs.loading import load_task
+from isaaclab_bench.envs.options import EnvOptions, Extras, Video
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig
 from tests.support.clips import decoded, shows_motion
 from tests.support.filmed_tasks import SHADES, Brightening, RendersAndRaises, RendersFloats, RendersNothing
 from tests.support.learning_tasks import Scripted
@@ -35,7 +36,7 @@ def test_clips_hold_the_first_env_at_the_scheduled_steps(tmp_path, roll_out, len
         launcher=BenchmarkLauncherConfig("cpu"),
         extras=Extras(Video(tmp_path, length, interval)),
     )
-    engine = load_engine(options)
+    engine = load_task(options)
     engine.configure()
     env = engine.create()
     roll_out(env, 22)
@@ -68,8 +69,9 @@ def test_a_crashed_run_keeps_its_clip(bench):
 def test_a_run_without_video_steps_the_env_directly_and_loads_no_encoder(run_script):
     script = """
         import sys
-        from isaaclab_bench.envs import EnvOptions, load_engine
-        engine = load_engine(EnvOptions("CartPole-v1", 0))
+        from isaaclab_bench.envs.options import EnvOptions
+        from isaaclab_bench.envs.loading import load_task
+        engine = load_task(EnvOptions("CartPole-v1", 0))
         engine.configure()
         env = engine.create()
         print(env.step == env.native.step, env.native.render_mode, [name for name in sys.modules if "imageio" in name])

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from isaaclab_bench import UsageError, plan_sweep
-from isaaclab_bench.experiments.sweep.definition import OPTIONS
+from isaaclab_bench.experiments.sweep.keys import keys_of
 from isaaclab_bench.experiments.sweep.runner import TimeLeft
 from isaaclab_bench.options.requests import REQUEST_TYPES
 
@@ -111,7 +111,13 @@ def test_the_schema_for_editors_agrees(bench):
 @pytest.mark.parametrize("workflow", REQUEST_TYPES)
 def test_every_field_of_a_request_is_an_option(workflow):
     fields = {field.name for field in dataclasses.fields(REQUEST_TYPES[workflow])}
-    assert fields - OPTIONS[workflow].keys() == {"output", "launcher", "in_process", "distributed", "run_id"}
+    assert fields - keys_of(workflow).keys() - {"library_options"} == {
+        "output",
+        "launcher",
+        "in_process",
+        "distributed",
+        "run_id",
+    }
 
 
 def test_the_time_left_goes_by_each_cells_own_pace():

@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from isaaclab_bench import BenchmarkTrainingRequest, SuccessRateTracker
-from isaaclab_bench.envs.adapter import AdaptedEnv
-from isaaclab_bench.envs.cartpole import Cartpole
+from isaaclab_bench.envs.engines.cartpole import Cartpole
+from isaaclab_bench.envs.env import Env
 from isaaclab_bench.measure.episodes import EpisodeMeans
 from isaaclab_bench.measure.probe import EpisodeProbe
 from isaaclab_bench.rl.env import LearnerEnv
-from isaaclab_bench.rl.reports import AgentReady, IterationEnded
-from isaaclab_bench.workflows.assembly import training
+from isaaclab_bench.workflows.assembly.agents import add_training
+from isaaclab_bench.workflows.events import AgentReady, IterationEnded
 from isaaclab_bench.workflows.facts import RunFacts
 
 
@@ -37,7 +37,7 @@ def test_no_step_reads_anything_back(resets_on_next_step):
 
 @pytest.mark.parametrize("is_play", [False, True])
 def test_nor_does_the_env_around_it(is_play):
-    env = AdaptedEnv(Cartpole(num_envs=4, device="meta", seed=0), task="", device="meta")
+    env = Env(Cartpole(num_envs=4, device="meta", seed=0), task="", device="meta")
     learner = LearnerEnv(env, env.reset(), env.step, keeps_groups=False, is_play=is_play)
     learner.step_flat(torch.empty(4, 1, device="meta"))
     assert (learner.groups()["policy"].device.type, learner.done.device.type) == ("meta", "meta")
@@ -79,13 +79,13 @@ def test_a_nan_reward_spoils_its_own_episode_alone():
 
 def test_a_long_training_run_keeps_every_iteration():
     facts = RunFacts(BenchmarkTrainingRequest("rsl_rl", "x", num_envs=1))
-    facts.agent.add(AgentReady("ppo", "default", 1, 12_000, ()))
+    facts.add(AgentReady("ppo", "default", 1, 12_000, ()))
     for index in range(12_000):
-        facts.agent.add(IterationEnded(0.001, 0.009 if index % 2 else 0.001, EpisodeMeans(1, 1.0, 1.0, None)))
+        facts.add(IterationEnded(0.001, 0.009 if index % 2 else 0.001, EpisodeMeans(1, 1.0, 1.0, None)))
     machine = SimpleNamespace(resources=None)
-    draft = SimpleNamespace(facts=facts, machine=machine, fields={}, evidence={}, unmeasured={}, non_finite={})
+    draft = SimpleNamespace(facts=facts, usage=machine, fields={}, evidence={}, unmeasured={}, non_finite={})
     draft.finite = lambda location, value: value
-    training.complete(draft)
+    add_training(draft)
     runtime = draft.fields["runtime"]
     assert (runtime.iterations_completed, len(draft.fields["learning"].reward.series_per_iter)) == (12_000, 12_000)
     assert (runtime.total_wall_time_s, runtime.total_fps.mean) == (pytest.approx(60), pytest.approx(200))

@@ -62,7 +62,13 @@ def files_in(folder, pattern):
 def test_the_wheel_holds_the_package_with_its_data_and_nothing_else(built):
     with zipfile.ZipFile(built["wheel"]) as wheel:
         held = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    data = ("py.typed", "**/*.pyi", "rl/defaults/*.yaml", "workflows/whitelists/*", "analysis/report/templates/*")
+    data = (
+        "py.typed",
+        "**/*.pyi",
+        "rl/libraries/*/default.yaml",
+        "workflows/whitelists/*",
+        "analysis/report/templates/*",
+    )
     wanted = [files_in("isaaclab_bench", pattern) for pattern in ("**/*.py", *data)]
     wanted.append({f"isaaclab_bench/{name}" for name in files_in("schemas", "**/*")})
     assert all(wanted)
@@ -95,7 +101,7 @@ def test_the_oldest_dependencies_do_every_job(built, tmp_path_factory):
         oldest.bench(line)
     assert "NVML" in oldest.bench("doctor")
     # Without a GPU, most of these are never reached.
-    used = set(re.findall(r"pynvml\.(\w+)", (ROOT / "isaaclab_bench/recorders/nvml.py").read_text(encoding="utf-8")))
+    used = set(re.findall(r"pynvml\.(\w+)", (ROOT / "isaaclab_bench/machine/gpu/nvml.py").read_text(encoding="utf-8")))
     run(oldest.python, "-c", f"from pynvml import {', '.join(used)}")
     run(oldest.folder / "bin" / "isaaclab-bench", "schema", "--check", ROOT / "schemas")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from isaaclab_bench.envs.cartpole import Cartpole
+from isaaclab_bench.envs.engines.cartpole import Cartpole
 from tests.support.commands import only_bundle
 from tests.support.learning_tasks import LIBRARIES
 

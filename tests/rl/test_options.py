@@ -5,11 +5,11 @@ import pytest
 
 from isaaclab_bench import BenchmarkPlayRequest, BenchmarkTrainingRequest, UsageError, run_training_benchmark
 from isaaclab_bench.measure.episodes import EpisodeMeans
-from isaaclab_bench.rl.reports import AgentReady, IterationEnded
 from isaaclab_bench.rl.settings import nearest_divisor
+from isaaclab_bench.workflows.events import AgentReady, IterationEnded
 from isaaclab_bench.workflows.facts import RunFacts
+from isaaclab_bench.workflows.monitor import progress_of
 from isaaclab_bench.workflows.preparation import prepare
-from isaaclab_bench.workflows.supervisor.progress import progress_of
 from tests.support import learning_tasks as tasks
 from tests.support.tasks import task
 
@@ -102,7 +102,7 @@ def test_isaac_labs_way_of_passing_flags_without_a_field_works():
     prepared = prepare(
         BenchmarkPlayRequest("sb3", "x", backend_args=("--video", "--video_length", "9", "--keep-all-info"))
     )
-    assert (prepared.video, prepared.video_length, prepared.backend_args) == (True, 9, ("--keep_all_info",))
+    assert (prepared.video, prepared.video_length, prepared.library_options) == (True, 9, {"keep_all_info": True})
     assert prepare(prepared) == prepared
     with pytest.raises(UsageError, match="Did you mean --logger"):
         prepare(BenchmarkTrainingRequest("rsl_rl", "x", backend_args=("--loger", "wandb")))
@@ -110,7 +110,7 @@ def test_isaac_labs_way_of_passing_flags_without_a_field_works():
 
 def test_progress_shows_iteration_rate_and_the_latest_reward():
     facts = RunFacts(BenchmarkTrainingRequest("sb3", "x", num_envs=100))
-    facts.agent.add(AgentReady("ppo", "default", 10, 50, ()))
-    facts.agent.add(IterationEnded(0.1, 0.25, EpisodeMeans(2, 12.5, 3, None)))
-    facts.agent.add(IterationEnded(0.1, 0.5, EpisodeMeans(0, None, None, None)))
+    facts.add(AgentReady("ppo", "default", 10, 50, ()))
+    facts.add(IterationEnded(0.1, 0.25, EpisodeMeans(2, 12.5, 3, None)))
+    facts.add(IterationEnded(0.1, 0.5, EpisodeMeans(0, None, None, None)))
     assert progress_of(facts, 0, 1.0) == (2, 50, "iterations, 2,000 FPS, reward 12.5")

@@ -14,7 +14,7 @@ import pytest
 
 from isaaclab_bench import BundleError, parse_bundle
 from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
-from isaaclab_bench.cli.printing import print_json
+from isaaclab_bench.cli.output import print_json
 from isaaclab_bench.schema import check_content
 from isaaclab_bench.schema.pointers import pointer, walk
 from isaaclab_bench.schema.storage.writing import bundle_json

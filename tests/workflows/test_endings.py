@@ -9,7 +9,7 @@ import pytest
 
 from isaaclab_bench import BenchmarkError, BenchmarkRuntimeRequest, read_bundle_file, run_benchmark
 from isaaclab_bench.schema import Figures
-from isaaclab_bench.workflows.supervisor import supervision
+from isaaclab_bench.workflows import supervisor
 from tests.support import tasks
 from tests.support.commands import only_bundle, wait_until
 from tests.support.tasks import task
@@ -85,7 +85,7 @@ def test_a_failed_run_leaves_a_bundle_whatever_formatter_was_chosen(bench):
 @pytest.mark.slow
 @pytest.mark.parametrize("factory", [tasks.Stalls, tasks.StallsDeaf])
 def test_a_timeout_ends_the_worker_and_its_children(bench, monkeypatch, factory):
-    monkeypatch.setattr(supervision, "STOP_GRACE_S", 1.0)
+    monkeypatch.setattr(supervisor, "STOP_GRACE_S", 1.0)
     bundle = bench.bundle(*runtime(factory, "--timeout", 5), code=1)
     assert (bundle.run.status, bundle.evidence.failure.cause) == ("crashed", "timeout")
     assert bundle.runtime.iterations_completed == 4
@@ -126,7 +126,7 @@ def test_a_worker_dies_with_its_supervisor(bench):
 
 
 def test_a_close_that_hangs_is_named_and_the_bundle_is_on_disk_before_it(bench, monkeypatch):
-    monkeypatch.setattr(supervision, "CLOSE_GRACE_S", 1.0)
+    monkeypatch.setattr(supervisor, "CLOSE_GRACE_S", 1.0)
     bundle = bench.bundle(*runtime(tasks.HangsInClose))
     assert Path("on_disk_before_close.txt").read_text() == "1"
     assert bundle.run.status == "completed"

@@ -58,7 +58,7 @@ def test_the_worker_loads_no_package_that_a_task_might_import(workflow):
     script = f"""
 import sys
 before = set(sys.modules)
-import isaaclab_bench.workflows.worker.process, isaaclab_bench.workflows.worker.{workflow}
+import isaaclab_bench.workflows.worker.main, isaaclab_bench.workflows.worker.{workflow}
 print(*{{name.partition(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names)
 """
     assert set(subprocess.check_output([sys.executable, "-c", script], text=True).split()) == {

@@ -1,3 +1,5 @@
+"""`ab` runs two variants in pairs, until the verdict is settled."""
+
 from __future__ import annotations
 
 import argparse
@@ -10,26 +12,27 @@ from pathlib import Path
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.criteria import Criteria
-from isaaclab_bench.cli.parser import Parser
+from isaaclab_bench.cli.commands.workflow import parse_workflow
 from isaaclab_bench.cli.progress import run_listener
 from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict
-from isaaclab_bench.cli.wrapping import parse_workflow
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab import DEFAULT_MAX_PAIRS, run_ab_with
 from isaaclab_bench.experiments.variants import Variant
+from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.workflows.listener import Listener
 
 
-def add_arguments(parser: Parser) -> None:
+def _add_arguments(parser: Parser) -> None:
     parser.usage = f"{parser.prog} [{{{','.join(REQUEST_TYPES)}}}] --task TASK [the workflow's flags] [options]"
     parser.epilog = "The workflow is runtime unless another is named. Its flags hold for both variants."
     for side in SIDES:
-        add = parser.add_argument_group(side).add_argument
+        add = parser.section(side)
         add(f"--{side}_args", default="", metavar="ARGS", help="flags and overrides for this side alone, as one string")
+        parser.taking_flags.add(f"--{side}_args")
         add(f"--{side}_python", metavar="FILE", help="its interpreter, which needs isaaclab-bench too")
         add(f"--{side}_dir", type=Path, metavar="DIR", help="its checkout")
-    add = parser.add_argument_group("budget").add_argument
+    add = parser.section("budget")
     add("--max_pairs", type=int, default=DEFAULT_MAX_PAIRS, metavar="N", help="default: %(default)s")
     add("--budget", type=float, metavar="SECONDS", help="start no further pairs that would end later than this")
     add_criteria_flags(parser, matches_workloads=False)
@@ -62,7 +65,9 @@ def _announcing(title: str) -> Iterator[Listener]:
     print(f"ran {title}", file=sys.stderr)
 
 
-def wrap(name: str, args: argparse.Namespace, tokens: list[str]) -> int:
+def main(name: str, parser: Parser, given: list[str]) -> int:
+    _add_arguments(parser)
+    args, tokens = parser.split(given)
     workflow, shared = (tokens[0], tokens[1:]) if tokens and tokens[0] in REQUEST_TYPES else ("runtime", tokens)
     baseline, candidate = (_variant(side, workflow, shared, args) for side in SIDES)
     require_outputs(args)

@@ -1,3 +1,5 @@
+"""`compare` judges stored runs against a baseline's."""
+
 from __future__ import annotations
 
 import argparse
@@ -5,8 +7,8 @@ from pathlib import Path
 
 from isaaclab_bench.analysis.comparison.workloads import compare
 from isaaclab_bench.cli.inputs import bundles_at, require_existing
-from isaaclab_bench.cli.parser import Parser
 from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict
+from isaaclab_bench.options.flags import Parser
 
 
 def add_arguments(parser: Parser) -> None:

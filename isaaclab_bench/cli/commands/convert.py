@@ -18,12 +18,11 @@ from isaaclab_bench.analysis.exports.trackers import (
     bencher_files,
     github_action_files,
 )
-from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.inputs import add_paths, check_inputs, no_bundle, require_existing
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_error, print_json
+from isaaclab_bench.cli.output import ExitCode, print_error, print_json
 from isaaclab_bench.formats.bundle_rows import flat_result
 from isaaclab_bench.formats.output import formatted
+from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.options.requests import FORMATTERS, BenchmarkFormatter
 from isaaclab_bench.schema import BenchmarkBundle, BundleError, Checked
 from isaaclab_bench.schema.storage.reading import check_files, doubts_about
@@ -47,7 +46,7 @@ def _files_at(path: str, output: Path) -> Iterator[tuple[Path, list[Checked]]]:
         yield root, [no_bundle(path)]
 
 
-class Conversion:
+class _Conversion:
     def __init__(self, formatter: BenchmarkFormatter, output: Path) -> None:
         self._formatter = formatter
         self._output = output
@@ -93,7 +92,7 @@ def _bundles(paths: Sequence[str], errors: list[str]) -> Iterator[BenchmarkBundl
             errors.append(str(BundleError(verdict.problems, verdict.source)))
 
 
-def export(paths: Sequence[str], to: str, output: Path, written: list[Path], errors: list[str]) -> None:
+def _export(paths: Sequence[str], to: str, output: Path, written: list[Path], errors: list[str]) -> None:
     """Writes nothing if an input is bad, since a mean must not rest on what is left."""
     rows = distinct_rows(_bundles(paths, errors))
     if errors:
@@ -132,7 +131,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def _convert_each(args: argparse.Namespace, written: list[Path], errors: list[str]) -> None:
-    conversion = Conversion(args.to, args.output_path)
+    conversion = _Conversion(args.to, args.output_path)
     for verdict, stem in conversion.sources(args.paths):
         if verdict.bundle is None:
             errors.append(str(BundleError(verdict.problems, verdict.source)))
@@ -153,7 +152,7 @@ def run(args: argparse.Namespace) -> int:
     written: list[Path] = []
     errors: list[str] = []
     if args.to in _EXPORTS:
-        export(args.paths, args.to, args.output_path, written, errors)
+        _export(args.paths, args.to, args.output_path, written, errors)
     else:
         _convert_each(args, written, errors)
     for error in errors:
@@ -163,4 +162,4 @@ def run(args: argparse.Namespace) -> int:
     else:
         for path in written:
             print(f"wrote {printable(path)}")
-    return exit_codes.FAILED if errors else exit_codes.OK
+    return ExitCode.FAILED if errors else ExitCode.OK

@@ -1,43 +1,81 @@
+"""`doctor` lists what is installed, and what on this machine would disturb a measurement."""
+
 from __future__ import annotations
 
 import argparse
 import dataclasses
 import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from isaaclab_bench._installed import installed_version
+from isaaclab_bench._entry_points import Plugin, Registry
+from isaaclab_bench._installed import installed_version, is_installed
 from isaaclab_bench._version import __version__
-from isaaclab_bench.cli import exit_codes
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_json, print_table
+from isaaclab_bench.cli.output import ExitCode, print_json, print_table
+from isaaclab_bench.envs.loading import ENGINES
+from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.inspection import inspect_machine
+from isaaclab_bench.options.flags import Parser
+from isaaclab_bench.rl.library import LIBRARIES
 
-_NEEDED_FOR = {
-    "gymnasium": "Gymnasium tasks",
-    "torch": "Bench-Cartpole-v0",
-    "isaaclab": "Isaac-* tasks",
-    "isaacsim": "PhysX and RTX rendering in Isaac Lab",
-    "newton": "Newton physics in Isaac Lab",
-    "mjlab": "Mjlab-* tasks",
-    "rsl-rl-lib": "--rl_library rsl_rl",
-    "rl-games": "--rl_library rl_games",
-    "skrl": "--rl_library skrl",
-    "stable-baselines3": "--rl_library sb3",
-}
+_ISAAC_LAB_BACKENDS = {"isaacsim": "PhysX and RTX rendering in Isaac Lab", "newton": "Newton physics in Isaac Lab"}
+
+
+@dataclass(frozen=True)
+class _Adapter:
+    name: str
+    status: str
+    """It is `ready`, `not installed` or `broken`."""
+    package: str
+    """This is the distribution that it adapts, or else its own."""
+    version: str | None
+    detail: str
 
 
 def add_arguments(parser: Parser) -> None:
     parser.add_json_flag()
 
 
+def _adapter(registry: Registry[Any], plugin: Plugin) -> _Adapter:
+    try:
+        requires = registry.load(plugin).requires
+    except UsageError as error:
+        return _Adapter(plugin.name, "broken", plugin.distribution, plugin.version, str(error))
+    package = requires.distribution if requires else plugin.distribution
+    status = "ready" if requires is None or is_installed(requires.module) else "not installed"
+    detail = f"from {plugin.distribution} {plugin.version}" if requires and not plugin.is_ours else ""
+    return _Adapter(plugin.name, status, package, plugin.version_with(requires), detail)
+
+
+def _rows(adapters: list[_Adapter]) -> Iterator[list[str]]:
+    for each in adapters:
+        package = f"{each.package} {each.version or ''}".rstrip()
+        yield [each.name, each.status, each.detail if each.status == "broken" else f"{package} {each.detail}".rstrip()]
+
+
 def run(args: argparse.Namespace) -> int:
+    engines, libraries = ([_adapter(each, plugin) for plugin in each.plugins()] for each in (ENGINES, LIBRARIES))
     installed: dict[str, str | None] = {"isaaclab-bench": __version__, "python": platform.python_version()}
-    installed |= {name: installed_version(name) for name in _NEEDED_FOR}
+    installed |= {name: installed_version(name) for name in _ISAAC_LAB_BACKENDS}
     findings = inspect_machine()
     if args.json:
-        print_json({"installed": installed, "machine": [dataclasses.asdict(finding) for finding in findings]})
-        return exit_codes.OK
+        print_json(
+            {
+                "installed": installed | {each.package: each.version for each in (*engines, *libraries)},
+                "engines": list(map(dataclasses.asdict, engines)),
+                "rl_libraries": list(map(dataclasses.asdict, libraries)),
+                "machine": list(map(dataclasses.asdict, findings)),
+            }
+        )
+        return ExitCode.OK
     print("Installed")
-    print_table([name, version or "not installed", _NEEDED_FOR.get(name, "")] for name, version in installed.items())
+    print_table(
+        [name, found or "not installed", _ISAAC_LAB_BACKENDS.get(name, "")] for name, found in installed.items()
+    )
+    for heading, adapters in (("Engines", engines), ("RL libraries", libraries)):
+        print(f"\n{heading}")
+        print_table(_rows(adapters))
     print("\nThis machine")
     print_table([finding.status, finding.topic, finding.detail] for finding in findings)
-    return exit_codes.OK
+    return ExitCode.OK

@@ -1,3 +1,5 @@
+"""`history` finds the points at which performance shifted."""
+
 from __future__ import annotations
 
 import argparse
@@ -6,10 +8,9 @@ from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.history import DEFAULT_THRESHOLD, FEWEST_RUNS, HistoryPoint, WorkloadHistory, history
-from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.inputs import add_paths, bundles_at, require_existing
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_json
+from isaaclab_bench.cli.output import ExitCode, print_json
+from isaaclab_bench.options.flags import Parser
 
 
 def add_arguments(parser: Parser) -> None:
@@ -66,4 +67,4 @@ def run(args: argparse.Namespace) -> int:
     else:
         for found in histories:
             _print(found)
-    return exit_codes.OK
+    return ExitCode.OK

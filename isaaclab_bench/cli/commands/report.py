@@ -1,3 +1,5 @@
+"""`report` writes one offline HTML page."""
+
 from __future__ import annotations
 
 import argparse
@@ -6,12 +8,11 @@ from pathlib import Path
 from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.report.writing import DEFAULT_TITLE, write_report
-from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.inputs import add_paths, bundles_at, require_existing
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_json
+from isaaclab_bench.cli.output import ExitCode, print_json
 from isaaclab_bench.cli.verdict_view import add_criteria_flags
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.flags import Parser
 
 
 def add_arguments(parser: Parser) -> None:
@@ -42,10 +43,10 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         counts = {name: getattr(result, name) for name in ("runs", "failed_runs", "workloads", "sections")}
         print_json({"path": str(result.path), **counts, "verdict": comparison.verdict if comparison else None})
-        return exit_codes.OK
+        return ExitCode.OK
     failed = f", {result.failed_runs:,} failed" if result.failed_runs else ""
     held = f"{plural(result.runs, 'run')} of {plural(result.workloads, 'workload')}"
     print(f"Wrote {printable(result.path)}: {held}{failed}")
     if comparison:
         print(f"Verdict: {wording.headline(comparison)}")
-    return exit_codes.OK
+    return ExitCode.OK

@@ -1,3 +1,5 @@
+"""`schema` prints, writes or checks the JSON Schemas."""
+
 from __future__ import annotations
 
 import argparse
@@ -5,10 +7,9 @@ from pathlib import Path
 
 from isaaclab_bench._files import require_writable_folder, write_atomically
 from isaaclab_bench._text import plural, printable
-from isaaclab_bench.cli import exit_codes
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_error, print_json
+from isaaclab_bench.cli.output import ExitCode, print_error, print_json
 from isaaclab_bench.errors import UsageError, did_you_mean
+from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.schema import SCHEMA_VERSION
 from isaaclab_bench.schema.export import as_file, published_files
 
@@ -20,10 +21,10 @@ def add_arguments(parser: Parser) -> None:
         metavar="NAME",
         help="such as runtime, or sweep for sweep files (default: bundle, which is any kind)",
     )
-    action = parser.add_mutually_exclusive_group()
-    action.add_argument("--list", action="store_true", help="list the names")
-    action.add_argument("--output_path", type=Path, metavar="DIR", help="write NAME, or all schemas, into a folder")
-    action.add_argument("--check", type=Path, metavar="DIR", help="fail if the files in a folder are out of date")
+    add = parser.one_of()
+    add("--list", action="store_true", help="list the names")
+    add("--output_path", type=Path, metavar="DIR", help="write NAME, or all schemas, into a folder")
+    add("--check", type=Path, metavar="DIR", help="fail if the files in a folder are out of date")
     parser.add_json_flag()
 
 
@@ -56,7 +57,7 @@ def _check(folder: Path, files: dict[str, str], *, as_json: bool) -> int:
         print_error(f"Out of date in {folder}: {', '.join(stale)}. Run: isaaclab-bench schema --output_path {folder}")
     else:
         print(f"{plural(len(files), 'file')} up to date")
-    return exit_codes.FAILED if stale else exit_codes.OK
+    return ExitCode.FAILED if stale else ExitCode.OK
 
 
 def _sweep_file() -> str:
@@ -84,4 +85,4 @@ def run(args: argparse.Namespace) -> int:
         _print_lines("output_paths", [str(args.output_path / name) for name in files], as_json=args.json)
     else:
         print(*files.values(), end="")
-    return exit_codes.OK
+    return ExitCode.OK

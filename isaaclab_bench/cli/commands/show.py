@@ -1,13 +1,14 @@
+"""`show` prints the figures of bundles."""
+
 from __future__ import annotations
 
 import argparse
 
 from isaaclab_bench._text import printable
-from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
 from isaaclab_bench.cli.inputs import add_paths, check_inputs, require_existing
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_error, print_json
+from isaaclab_bench.cli.output import ExitCode, print_error, print_json
+from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.schema import BundleError
 
 
@@ -18,11 +19,11 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_existing(args.paths)
-    records, exit_code = [], exit_codes.OK
+    records, exit_code = [], ExitCode.OK
     for verdict in check_inputs(args.paths):
         if verdict.bundle is None:
             print_error(BundleError(verdict.problems, verdict.source))
-            exit_code = exit_codes.FAILED
+            exit_code = ExitCode.FAILED
         elif args.json:
             records.append({**bundle_record(verdict.bundle), "source": verdict.source})
         else:

@@ -1,3 +1,5 @@
+"""`sweep` runs a matrix of benchmarks, or lists its runs."""
+
 from __future__ import annotations
 
 import argparse
@@ -6,12 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from isaaclab_bench._text import plural, printable, quantity
-from isaaclab_bench.cli import exit_codes
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_json, print_table
+from isaaclab_bench.cli.output import ExitCode, print_json, print_table
 from isaaclab_bench.cli.progress import run_listener
 from isaaclab_bench.experiments.sweep.runner import OpenSweep, complete_sweep, open_sweep
 from isaaclab_bench.experiments.sweep.summary import SweepCell, SweepResult
+from isaaclab_bench.options.flags import Parser
 
 
 def add_arguments(parser: Parser) -> None:
@@ -68,10 +69,10 @@ def run(args: argparse.Namespace) -> int:
     with open_sweep(args.file, args.output_path, run_listener, dry_run=args.dry_run, **options) as sweep:
         if args.dry_run:
             _print_plan(sweep, as_json=args.json)
-            return exit_codes.OK
+            return ExitCode.OK
         result = complete_sweep(sweep)
     if args.json:
         print_json(json.loads(json.dumps(asdict(result), default=str)))
     else:
         _print_result(result)
-    return exit_codes.FAILED if result.failed else exit_codes.OK
+    return ExitCode.FAILED if result.failed else ExitCode.OK

@@ -1,3 +1,5 @@
+"""`validate` checks bundles against the schema and its rules."""
+
 from __future__ import annotations
 
 import argparse
@@ -5,10 +7,9 @@ import dataclasses
 from typing import Any
 
 from isaaclab_bench._text import plural, printable
-from isaaclab_bench.cli import exit_codes
 from isaaclab_bench.cli.inputs import add_paths, check_inputs, require_existing
-from isaaclab_bench.cli.parser import Parser
-from isaaclab_bench.cli.printing import print_json
+from isaaclab_bench.cli.output import ExitCode, print_json
+from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.schema import Checked
 
 _PROBLEMS_SHOWN = 100
@@ -55,4 +56,4 @@ def run(args: argparse.Namespace) -> int:
         print_json({"valid": not failed, "results": records})
     elif checked > 1:
         print(f"{plural(checked, 'input')}: {checked - failed:,} valid, {failed:,} invalid")
-    return exit_codes.FAILED if failed else exit_codes.OK
+    return ExitCode.FAILED if failed else ExitCode.OK

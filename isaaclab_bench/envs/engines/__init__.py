@@ -1,1 +1,1 @@
-"""What is special to each engine. Importing one of these modules imports its engine."""
+"""Our own engines. Each has a descriptor that imports nothing heavy, and an adapter that imports the engine."""

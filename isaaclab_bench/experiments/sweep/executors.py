@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.sweep.plan import TO_BE_TRAINED
-from isaaclab_bench.experiments.sweep.preflight import Preflight, survey
-from isaaclab_bench.experiments.variants import Listeners, bundle_of
+from isaaclab_bench.experiments.sweep.preflight import Preflight, preflight
 from isaaclab_bench.options.requests import BenchmarkOutputConfig, BenchmarkRequest
-from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.run import record_failure
+from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.run import record_failure, run_to_end
 
 
 @dataclass(frozen=True)
@@ -24,17 +22,17 @@ class SweepJob:
     request: BenchmarkRequest
     """Its output path is the run's folder."""
     checkpoint: Path | None = None
-    """Of this sweep's training run, which another machine does not have."""
+    """It is that of this sweep's training run, which another machine does not have."""
 
 
 class Executor(Protocol):
     @property
     def capacity(self) -> int:
-        """How many orders to hand over before waiting for one."""
+        """This many jobs are handed over before one is waited for."""
 
-    def survey(self, requests: Sequence[BenchmarkRequest]) -> Preflight: ...
+    def preflight(self, requests: Sequence[BenchmarkRequest]) -> Preflight: ...
 
-    def submit(self, order: SweepJob) -> None: ...
+    def submit(self, job: SweepJob) -> None: ...
 
     def finish_one(self) -> str:
         """Wait until a run has its bundle in its folder, and return its key."""
@@ -47,9 +45,9 @@ def into(request: BenchmarkRequest, folder: Path) -> BenchmarkRequest:
 def run_to_a_bundle(request: BenchmarkRequest, listener: Listener) -> None:
     """What is refused only now, such as a checkpoint that does not fit, is a failed run like any other."""
     try:
-        bundle_of(request, listener)
-    except UsageError as refusal:
-        record_failure(request, "configuration", str(refusal))
+        run_to_end(request, listener)
+    except UsageError as error:
+        record_failure(request, "configuration", str(error))
 
 
 class LocalExecutor:
@@ -57,16 +55,16 @@ class LocalExecutor:
 
     def __init__(self, listeners: Listeners) -> None:
         self._listeners = listeners
-        self._orders: list[SweepJob] = []
+        self._jobs: list[SweepJob] = []
 
-    def survey(self, requests: Sequence[BenchmarkRequest]) -> Preflight:
-        return survey(requests, ignoring=TO_BE_TRAINED)
+    def preflight(self, requests: Sequence[BenchmarkRequest]) -> Preflight:
+        return preflight(requests)
 
-    def submit(self, order: SweepJob) -> None:
-        self._orders.append(order)
+    def submit(self, job: SweepJob) -> None:
+        self._jobs.append(job)
 
     def finish_one(self) -> str:
-        order = self._orders.pop(0)
-        with self._listeners(order.title) as listener:
-            run_to_a_bundle(order.request, listener)
-        return order.key
+        job = self._jobs.pop(0)
+        with self._listeners(job.title) as listener:
+            run_to_a_bundle(job.request, listener)
+        return job.key

@@ -13,16 +13,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from isaaclab_bench._files import write_atomically
-from isaaclab_bench.errors import UsageError, import_extra
+from isaaclab_bench._installed import import_extra
+from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.sweep.executors import SweepJob, into, run_to_a_bundle
-from isaaclab_bench.experiments.sweep.plan import TO_BE_TRAINED
-from isaaclab_bench.experiments.sweep.preflight import Preflight, survey
+from isaaclab_bench.experiments.sweep.preflight import Preflight, preflight
 from isaaclab_bench.options.requests import BenchmarkRequest
+from isaaclab_bench.options.values import request_data, request_from
 from isaaclab_bench.schema import parse_bundle, write_bundle_file
 from isaaclab_bench.schema.pointers import resolve
 from isaaclab_bench.schema.storage.writing import to_data
 from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.request_data import request_data, request_from
 from isaaclab_bench.workflows.run import record_failure
 
 RETRIES = 3
@@ -36,12 +36,12 @@ class NodeStopping(Exception):
 @dataclass(frozen=True)
 class _Delivery:
     folder: str
-    """Where the files were on the node."""
+    """The files were in this folder on the node."""
     files: dict[str, bytes]
 
 
-def _survey_on_node(requests: list[dict[str, Any]]) -> Preflight:
-    return survey([request_from(data) for data in requests], ignoring=TO_BE_TRAINED)
+def _preflight_on_node(requests: list[dict[str, Any]]) -> Preflight:
+    return preflight([request_from(data) for data in requests])
 
 
 def _run_on_node(data: dict[str, Any], checkpoint: bytes | None) -> _Delivery:
@@ -61,9 +61,9 @@ def _run_on_node(data: dict[str, Any], checkpoint: bytes | None) -> _Delivery:
         return _Delivery(str(folder), files)
 
 
-def _unpack(delivery: _Delivery, order: SweepJob) -> None:
+def _unpack(delivery: _Delivery, job: SweepJob) -> None:
     """The bundle comes last, since it marks the run as done. Its paths become those on this machine."""
-    folder = order.request.output.path
+    folder = job.request.output.path
     (bundle_name,) = (name for name in delivery.files if name.startswith("benchmark_") and name.endswith(".json"))
     for name, content in delivery.files.items():
         if name != bundle_name:
@@ -77,14 +77,14 @@ def _unpack(delivery: _Delivery, order: SweepJob) -> None:
         for key in keys:
             if holder.get(key) and Path(holder[key]).is_relative_to(delivery.folder):
                 holder[key] = str(folder / Path(holder[key]).relative_to(delivery.folder))
-    if order.checkpoint:
-        data["evidence"]["request"]["checkpoint"] = str(order.checkpoint)
-        data["checkpoint_path"] = data["checkpoint_path"] and str(order.checkpoint)
+    if job.checkpoint:
+        data["evidence"]["request"]["checkpoint"] = str(job.checkpoint)
+        data["checkpoint_path"] = data["checkpoint_path"] and str(job.checkpoint)
     write_bundle_file(data, folder / bundle_name)
 
 
 def cpus_for_a_whole_node(sizes: Sequence[float]) -> float:
-    """So many that no node fits two runs, and as few as that allows, so that the most nodes fit one."""
+    """Return so many that no node fits two runs, and as few as that allows, so that the most nodes fit one."""
     return min(size for size in sizes if size > max(sizes) / 2)
 
 
@@ -102,7 +102,7 @@ class RayExecutor:
 
     @property
     def capacity(self) -> int:
-        """Few more than can run, so that the runs start in the planned order."""
+        """It is few more than can run, so that the runs start in the planned order."""
         return 1 + int(sum(node["CPU"] if self._share_nodes else 1 for node in self._nodes()))
 
     def _needs(self, requests: Sequence[BenchmarkRequest]) -> dict[str, float]:
@@ -122,9 +122,9 @@ class RayExecutor:
         options = {"max_retries": RETRIES, "retry_exceptions": [NodeStopping], **self._needs(requests)}
         return self._ray.remote(**options)(function).remote
 
-    def survey(self, requests: Sequence[BenchmarkRequest]) -> Preflight:
+    def preflight(self, requests: Sequence[BenchmarkRequest]) -> Preflight:
         try:
-            found: Preflight = self._ray.get(self._remote(_survey_on_node, requests)([*map(request_data, requests)]))
+            found: Preflight = self._ray.get(self._remote(_preflight_on_node, requests)([*map(request_data, requests)]))
         except self._ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise UsageError(
@@ -132,19 +132,19 @@ class RayExecutor:
             ) from None
         return found
 
-    def submit(self, order: SweepJob) -> None:
-        checkpoint = order.checkpoint.read_bytes() if order.checkpoint else None
-        self._running[self._remote(_run_on_node, [order.request])(request_data(order.request), checkpoint)] = order
+    def submit(self, job: SweepJob) -> None:
+        checkpoint = job.checkpoint.read_bytes() if job.checkpoint else None
+        self._running[self._remote(_run_on_node, [job.request])(request_data(job.request), checkpoint)] = job
 
     def finish_one(self) -> str:
         (reference,), _ = self._ray.wait(list(self._running))
-        order = self._running.pop(reference)
+        job = self._running.pop(reference)
         try:
-            _unpack(self._ray.get(reference), order)
+            _unpack(self._ray.get(reference), job)
         except self._ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
-            record_failure(order.request, "scheduling", f"Ray gave the run up: {type(error).__name__}: {cause}")
-        return order.key
+            record_failure(job.request, "scheduling", f"Ray gave the run up: {type(error).__name__}: {cause}")
+        return job.key
 
     def cancel(self) -> None:
         for reference in self._running:

@@ -12,20 +12,15 @@ from typing import Any
 
 from isaaclab_bench._text import file_name_part
 from isaaclab_bench.errors import UsageError, did_you_mean
-from isaaclab_bench.experiments.sweep.definition import (
-    ALL_OPTIONS,
-    OPTIONS,
-    Location,
-    Refusal,
-    blocks_of,
-    field_of,
-    request_with,
-)
-from isaaclab_bench.options.requests import BenchmarkRequest
-from isaaclab_bench.workflows.preparation import SEED_LIMIT, prepare
+from isaaclab_bench.experiments.sweep.definition import ErrorAt, Location, blocks_of
+from isaaclab_bench.experiments.sweep.keys import all_keys, fields_set_by, keys_of, request_with
+from isaaclab_bench.options.option import flag_of, options_of
+from isaaclab_bench.options.requests import REQUEST_TYPES, SEED_LIMIT, BenchmarkRequest
+from isaaclab_bench.workflows.preparation import prepare
 
 MOST_RUNS = 10**6
 TO_BE_TRAINED = "<the checkpoint of this sweep's training run>"
+_PRESET_SELECTORS = ("physics", "renderer")
 # What play takes over from its training run: what makes the env and the agent, and not what was recorded of them.
 _TRAINING_ONLY = ("checkpoint", "video", "video_length", "warmup_steps", "backend_args")
 
@@ -44,7 +39,7 @@ class Cell:
     block: int
     workflow: str
     values: Mapping[str, Any]
-    """The task, and what the matrix varies."""
+    """These are the task, and what the matrix varies."""
     settings: Mapping[str, _Setting]
     request: BenchmarkRequest
     trained_in: Cell | None = None
@@ -57,8 +52,8 @@ class Cell:
         varied = (f"{name}={value}" for name, value in self.values.items() if name not in ("task", left_out))
         return " ".join([self.workflow, self.request.task, *varied])
 
-    def blame(self, message: str) -> Location:
-        return _blame(self.settings, message)
+    def blame(self, error: UsageError) -> Location:
+        return _blame(self.settings, error)
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ class PlannedRun:
 
     @property
     def key(self) -> str:
-        """The name of its folder, which is how a resumed sweep knows it."""
+        """This is the name of its folder, which is how a resumed sweep knows it."""
         return _key(self.cell, self.repeat)
 
     @property
@@ -86,37 +81,36 @@ def _key(cell: Cell, repeat: int) -> str:
     return f"{cell.number:04}_{cell.workflow}_{file_name_part(cell.request.task)}_{repeat + 1}"
 
 
-def _blame(settings: Mapping[str, _Setting], message: str) -> Location:
-    """The place of the option that a refusal speaks of, and else of the task."""
-    for name, setting in settings.items():
-        values = setting.value if isinstance(setting.value, list) else [setting.value]
-        words = [field_of(name), *(value for value in values if isinstance(value, str))]
-        if name != "task" and any(word in message for word in words):
-            return setting.location
+def _blame(settings: Mapping[str, _Setting], error: UsageError) -> Location:
+    """Return the place of the setting that the error names, and else that of the task."""
+    for field in (error.field, *_PRESET_SELECTORS * (error.field == "presets")):
+        for name, setting in settings.items():
+            if field and field in fields_set_by(name, setting.value):
+                return setting.location
     return settings["task"].location
 
 
-def _request(workflow: str, settings: Mapping[str, _Setting], block: Location, refuse: Refusal) -> BenchmarkRequest:
+def _request(workflow: str, settings: Mapping[str, _Setting], block: Location, error_at: ErrorAt) -> BenchmarkRequest:
     for name, setting in settings.items():
-        if name not in OPTIONS[workflow] and (
-            name in ALL_OPTIONS or ("backend" not in OPTIONS[workflow] and name.lstrip("+").startswith("agent."))
+        if name not in keys_of(workflow) and (
+            name in all_keys() or ("backend" not in keys_of(workflow) and name.lstrip("+").startswith("agent."))
         ):
-            raise refuse(setting.location, f"{workflow} has no option {name}.")
-    given = {field_of(name) for name in settings}
-    for needed in ("task", "rl_library"):
-        if needed in OPTIONS[workflow] and field_of(needed) not in given:
-            raise refuse(block, f"{workflow} needs {needed}, under options or matrix.")
+            raise error_at(setting.location, f"{workflow} has no option {name}.")
+    given = {keys_of(workflow)[name].field for name in settings if name in keys_of(workflow)}
+    for name, option in options_of(REQUEST_TYPES[workflow]).items():
+        if option.default is dataclasses.MISSING and name not in given:
+            raise error_at(block, f"{workflow} needs {flag_of(name, option)}, under options or matrix.")
     try:
         return prepare(request_with(workflow, {name: setting.value for name, setting in settings.items()}))
     except UsageError as error:
-        raise refuse(_blame(settings, str(error)), str(error)) from None
+        raise error_at(_blame(settings, error), str(error)) from None
 
 
 class _Block:
     """A block together with what the file sets for all blocks."""
 
-    def __init__(self, parts: list[tuple[Location, Mapping[str, Any]]], refuse: Refusal) -> None:
-        self.location, self._refuse = parts[-1][0], refuse
+    def __init__(self, parts: list[tuple[Location, Mapping[str, Any]]], error_at: ErrorAt) -> None:
+        self.location, self._error_at = parts[-1][0], error_at
         self.workflow: str = next((part["workflow"] for _, part in reversed(parts) if part.get("workflow")), "")
         self.repeats: int = next((part["repeats"] for _, part in reversed(parts) if part.get("repeats")), 1)
         self.axes: dict[str, list[_Setting]] = {}
@@ -128,7 +122,7 @@ class _Block:
             for index, entry in enumerate(part.get("exclude", ()))
         ]
         if not self.workflow:
-            raise refuse(self.location, "the workflow is missing: runtime, startup, training or play.")
+            raise error_at(self.location, "the workflow is missing: runtime, startup, training or play.")
         for at, part in parts:
             self._add(at, part)
 
@@ -138,21 +132,23 @@ class _Block:
             self.axes[name] = [_Setting(value, (*at, "options", name))]
         for name, values in (part.get("matrix") or {}).items():
             if name in options:
-                raise self._refuse((*at, "matrix", name), f"{name} is under options too.")
+                raise self._error_at((*at, "matrix", name), f"{name} is under options too.")
             if len({json.dumps(value) for value in values}) < len(values):
-                raise self._refuse((*at, "matrix", name), f"{name} lists a value twice. Use repeats for more runs.")
+                raise self._error_at((*at, "matrix", name), f"{name} lists a value twice. Use repeats for more runs.")
             self.axes[name] = [_Setting(value, (*at, "matrix", name, index)) for index, value in enumerate(values)]
             self.varied[name] = None
         if "play" in part:
             if self.workflow != "training" or "checkpoint" in (part["play"] or {}):
-                raise self._refuse((*at, "play"), "play belongs to a training block, and takes that run's checkpoint.")
+                raise self._error_at(
+                    (*at, "play"), "play belongs to a training block, and takes that run's checkpoint."
+                )
             self.play = {name: _Setting(value, (*at, "play", name)) for name, value in (part["play"] or {}).items()}
 
     def combinations(self, unused: dict[Location, Mapping[str, Any]]) -> Iterator[dict[str, _Setting]]:
-        """Without the seed. Each exclusion that applies is taken out of `unused`."""
+        """Yield them without the seed. Each exclusion that applies is taken out of `unused`."""
         axes = {name: values for name, values in self.axes.items() if name != "seed"}
         if math.prod(map(len, self.axes.values())) * self.repeats > MOST_RUNS:
-            raise self._refuse(self.location, f"this makes more than {MOST_RUNS:,} runs.")
+            raise self._error_at(self.location, f"this makes more than {MOST_RUNS:,} runs.")
         for chosen in itertools.product(*axes.values()):
             settings = dict(zip(axes, chosen, strict=True))
             excluding = [
@@ -166,31 +162,31 @@ class _Block:
                 yield settings
 
     def seeds(self, settings: Mapping[str, _Setting]) -> list[int]:
-        """One for each run of a cell. The repeats of one listed seed do not run into the next."""
+        """Return one for each run of a cell. The repeats of one listed seed do not run into the next."""
         listed = [
-            _request(self.workflow, {**settings, "seed": seed}, self.location, self._refuse).seed or 0
+            _request(self.workflow, {**settings, "seed": seed}, self.location, self._error_at).seed or 0
             for seed in self.axes.get("seed", [_Setting(None, ())])
         ]
         stride = max(listed) - min(listed) + 1
         return [(seed + repeat * stride) % SEED_LIMIT for repeat in range(self.repeats) for seed in listed]
 
     def cells(self, number: int, index: int, settings: dict[str, _Setting]) -> Iterator[Cell]:
-        request = _request(self.workflow, settings, self.location, self._refuse)
+        request = _request(self.workflow, settings, self.location, self._error_at)
         values = {name: settings[name].value for name in ("task", *self.varied) if name in settings}
         yield (cell := Cell(number, index, self.workflow, values, settings, request))
         if self.play is not None:
             kept = {
                 name: each
                 for name, each in settings.items()
-                if (name in OPTIONS["play"] or name not in ALL_OPTIONS) and name not in _TRAINING_ONLY
+                if (name in keys_of("play") or name not in all_keys()) and name not in _TRAINING_ONLY
             }
             played = kept | self.play | {"checkpoint": _Setting(TO_BE_TRAINED, self.location)}
             yield Cell(
-                number + 1, index, "play", values, played, _request("play", played, self.location, self._refuse), cell
+                number + 1, index, "play", values, played, _request("play", played, self.location, self._error_at), cell
             )
 
 
-def plan_runs(data: Mapping[str, Any], refuse: Refusal) -> list[PlannedRun]:
+def plan_runs(data: Mapping[str, Any], error_at: ErrorAt) -> list[PlannedRun]:
     """Every cell runs once before any runs again, so that drift does not land on one of them."""
     parts: list[tuple[Location, Mapping[str, Any]]] = [((), data), *blocks_of(data)]
     unused = {
@@ -199,15 +195,15 @@ def plan_runs(data: Mapping[str, Any], refuse: Refusal) -> list[PlannedRun]:
     runs: list[PlannedRun] = []
     count = 0
     for index, own in enumerate([[part] for part in parts[1:]] or [[]]):
-        block, seeds = _Block([parts[0], *own], refuse), None
+        block, seeds = _Block([parts[0], *own], error_at), None
         for settings in block.combinations(unused):
             seeds = seeds or block.seeds(settings)
             for cell in block.cells(count + 1, index, settings):
                 count += 1
                 runs += [PlannedRun(cell, repeat, seed) for repeat, seed in enumerate(seeds)]
     for at, entry in unused.items():
-        hint = "".join(did_you_mean(name, ALL_OPTIONS) for name in entry if name not in ALL_OPTIONS and "." not in name)
-        raise refuse(at, f"this exclusion matches no combination.{hint}")
+        hint = "".join(did_you_mean(name, all_keys()) for name in entry if name not in all_keys() and "." not in name)
+        raise error_at(at, f"this exclusion matches no combination.{hint}")
     if not runs:
-        raise refuse(("exclude",), "every combination is excluded.")
+        raise error_at(("exclude",), "every combination is excluded.")
     return sorted(runs, key=lambda run: (run.repeat, run.cell.number))

@@ -2,40 +2,36 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib.metadata
 import os
-import pickle
 import platform
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaaclab_bench.envs import pack_task
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.experiments.sweep.plan import TO_BE_TRAINED
 from isaaclab_bench.machine.versions import git_state
 from isaaclab_bench.measure.step_log import StepLogLayout
 from isaaclab_bench.options.requests import BenchmarkRequest
+from isaaclab_bench.processes.child import Parent
+from isaaclab_bench.processes.parent import ChildProcess
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.preparation import prepare
-from isaaclab_bench.workflows.worker.work import work
+from isaaclab_bench.workflows.preparation import make_job
+from isaaclab_bench.workflows.worker.main import work
 
 _SECONDS_FOR_ONE = 300
-_BOOTSTRAP = (
-    "import sys; folder = sys.argv[1]; sys.path[:] = sys.argv[2:]; del sys.argv[1:]; "
-    "from isaaclab_bench.experiments.sweep.preflight import check_jobs; check_jobs(folder)"
-)
 
 
 @dataclass(frozen=True)
 class Preflight:
-    refusal: tuple[int, str] | None
-    """The index of the first request that cannot run, and why."""
+    error: tuple[int, UsageError] | None
+    """This is the index of the first request that cannot run, and why."""
     packages: dict[str, str]
     commits: dict[str, str]
-    """By what the checkout holds."""
+    """They are keyed by what the checkout holds."""
 
 
 class _Accepted(BaseException):
@@ -44,48 +40,32 @@ class _Accepted(BaseException):
 
 @dataclass
 class _Answer:
-    refusal: str | None = None
+    error: UsageError | None = None
     source_file: str | None = None
 
     def send(self, event: events.Event) -> None:
-        if isinstance(event, events.Refused):
-            self.refusal = event.message
-        elif isinstance(event, events.Configured):
+        if isinstance(event, events.Configured):
             self.source_file = event.task.source_file
             raise _Accepted
+        if isinstance(event, events.Finished) and isinstance(event.outcome, UsageError):
+            self.error = event.outcome
 
 
-def check_jobs(folder: str) -> None:
-    """In a process of its own, which imports each engine once for all jobs."""
-    with Path(folder, "answers").open("wb", buffering=0) as answers:
-        for job in pickle.loads(Path(folder, "jobs").read_bytes()):
-            work(job, answer := _Answer())
-            pickle.dump((answer.refusal, answer.source_file), answers)
+def _check_jobs(parent: Parent) -> None:
+    """Check all in one process, which imports each engine once."""
+    for job in parent.receive():
+        with work(job, answer := _Answer(), []):
+            parent.send(answer)
 
 
-def _answers(requests: Sequence[BenchmarkRequest]) -> list[tuple[str | None, str | None]]:
-    """For as many as were checked. A task that crashes the check is no typo: its runs will record that crash."""
-    answers = []
-    with tempfile.TemporaryDirectory(prefix="isaaclab_bench_", ignore_cleanup_errors=True) as folder:
-        log = StepLogLayout.create(Path(folder, "steps"), ("unused",), 0)
-        Path(folder, "jobs").write_bytes(
-            pickle.dumps([events.Job(each, log, pack_task(each.task)) for each in requests])
-        )
-        Path(folder, "answers").touch()
-        command = [sys.executable, "-P", "-c", _BOOTSTRAP, folder, *(os.fspath(path) or os.curdir for path in sys.path)]
-        seconds = sum(request.timeout or _SECONDS_FOR_ONE for request in requests)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=min(seconds, 86400),
-                check=False,
-            )
-        with Path(folder, "answers").open("rb") as file, contextlib.suppress(EOFError):
-            while True:
-                answers.append(pickle.load(file))
+def _answers(jobs: Sequence[events.Job]) -> list[_Answer]:
+    """A task that crashes the check, or hangs in it, is no typo: its runs will record that."""
+    answers: list[_Answer] = []
+    while remaining := jobs[len(answers) :]:
+        seconds = sum(job.request.timeout or _SECONDS_FOR_ONE for job in remaining)
+        with ChildProcess(_check_jobs) as child:
+            answers += [each for each in child.communicate(remaining, timeout_s=seconds) if isinstance(each, _Answer)]
+        answers += [_Answer()] * (len(answers) < len(jobs))
     return answers
 
 
@@ -105,18 +85,25 @@ def _installed() -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
-def survey(requests: Sequence[BenchmarkRequest], *, ignoring: str) -> Preflight:
-    """A refusal that holds the text `ignoring` is none."""
-    prepared = [prepare(request) for request in requests]
-    answers: list[tuple[str | None, str | None]] = []
-    while len(answers) < len(prepared):
-        answers += _answers(prepared[len(answers) :])
-        if len(answers) < len(prepared):
-            answers.append((None, None))
-    refusals = ((index, text) for index, (text, _) in enumerate(answers) if text and ignoring not in text)
-    sources = {
-        source: request.task for request, (_, source) in reversed([*zip(prepared, answers, strict=True)]) if source
-    }
-    return Preflight(
-        next(refusals, None), _installed(), commits_of((f"task {task}", file) for file, task in sources.items())
+def _is_still_to_train(request: BenchmarkRequest, error: UsageError) -> bool:
+    return error.field == "checkpoint" and getattr(request, "checkpoint", None) == TO_BE_TRAINED
+
+
+def preflight(requests: Sequence[BenchmarkRequest]) -> Preflight:
+    """Take each prepared request as far as it goes without a simulator."""
+    with tempfile.TemporaryDirectory(prefix="isaaclab_bench_", ignore_cleanup_errors=True) as folder:
+        step_log, jobs = StepLogLayout.create(Path(folder, "steps"), ("unused",), 0), []
+        for index, request in enumerate(requests):
+            try:
+                jobs.append(make_job(request, step_log))
+            except UsageError as error:
+                return Preflight((index, error), {}, {})
+        answered = list(zip(requests, _answers(jobs), strict=True))
+    errors = (
+        (index, answer.error)
+        for index, (request, answer) in enumerate(answered)
+        if answer.error and not _is_still_to_train(request, answer.error)
     )
+    sources = {answer.source_file: request.task for request, answer in reversed(answered) if answer.source_file}
+    commits = commits_of((f"task {task}", file) for file, task in sources.items())
+    return Preflight(next(errors, None), _installed(), commits)

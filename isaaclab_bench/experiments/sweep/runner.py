@@ -15,15 +15,15 @@ from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.sweep.definition import Refusal, SweepSource, read_definition
+from isaaclab_bench.experiments.sweep.definition import ErrorAt, SweepSource, read_definition
 from isaaclab_bench.experiments.sweep.executors import Executor, LocalExecutor, SweepJob, into
 from isaaclab_bench.experiments.sweep.folder import SweepFolder
 from isaaclab_bench.experiments.sweep.plan import Cell, PlannedRun, plan_runs
 from isaaclab_bench.experiments.sweep.preflight import commits_of
 from isaaclab_bench.experiments.sweep.summary import SweepResult, SweepRun, summarize, sweep_run, unit_of
-from isaaclab_bench.experiments.variants import Listeners
 from isaaclab_bench.options.requests import BenchmarkPlayRequest, BenchmarkRequest
-from isaaclab_bench.workflows.listener import Listener
+from isaaclab_bench.options.values import in_isaac_labs_form
+from isaaclab_bench.workflows.listener import Listener, Listeners
 from isaaclab_bench.workflows.run import record_failure
 
 
@@ -68,7 +68,7 @@ class OpenSweep:
     record: Mapping[str, Any]
     planned: Sequence[PlannedRun]
     done: dict[str, SweepRun]
-    """Grows as runs finish."""
+    """It grows as runs finish."""
 
     @property
     def pending(self) -> list[PlannedRun]:
@@ -76,7 +76,7 @@ class OpenSweep:
 
 
 def _record(
-    source: SweepSource, data: Mapping[str, Any], cells: Sequence[Cell], executor: Executor, refuse: Refusal
+    source: SweepSource, data: Mapping[str, Any], cells: Sequence[Cell], executor: Executor, error_at: ErrorAt
 ) -> dict[str, Any]:
     distinct: dict[str, Cell] = {}
     for cell in cells:
@@ -85,10 +85,10 @@ def _record(
             cell,
         )
     checked = list(distinct.values())
-    found = executor.survey([cell.request for cell in checked])
-    if found.refusal:
-        index, message = found.refusal
-        raise refuse(checked[index].blame(message), f"{message} (in {checked[index].title})")
+    found = executor.preflight([cell.request for cell in checked])
+    if found.error:
+        index, error = found.error
+        raise error_at(checked[index].blame(error), f"{error} (in {checked[index].title})")
     places: list[tuple[str, str | Path]] = [("working directory", Path.cwd())]
     places += [] if isinstance(source, Mapping) else [("sweep file", Path(source))]
     order = hashlib.sha256("\n".join(cell.title for cell in cells).encode(errors="replace")).hexdigest()
@@ -125,8 +125,8 @@ def open_sweep(
     """Whatever can be refused is refused here. A dry run writes nothing."""
     if share_nodes and not ray_address:
         raise UsageError("share_nodes has no effect without a Ray cluster.")
-    data, refuse = read_definition(source)
-    planned, folder = plan_runs(data, refuse), SweepFolder(Path(output_path))
+    data, error_at = read_definition(source)
+    planned, folder = plan_runs(data, error_at), SweepFolder(Path(output_path))
     with ExitStack() as stack:
         if not dry_run:
             stack.enter_context(folder.locked())
@@ -135,7 +135,7 @@ def open_sweep(
             from isaaclab_bench.experiments.sweep.on_ray import ray_executor
 
             executor = stack.enter_context(ray_executor(ray_address, share_nodes=share_nodes, notice=Listener().notice))
-        record = _record(source, data, list(dict.fromkeys(run.cell for run in planned)), executor, refuse)
+        record = _record(source, data, list(dict.fromkeys(run.cell for run in planned)), executor, error_at)
         folder.require_same(record)
         yield OpenSweep(folder, executor, record, planned, _finished(folder, planned, retry_failed=retry_failed))
 
@@ -222,5 +222,5 @@ def run_sweep(
 
 
 def plan_sweep(sweep: SweepSource) -> list[BenchmarkRequest]:
-    """The requests of a sweep, in the order in which they would start. No task is loaded."""
-    return [run.request for run in plan_runs(*read_definition(sweep))]
+    """Return the requests of a sweep, in the order in which they would start. No task is loaded."""
+    return [in_isaac_labs_form(run.request) for run in plan_runs(*read_definition(sweep))]

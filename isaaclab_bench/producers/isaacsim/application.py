@@ -10,8 +10,9 @@ import logging
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from isaaclab_bench._installed import import_extra
 from isaaclab_bench._text import printable
-from isaaclab_bench.errors import UsageError, import_extra
+from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.memory import MIB
 from isaaclab_bench.producers.kit_frametime import EXTENSION, import_from_extension
 

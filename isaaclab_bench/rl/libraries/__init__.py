@@ -1,1 +1,1 @@
-"""What is special to each RL library. Importing one of these modules imports its library."""
+"""Our own RL libraries. Each package holds a descriptor that imports nothing heavy, an adapter and a default config."""

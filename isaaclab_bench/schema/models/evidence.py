@@ -80,7 +80,7 @@ class EpisodeFigures(Model):
     length_by_env: NonNegative | None = doc("Mean length with each such environment weighted equally, in steps.", None)
 
 
-EVIDENCE_VERSION = "1.0"
+EVIDENCE_VERSION = "1.1"
 
 BundleKind = Literal["runtime", "training", "play", "startup"]
 FailureCause = Literal["exception", "signal", "exit", "timeout", "interrupt"]
@@ -90,7 +90,7 @@ Pointer = Annotated[Text, Field(pattern="^/")]
 class EngineInfo(Model):
     """What stepped the environment."""
 
-    name: Text = doc("`isaaclab`, `mjlab`, `gymnasium`, `builtin` or `factory`. More may be added.")
+    name: Text = doc("`isaaclab`, `mjlab`, `gymnasium`, `builtin`, `factory`, or the name of a plug-in.")
     version: Text | None = doc("Version of the engine.", None)
     device: Text | None = doc("Device of the environment, such as `cpu` or `cuda:0`.", None)
     asynchronous: Flag | None = doc("Whether a step can return with work still queued.", None)
@@ -188,3 +188,4 @@ class Evidence(Model):
     non_finite: dict[Text, Literal["NaN", "Infinity", "-Infinity"]] = doc(
         "Values that strict JSON cannot hold, keyed by the JSON Pointer where they stood.", {}
     )
+    rl_library: Text | None = doc("The RL library, if `run.framework` has no name for it. Since 1.1.", None)

@@ -212,7 +212,7 @@ RULES: tuple[Rule, ...] = (
         "framework-set",
         "TrainingBundle PlayBundle",
         "run.framework",
-        "run.framework is not None",
+        "run.framework is not None or (evidence is not None and evidence.rl_library is not None)",
         "a training or play bundle should name its RL library",
     ),
     _warning(

@@ -6,34 +6,67 @@ import dataclasses
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from isaaclab_bench.envs import Engine, Env, TaskInfo
-from isaaclab_bench.envs.options import Video
+from isaaclab_bench._entry_points import resolve
+from isaaclab_bench._text import file_name_part
+from isaaclab_bench.envs.devices import seed_globals
+from isaaclab_bench.envs.engine import Engine
+from isaaclab_bench.envs.options import Extras, SensorCapture, Video
 from isaaclab_bench.envs.overrides import Override
-from isaaclab_bench.envs.protocol import AgentSource
-from isaaclab_bench.envs.step_check import check_step
-from isaaclab_bench.errors import UsageError
+from isaaclab_bench.envs.task import AgentSource
+from isaaclab_bench.errors import UsageError, blaming, format_error
 from isaaclab_bench.measure.timers import CallTimer
 from isaaclab_bench.measure.window import StepCalls
-from isaaclab_bench.options.requests import AgentRequest, BenchmarkTrainingRequest
-from isaaclab_bench.rl import reports
-from isaaclab_bench.rl.arguments import parse_backend_args
-from isaaclab_bench.rl.loading import agent_choice, configured_trainer, import_trainer, require_library
+from isaaclab_bench.options.requests import AgentRequest, BenchmarkPlayRequest, BenchmarkTrainingRequest
+from isaaclab_bench.rl.checkpoints import SELECTORS, Checkpoint, newest_checkpoint, refusing_misfit
+from isaaclab_bench.rl.library import load_library
+from isaaclab_bench.rl.loading import configured_trainer, open_checkpoint
+from isaaclab_bench.rl.trainer import Setup, Trainer, has_finite_weights
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.worker.agent_options import extras_of, run_folder, task_folder
-from isaaclab_bench.workflows.worker.ranks import needing_gpus
-from isaaclab_bench.workflows.worker.session import Session, no_breakdown
+from isaaclab_bench.workflows.worker.session import Session, needing_gpus, no_breakdown
 
 if TYPE_CHECKING:
-    from isaaclab_bench.rl.checkpoints import Checkpoint
+    from isaaclab_bench.envs.env import Env
     from isaaclab_bench.rl.env import LearnerEnv
-    from isaaclab_bench.rl.trainer import Trainer
+
+
+def _task_folder(root: Path, request: AgentRequest) -> Path:
+    """Return the folder that holds one for each training run of this library on this task."""
+    return root.absolute() / "logs" / request.backend / file_name_part(request.task)
+
+
+def _run_folder(request: AgentRequest, options: Mapping[str, Any]) -> Path:
+    stamp = getattr(request, "run_timestamp", None) or f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+    parts = filter(None, (stamp, options.get("experiment_name"), options.get("run_name")))
+    name = f"{file_name_part('_'.join(parts))}_{os.urandom(4).hex()}"
+    if isinstance(request, BenchmarkPlayRequest):
+        return request.output.path.absolute() / "videos" / "play" / name
+    return _task_folder(request.output.path, request) / name
+
+
+def _extras_of(request: AgentRequest, folder: Path) -> Extras:
+    if isinstance(request, BenchmarkPlayRequest):
+        return Extras(Video(folder, request.video_length) if request.video else None, frontend=request.frontend)
+    sensors = SensorCapture(
+        folder / "sensor_frames" / "train",
+        request.capture_env_sensors,
+        request.capture_env_sensors_length,
+        request.capture_env_sensors_interval,
+        request.capture_env_sensors_format,
+    )
+    return Extras(
+        video=Video(folder / "videos", request.video_length, request.video_interval) if request.video else None,
+        sensors=sensors if request.capture_env_sensors else None,
+        io_descriptors=folder if request.export_io_descriptors else None,
+        frontend=request.frontend,
+    )
 
 
 @dataclass(frozen=True)
@@ -43,11 +76,11 @@ class Agent:
     calls: StepCalls
     iterations: int | None
     checkpoint_path: Path | None
-    """The one that was loaded."""
+    """This one was loaded."""
 
 
-def quietly(request: AgentRequest) -> AbstractContextManager[object]:
-    """The libraries print their networks and settings."""
+def _quietly(request: AgentRequest) -> AbstractContextManager[object]:
+    """Hide what the libraries print: their networks and settings."""
     return nullcontext() if request.launcher.verbose else redirect_stdout(io.StringIO())
 
 
@@ -56,19 +89,17 @@ def _joining_ranks(request: AgentRequest) -> AbstractContextManager[object]:
 
 
 def _checkpoint(request: AgentRequest, engine: Engine, trainer: Trainer) -> Checkpoint | None:
-    from isaaclab_bench.rl.checkpoints import SELECTORS, newest_checkpoint, open_checkpoint
-
     named = request.checkpoint
     if named is None and request.workflow == "training":
         return None
     if named is None and isinstance(engine, AgentSource):
-        with quietly(request):
+        with _quietly(request):
             named = engine.published_checkpoint()
     if named is None:
         raise UsageError(f"No published policy was found for {request.task}. Give --checkpoint a file, or latest.")
     path = Path(named).expanduser()
     if named in SELECTORS:
-        folders = [task_folder(root, request) for root in (request.output.path, Path())]
+        folders = [_task_folder(root, request) for root in (request.output.path, Path())]
         path = newest_checkpoint(folders, trainer.checkpoint_name)
     return open_checkpoint(path.absolute(), request.backend, trusted=request.trust_checkpoint)
 
@@ -77,15 +108,15 @@ def _budget(request: AgentRequest, trainer: Trainer, num_envs: int) -> int | Non
     if not isinstance(request, BenchmarkTrainingRequest):
         return None
     if (iterations := request.max_iterations or trainer.own_iterations(num_envs)) < 1:
-        raise UsageError(f"agent.{trainer.budget_key} sets no budget. Give --max_iterations.")
+        raise UsageError(f"agent.{trainer.budget_key} sets no budget. Give --max_iterations.", field="max_iterations")
     return iterations
 
 
-def _notices(request: AgentRequest, task: TaskInfo, agent: Agent) -> Iterator[str]:
+def _notices(request: AgentRequest, engine: Engine, agent: Agent) -> Iterator[str]:
     from isaaclab_bench.rl.spaces import has_choices
 
     env, trainer = agent.env, agent.trainer
-    if trainer.config_name is None and task.engine in ("isaaclab", "mjlab"):
+    if trainer.config_name is None and isinstance(engine, AgentSource):
         yield f"{request.task} has no config for {request.backend}, so the default one is used."
     if env.env.agents and trainer.algorithm not in ("ippo", "mappo"):
         yield "The agents are joined into one, whose reward is the sum of theirs."
@@ -112,7 +143,7 @@ def _timed_calls(session: Session, request: AgentRequest, env: Env, wrapped: Exi
         wrapped.enter_context(simulation.around(*method))
 
     def on_first(seconds: float, result: Any) -> None:
-        check_step(request.task, env.num_envs, result)
+        env.check_step(result)
         if simulation and not simulation.calls:
             raise no_breakdown(request.task)
         session.send(events.PhaseEnded("first_step", seconds))
@@ -124,56 +155,56 @@ def _finish_video(session: Session, env: Env, video: Video) -> None:
     try:
         env.finish_recording()
     except Exception as error:  # noqa: BLE001 - the measurement stands
-        session.send(events.Notice(f"The last video clip could not be written: {type(error).__name__}: {error}"))
+        session.send(events.Notice(f"The last video clip could not be written: {format_error(error)}"))
     if any(video.folder.glob("*")):
-        session.send(reports.VideoRecorded(str(video.folder)))
+        session.send(events.VideoRecorded(str(video.folder)))
     else:
         session.send(events.Notice("A video was asked for, but no frame was recorded."))
 
 
 def _build(session: Session, request: AgentRequest, agent: Agent, checkpoint: Checkpoint | None) -> None:
-    from isaaclab_bench.envs.seeding import seed_globals
-    from isaaclab_bench.rl.checkpoints import refusing_misfit
-
     trainer = agent.trainer
-    with session.phase("agent_creation"), quietly(request), _joining_ranks(request):
+    with session.phase("agent_creation"), _quietly(request), _joining_ranks(request):
         seed_globals(session.seed)
         trainer.build(agent.env, agent.iterations)
         if checkpoint:
-            with refusing_misfit(checkpoint.path):
+            with blaming("checkpoint"), refusing_misfit(checkpoint.path):
                 trainer.load(checkpoint)
-            if not trainer.is_finite():
-                raise UsageError(f"{checkpoint.path} holds weights that are not finite: its policy had diverged.")
+            if not has_finite_weights(trainer):
+                raise UsageError(
+                    f"{checkpoint.path} holds weights that are not finite: its policy had diverged.", field="checkpoint"
+                )
     if request.launcher.deterministic:
         _make_deterministic()
     if checkpoint and request.workflow == "play":
-        session.send(reports.CheckpointKnown(str(checkpoint.path)))
+        session.send(events.CheckpointKnown(str(checkpoint.path)))
     adjustments = tuple(trainer.settings.adjustments)
     name = trainer.config_name or "default"
-    session.send(reports.AgentReady(trainer.algorithm, name, trainer.steps_per_env, agent.iterations, adjustments))
+    session.send(events.AgentReady(trainer.algorithm, name, trainer.steps_per_env, agent.iterations, adjustments))
 
 
 @contextmanager
 def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
     """Whatever can be refused without the env is refused before it is launched."""
-    options = parse_backend_args(request.backend, request.backend_args, for_play=request.workflow == "play").options
-    choice, folder = agent_choice(request.backend, request.agent, options), run_folder(request, options)
-    overrides, extras = [Override.of(token) for token in request.hydra_args], extras_of(request, folder)
+    choice, options = session.job.agent, session.job.library_options
+    assert choice is not None, "the job of training or play names an agent"
+    folder = _run_folder(request, options)
+    overrides, extras = [Override.of(token) for token in request.hydra_args], _extras_of(request, folder)
     for_env = tuple(each.token for each in overrides if not each.is_for_agent)
-    require_library(request.backend)
-    engine = session.load(dataclasses.replace(session.env_options(), overrides=for_env, agent=choice, extras=extras))
+    loaded = session.load(dataclasses.replace(session.env_options(), overrides=for_env, agent=choice, extras=extras))
     with session.phase("library_imports"), _joining_ranks(request):
-        kind = import_trainer(request.backend)
+        kind = resolve(load_library(request.backend).trainer)
         from isaaclab_bench.rl.env import LearnerEnv
-        from isaaclab_bench.rl.trainer import Setup
-    task = session.configure(engine)
+    task = session.configure(loaded)
     for_agent = [each for each in overrides if each.is_for_agent]
     setup = Setup(task.device, session.seed, folder, options, request.distributed)
-    trainer = configured_trainer(kind, engine, choice, setup, for_agent, getattr(request, "max_iterations", None))
+    budget = getattr(request, "max_iterations", None)
+    trainer = configured_trainer(kind, loaded.engine, choice, setup, for_agent, budget)
     _budget(request, trainer, task.num_envs)
-    checkpoint = _checkpoint(request, engine, trainer)
+    with blaming("checkpoint"):
+        checkpoint = _checkpoint(request, loaded.engine, trainer)
 
-    env, observations = session.start(engine, task)
+    env, observations = session.start(loaded, task)
     session.describe(env, {})
     with ExitStack() as stack:
         if extras.video:
@@ -184,6 +215,6 @@ def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
         iterations = _budget(request, trainer, env.num_envs)
         agent = Agent(learner_env, trainer, calls, iterations, checkpoint.path if checkpoint else None)
         _build(session, request, agent, checkpoint)
-        for text in _notices(request, task, agent):
+        for text in _notices(request, loaded.engine, agent):
             session.send(events.Notice(text))
         yield agent

@@ -6,7 +6,6 @@ import contextlib
 import itertools
 
 from isaaclab_bench.options.requests import BenchmarkPlayRequest
-from isaaclab_bench.rl import reports
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.agent import agent_on_env
 from isaaclab_bench.workflows.worker.session import Session
@@ -30,6 +29,6 @@ def run(session: Session, request: BenchmarkPlayRequest) -> None:
         except BaseException:
             # A failed device fails again, and the first error is the one to report.
             with contextlib.suppress(Exception):
-                session.send(reports.EpisodesCounted(probe.summary()))
+                session.send(events.EpisodesCounted(probe.summary()))
             raise
-        session.send(reports.EpisodesCounted(probe.summary()))
+        session.send(events.EpisodesCounted(probe.summary()))

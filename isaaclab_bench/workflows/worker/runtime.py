@@ -6,15 +6,15 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from isaaclab_bench import envs
-from isaaclab_bench.envs import Env, Method
-from isaaclab_bench.envs.step_check import check_step
 from isaaclab_bench.measure.timers import SCOPES, CallTimer, Scope
 from isaaclab_bench.options.requests import BenchmarkRuntimeRequest
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.session import Session, no_breakdown
+
+if TYPE_CHECKING:
+    from isaaclab_bench.envs.env import Env, Method
 
 _ACTION_BATCHES = 1024
 
@@ -45,7 +45,7 @@ def _profiling(session: Session, env: Env, scopes: Mapping[Scope, Sequence[Metho
             yield
     finally:
         if scopes:
-            session.send(events.Profiled(timings))
+            session.send(events.ScopesTimed(timings))
 
 
 def _warm_up(session: Session, env: Env, actions: Iterator[Any], steps: int) -> None:
@@ -54,29 +54,29 @@ def _warm_up(session: Session, env: Env, actions: Iterator[Any], steps: int) -> 
         with session.phase("first_step"):
             result = env.step(action)
             env.synchronize()
-        check_step(session.job.request.task, env.num_envs, result)
+        env.check_step(result)
         session.send(events.PhaseStarted("warmup"))
         for action in itertools.islice(actions, steps - 1):
             env.step(action)
 
 
 def run(session: Session, request: BenchmarkRuntimeRequest) -> None:
-    engine = session.load(session.env_options())
-    env, observations = session.start(engine, session.configure(engine))
+    loaded = session.load(session.env_options())
+    env, observations = session.start(loaded, session.configure(loaded))
     simulation_step = env.simulation_step() if request.measure_synchronized_step_breakdown else None
     if request.measure_synchronized_step_breakdown and simulation_step is None:
         raise no_breakdown(request.task)
     scopes = _active_scopes(session, env)
     session.describe(env, {"profile_scopes": ",".join(scope.key for scope in scopes)} if scopes else {})
     batches = min(request.warmup_steps + request.num_steps, _ACTION_BATCHES)
-    actions = itertools.cycle(envs.draw_actions(env, observations, seed=session.seed, count=batches))
+    actions = itertools.cycle(session.draw_actions(env, observations, batches))
     with env.stepping():
         _warm_up(session, env, actions, request.warmup_steps)
         with _profiling(session, env, scopes):
             if simulation_step is None:
                 with session.window(env) as window:
                     result = window.run(env.step, actions, request.num_steps)
-                check_step(request.task, env.num_envs, result)  # There may have been no warm-up step to check.
+                env.check_step(result)  # There may have been no warm-up step to check.
                 return
             simulation = CallTimer(env.synchronize)
             with simulation.around(*simulation_step), session.window(env) as window:

@@ -1,27 +1,71 @@
-"""The steps that every workflow shares: timed startup phases, and a timed window."""
+"""The steps that every workflow shares: timed startup phases, a timed window, and being one rank of several."""
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from isaaclab_bench.envs import Engine, Env, EnvOptions, TaskInfo, load_engine
+from isaaclab_bench.envs.loading import ENGINES, load_task
+from isaaclab_bench.envs.options import EnvOptions
+from isaaclab_bench.envs.task import ConfiguredTask, LoadedTask
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.loaded import loaded_versions, started_cuda
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.window import Window
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig
+from isaaclab_bench.processes.signals import Stopper
 from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.signals import Stopper
-from isaaclab_bench.workflows.worker.ranks import on_own_gpu, wait_for_all_ranks
+
+if TYPE_CHECKING:
+    from isaaclab_bench.envs.env import Env
 
 _Window = TypeVar("_Window", bound=Window | IterationClock)
 
 
+def is_first_rank() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def _on_own_gpu(launcher: BenchmarkLauncherConfig) -> BenchmarkLauncherConfig:
+    """Give this rank its own GPU, unless the CPU was asked for."""
+    return (
+        launcher
+        if launcher.device == "cpu"
+        else dataclasses.replace(launcher, device=f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
+    )
+
+
+def _wait_for_all_ranks() -> None:
+    """Have all ranks timed under each other's load. In training the library has made a process group already."""
+    import torch.distributed
+
+    if not torch.distributed.is_initialized():
+        torch.distributed.init_process_group("gloo")
+    torch.distributed.barrier()
+
+
+@contextlib.contextmanager
+def needing_gpus(device: str | None) -> Iterator[None]:
+    """The libraries join their ranks over NCCL. Each fails in its own way on a CPU, some on being imported."""
+    try:
+        yield
+    except (AssertionError, AttributeError, RuntimeError, ValueError) as error:
+        if device != "cpu" or isinstance(error, UsageError):
+            raise
+        raise UsageError(f"Training on several ranks needs a GPU for each: {' '.join(str(error).split())}") from None
+
+
 def no_breakdown(task: str) -> UsageError:
-    return UsageError(f"--measure_sync_step splits a step at the simulation call (sim.step), and {task} makes none.")
+    return UsageError(
+        f"--measure_sync_step splits a step at the simulation call (sim.step), and {task} makes none.",
+        field="measure_synchronized_step_breakdown",
+    )
 
 
 class Session:
@@ -56,26 +100,29 @@ class Session:
             num_envs=request.num_envs,
             presets=request.presets,
             overrides=request.hydra_args,
-            launcher=on_own_gpu(request.launcher) if request.distributed else request.launcher,
+            launcher=_on_own_gpu(request.launcher) if request.distributed else request.launcher,
             distributed=request.distributed,
             packed_task=self.job.packed_task,
         )
 
-    def load(self, options: EnvOptions) -> Engine:
+    def load(self, options: EnvOptions) -> LoadedTask:
+        ENGINES.plugins()  # Finding them is a cost of ours, and not of the task.
         with self.phase("python_imports"):
-            return load_engine(options)
+            return load_task(options)
 
-    def configure(self, engine: Engine) -> TaskInfo:
+    def configure(self, loaded: LoadedTask) -> ConfiguredTask:
         with self.phase("task_config"):
-            return engine.configure()
+            return loaded.configure()
 
-    def start(self, engine: Engine, task: TaskInfo) -> tuple[Env, Any]:
-        """The environment after its first reset, and the observations. It is closed when the run has been reported."""
+    def start(self, loaded: LoadedTask, task: ConfiguredTask) -> tuple[Env, Any]:
+        """Return the environment after its first reset, and the observations. It is closed when the job ends."""
         self.send(events.Configured(task))
+        for text in task.notices:
+            self.send(events.Notice(text))
         with self.phase("app_launch"):
-            self._cleanup.enter_context(engine.launch())
+            self._cleanup.enter_context(loaded.launch())
         with self.phase("env_creation"):
-            env = engine.create()
+            env = loaded.create()
             self._cleanup.callback(env.close)
             reset_at = time.perf_counter()
             observations = env.reset(seed=self.seed)
@@ -91,18 +138,23 @@ class Session:
         for text in env.notices:
             self.send(events.Notice(text))
 
+    def draw_actions(self, env: Env, observations: Any, count: int) -> list[Any]:
+        from isaaclab_bench.envs.actions import draw_actions  # It needs NumPy, which the task has imported by now.
+
+        return draw_actions(env, observations, seed=self.seed, count=count)
+
     def window(self, env: Env) -> AbstractContextManager[Window]:
         return self.timing(env, Window(self.step_log, env.synchronize if env.asynchronous else None))
 
     @contextmanager
     def timing(self, env: Env, window: _Window) -> Iterator[_Window]:
-        """A window that is closed and reported however the loop in it ends."""
+        """Yield a window that is closed and reported however the loop in it ends."""
         self.step_log.touch()
         self.send(events.PhaseStarted("timed_window"))
         env.synchronize()  # The recorders start now, and must not count what the warm-up left queued.
         if self.job.request.distributed:
-            wait_for_all_ranks()
-        self.send(events.WindowOpening())
+            _wait_for_all_ranks()
+        self.send(events.WindowOpening(os.getpid()))
         try:
             yield window
         except BaseException:

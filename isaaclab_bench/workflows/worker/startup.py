@@ -7,9 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from isaaclab_bench import envs
-from isaaclab_bench.envs.named_timers import timer_totals
-from isaaclab_bench.envs.step_check import check_step
+from isaaclab_bench.envs.engines.isaaclab import timer_totals
 from isaaclab_bench.machine.loaded import kernel_cache_writes
 from isaaclab_bench.measure.profiling import top_functions
 from isaaclab_bench.options.requests import BenchmarkStartupRequest
@@ -20,16 +18,16 @@ _SHORTEST_TIMER_S = 1e-6
 
 
 def _start_up(session: Session) -> str:
-    """Returns the device."""
-    engine = session.load(session.env_options())
-    env, observations = session.start(engine, session.configure(engine))
+    """Go through the phases, and return the device."""
+    loaded = session.load(session.env_options())
+    env, observations = session.start(loaded, session.configure(loaded))
     session.describe(env, {})
-    (actions,) = envs.draw_actions(env, observations, seed=session.seed, count=1)
+    (actions,) = session.draw_actions(env, observations, 1)
     env.synchronize()
     with env.stepping(), session.phase("first_step"):
         result = env.step(actions)
         env.synchronize()
-    check_step(session.job.request.task, env.num_envs, result)
+    env.check_step(result)
     return env.device
 
 

@@ -8,14 +8,13 @@ import time
 from collections.abc import Iterator
 
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.options.requests import BenchmarkTrainingRequest
-from isaaclab_bench.rl import reports
+from isaaclab_bench.measure.episodes import SuccessRateTracker
+from isaaclab_bench.options.requests import DEFAULT_SUCCESS_THRESHOLD, DEFAULT_SUCCESS_WINDOW, BenchmarkTrainingRequest
 from isaaclab_bench.rl.iterations import IterationClock
+from isaaclab_bench.rl.trainer import has_finite_weights
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.target import tracker_for
 from isaaclab_bench.workflows.worker.agent import Agent, agent_on_env
-from isaaclab_bench.workflows.worker.ranks import is_first_rank
-from isaaclab_bench.workflows.worker.session import Session
+from isaaclab_bench.workflows.worker.session import Session, is_first_rank
 
 _SHORTEST_SAVE_INTERVAL_S = 5.0
 _SAVE_INTERVAL_IN_SAVES = 100
@@ -30,7 +29,13 @@ class _Enough(BaseException):
 
 
 class _NoSuccess(UsageError):
-    """The one refusal that has to wait until training has begun."""
+    """This is the one usage error that has to wait until training has begun."""
+
+
+def tracker_for(request: BenchmarkTrainingRequest) -> SuccessRateTracker:
+    """Return what tells when the policy works. The probe supplies its values, so it counts no steps."""
+    threshold = DEFAULT_SUCCESS_THRESHOLD if request.success_threshold is None else request.success_threshold
+    return SuccessRateTracker(threshold, request.success_window or DEFAULT_SUCCESS_WINDOW, num_steps_per_env=0)
 
 
 class _Training:
@@ -51,12 +56,14 @@ class _Training:
         collection_s, total_s = self._clock.end_iteration()
         episodes = self._agent.env.probe.take()
         self.finished += 1
-        self._session.send(reports.IterationEnded(collection_s, total_s, episodes))
+        self._session.send(events.IterationEnded(collection_s, total_s, episodes))
         self._require_finite(self.finished)
         if episodes.success is not None:
             self._tracker.history.append(episodes.success)
         elif episodes.count and self._request.check_success and not self._tracker.history:
-            raise _NoSuccess(f"--check_success needs a success value, and {self._request.task} reports none.")
+            raise _NoSuccess(
+                f"--check_success needs a success value, and {self._request.task} reports none.", field="check_success"
+            )
         if self.finished == self._agent.iterations or (self._request.check_success and self._tracker.converged):
             raise _Enough
         if time.monotonic() >= self._save_due_at:
@@ -64,13 +71,13 @@ class _Training:
                 self.save()
 
     def _require_finite(self, iteration: int) -> None:
-        if not self._agent.trainer.is_finite():
+        if not has_finite_weights(self._agent.trainer):
             self._has_diverged = True
-            self._session.send(reports.Diverged(iteration))
+            self._session.send(events.Diverged(iteration))
             raise PolicyDiverged(f"the policy's weights became NaN or infinite in iteration {iteration}")
 
     def save(self) -> None:
-        """Replaces the checkpoint in one step, so that a crash at any moment leaves a whole one."""
+        """Replace the checkpoint in one step, so that a crash at any moment leaves a whole one."""
         if self._request.distributed and not is_first_rank():
             return
         trainer, path, start = self._agent.trainer, self._path, time.monotonic()
@@ -81,7 +88,7 @@ class _Training:
         seconds = time.monotonic() - start
         self._saved_after = self.finished
         self._save_due_at = start + max(_SHORTEST_SAVE_INTERVAL_S, _SAVE_INTERVAL_IN_SAVES * seconds)
-        self._session.send(reports.CheckpointKnown(str(path), self.finished, seconds))
+        self._session.send(events.CheckpointKnown(str(path), self.finished, seconds))
 
     def discard(self) -> None:
         """A refused run's untrained policy must not become the `latest` one."""

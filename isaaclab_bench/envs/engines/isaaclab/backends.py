@@ -1,4 +1,4 @@
-"""Read the physics and rendering backends off a config whose automatic choices are resolved."""
+"""Reads the physics and rendering backends off a config whose automatic choices are resolved."""
 
 from __future__ import annotations
 
@@ -33,12 +33,12 @@ def physics_backend(config: Any) -> PhysicsBackend:
 
 
 def physics_settings(config: Any) -> dict[str, str]:
-    """The solver's name, where the bundle has no word for it."""
+    """Return the solver's name, where the bundle has no word for it."""
     return {"physics_solver": type(_solver(config)).__name__} if physics_backend(config) == "other" else {}
 
 
 def rendering_backend(config: Any) -> RenderingBackend:
-    """That of the first camera."""
+    """Return the renderer of the first camera."""
     for camera in cameras(config):
         kind = "default" if camera.renderer_cfg is None else camera.renderer_cfg.renderer_type
         if kind not in _RENDERING_BY_TYPE:

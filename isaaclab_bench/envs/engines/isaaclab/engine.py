@@ -1,4 +1,4 @@
-"""Any task in Isaac Lab's registry."""
+"""Builds an Isaac Lab env, and offers its agent configs."""
 
 from __future__ import annotations
 
@@ -12,46 +12,42 @@ import torch  # noqa: F401  # Loaded here so that it counts as an import, and is
 from gymnasium import Space, spaces
 from gymnasium.envs.registration import EnvSpec
 from isaaclab.app import launch_simulation
-from isaaclab.utils import validate
+from isaaclab.utils import to_dict, validate
 from isaaclab_tasks.utils import load_cfg_from_registry, resolve_task_config
 
 from isaaclab_bench._installed import installed_version
-from isaaclab_bench.envs.adapter import AdaptedEnv
-from isaaclab_bench.envs.devices import CPU_OR_CUDA, canonical_device, choose_device
-from isaaclab_bench.envs.engines.isaaclab.agents import as_library_config, declared_agent
+from isaaclab_bench.envs.devices import seed_globals
+from isaaclab_bench.envs.engine import Engine, TaskInfo
+from isaaclab_bench.envs.engines.gymnasium import ISAAC_LAB_CONFIG_KEY
 from isaaclab_bench.envs.engines.isaaclab.backends import physics_backend, physics_settings, rendering_backend
-from isaaclab_bench.envs.engines.isaaclab.extras import make_env, prepare_extras
+from isaaclab_bench.envs.engines.isaaclab.extras import RecordedEnv, make_env, prepare_extras
 from isaaclab_bench.envs.engines.isaaclab.launcher import check_launch, launcher_arguments
 from isaaclab_bench.envs.engines.isaaclab.presets import SELECTORS, PresetSelection
-from isaaclab_bench.envs.engines.isaaclab.recording import RecordedEnv
+from isaaclab_bench.envs.env import Env, Method, ProfileScope
 from isaaclab_bench.envs.modules import source_file
-from isaaclab_bench.envs.options import EnvOptions
-from isaaclab_bench.envs.overrides import agreed, apply_override, parse_overrides
-from isaaclab_bench.envs.protocol import Env, Method, ProfileScope, TaskInfo
-from isaaclab_bench.envs.refusals import refusing
-from isaaclab_bench.envs.registries import ISAAC_LAB_CONFIG_KEY
-from isaaclab_bench.envs.scene_config import set_count_and_seed
-from isaaclab_bench.envs.seeding import seed_globals
+from isaaclab_bench.envs.options import AgentChoice, EnvOptions
+from isaaclab_bench.envs.overrides import apply_override, parse_overrides, set_count_and_seed
+from isaaclab_bench.errors import UsageError, as_usage_error, did_you_mean
 
 _TITLE = "Isaac Lab"
 
 
-class IsaacLabEngine:
+class IsaacLabEngine(Engine):
+    options: EnvOptions
+
     def __init__(self, options: EnvOptions, spec: EnvSpec) -> None:
-        self._options = options
+        super().__init__(options, spec)
         self._task_id = spec.id
         # Isaac Lab finds a config by id. This also lets a script's spec replace a stock one.
         gymnasium.registry[spec.id] = spec
 
-    def configure(self) -> TaskInfo:
-        options = self._options
+    def configure(self, device: str) -> TaskInfo:
+        options = self.options
         overrides = parse_overrides(options.overrides, engine=_TITLE, selectors=SELECTORS)
-        named = agreed(overrides, "env.sim.device", "device", options.launcher.device, canonical=canonical_device)
-        device = choose_device(named, kinds=CPU_OR_CUDA, engine=_TITLE)
 
         seed_globals(options.seed)
         declared = load_cfg_from_registry(self._task_id, ISAAC_LAB_CONFIG_KEY)
-        agent = declared_agent(self._task_id, options.agent)
+        agent = _declared_agent(self._task_id, options.agent)
         presets = PresetSelection(declared, options.presets, overrides, agent)
         agent_key = options.agent.entry if options.agent and agent is not None else None
         config, self._agent = self._resolve(presets.tokens, agent_key)
@@ -70,13 +66,10 @@ class IsaacLabEngine:
             self._launcher_arguments["distributed"] = True
         if options.extras.video or options.extras.sensors:
             self._launcher_arguments["enable_cameras"] = True
-        with refusing(ValueError, prefix=f"{self._task_id} rejects this configuration"):
+        with as_usage_error(ValueError, prefix=f"{self._task_id} rejects this configuration"):
             validate(config)
         check_launch(config, options.launcher, self._launcher_arguments)
         return TaskInfo(
-            engine="isaaclab",
-            engine_version=installed_version("isaaclab"),
-            device=device,
             num_envs=config.scene.num_envs,
             physics_backend=physics_backend(config),
             rendering_backend=rendering_backend(config),
@@ -86,27 +79,28 @@ class IsaacLabEngine:
         )
 
     def agent_config(self) -> dict[str, Any] | None:
-        choice = self._options.agent
-        return None if self._agent is None or choice is None else as_library_config(self._agent, choice)
+        choice = self.options.agent
+        return None if self._agent is None or choice is None else _as_library_config(self._agent, choice)
 
     def published_checkpoint(self) -> str | None:
         from isaaclab_rl.entrypoints.common import resolve_published_checkpoint
 
-        assert self._options.agent is not None
-        with refusing(ValueError, RuntimeError, prefix="The published policy could not be fetched"):
-            path: str | None = resolve_published_checkpoint(self._options.agent.library, self._task_id, self._config)
+        assert self.options.agent is not None
+        with as_usage_error(
+            ValueError, RuntimeError, prefix="The published policy could not be fetched", field="checkpoint"
+        ):
+            path: str | None = resolve_published_checkpoint(self.options.agent.library, self._task_id, self._config)
         return path
 
     def launch(self) -> AbstractContextManager[object]:
         context: AbstractContextManager[object] = launch_simulation(self._config, self._launcher_arguments)
         return context
 
-    def create(self) -> Env:
-        seed_globals(self._options.seed)
-        native = make_env(self._task_id, self._config, self._options)
-        return (RecordedEnv if self._options.extras.video else AdaptedEnv)(
+    def make(self) -> Env:
+        native = make_env(self._task_id, self._config, self.options)
+        return (RecordedEnv if self.options.extras.video else Env)(
             native,
-            task=self._options.task,
+            task=self.options.task,
             device=self._config.sim.device,
             warp=True,
             convert_space=_as_stepped,
@@ -119,7 +113,7 @@ class IsaacLabEngine:
         # Resolving works in place, which would spoil a registered instance for the next run in this process.
         spec.kwargs[ISAAC_LAB_CONFIG_KEY] = copy.deepcopy(registered)
         try:
-            with refusing(ValueError, prefix="These presets cannot be applied"):
+            with as_usage_error(ValueError, prefix="These presets cannot be applied", field="presets"):
                 return resolve_task_config(self._task_id, agent_key, overrides=preset_tokens)
         finally:
             spec.kwargs[ISAAC_LAB_CONFIG_KEY] = registered
@@ -147,3 +141,25 @@ def _profile_scopes(env: Any) -> Mapping[ProfileScope, Sequence[Method]]:
     if distinct := {id(renderer): renderer for renderer in renderers}:
         scopes["render"] = [(renderer, "render_batch") for renderer in distinct.values()]
     return scopes
+
+
+def _declared_agent(task_id: str, choice: AgentChoice | None) -> Any:
+    """Return the config with its presets still open, or None if the task has none and a default may stand in."""
+    if choice is None:
+        return None
+    keys = gymnasium.registry[task_id].kwargs
+    entries = sorted(key for key in keys if key.endswith("_entry_point") and key != ISAAC_LAB_CONFIG_KEY)
+    if choice.entry in entries:
+        return load_cfg_from_registry(task_id, choice.entry)
+    if choice.is_required:
+        hint = did_you_mean(choice.entry, entries) or f" It has {', '.join(entries) or 'none'}."
+        raise UsageError(f"{task_id} has no agent config {choice.entry!r}.{hint}", field="agent")
+    return None
+
+
+def _as_library_config(config: Any, choice: AgentChoice) -> dict[str, Any]:
+    if choice.library == "rsl_rl" and hasattr(config, "num_steps_per_env"):
+        from isaaclab_rl.rsl_rl import handle_deprecated_rsl_rl_cfg
+
+        config = handle_deprecated_rsl_rl_cfg(copy.deepcopy(config), installed_version("rsl-rl-lib"))
+    return copy.deepcopy(config) if isinstance(config, dict) else dict(to_dict(config))

@@ -1,4 +1,4 @@
-"""Check the presets that a run asks for, and work out which ones are in effect."""
+"""Checks the presets that a run asks for, and works out which ones are in effect."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class PresetSelection:
 
     @property
     def in_effect(self) -> tuple[str, ...]:
-        """The names that it would change nothing to add, so a default reads the same whether it is named or not."""
+        """These are the names that it would change nothing to add, so a default reads the same named or not."""
         names = {name for fork in self._forks for name in fork.alternatives} - {_DEFAULT}
         changing = {
             name
@@ -74,12 +74,12 @@ class PresetSelection:
         named = _listed(alternatives)
         if (override := self._by_path.get(path)) is not None:
             if (name := _current_name(override.value, alternatives)) not in alternatives:
-                raise override.refusal(f"names no preset of {path}, which has {named}.")
+                raise override.error(f"names no preset of {path}, which has {named}.")
             return name
         for name in [*(_current_name(name, alternatives) for _, name in self._requests), _DEFAULT]:
             if name in alternatives:
                 return name
-        raise UsageError(f"{path} has no default preset. Choose one of {named}.")
+        raise UsageError(f"{path} has no default preset. Choose one of {named}.", field="presets")
 
     def _check_request(self, selector: str, name: str) -> None:
         valid = {
@@ -90,7 +90,9 @@ class PresetSelection:
         }
         if _current_name(name, valid) not in valid:
             noun = "preset" if selector == "presets" else f"{selector} preset"
-            raise UsageError(f"This task has no {noun} {name!r}.{did_you_mean(name, valid)} It has {_listed(valid)}.")
+            raise UsageError(
+                f"This task has no {noun} {name!r}.{did_you_mean(name, valid)} It has {_listed(valid)}.", field=selector
+            )
 
 
 def _alternatives(node: object) -> dict[str, Any]:
@@ -109,7 +111,7 @@ def _listed(alternatives: dict[str, Any]) -> str:
 
 
 def _same(first: object, second: object) -> bool:
-    """Equality that survives what deep-copied configs hold: arrays, and copies of MISSING."""
+    """Test for equality in a way that survives what deep-copied configs hold: arrays, and copies of MISSING."""
     if first is second:
         return True
     left, right = children(first), children(second)

@@ -1,0 +1,180 @@
+"""A batch of environments as the workflows see it, around any object with Gymnasium's vector interface."""
+
+from __future__ import annotations
+
+import inspect
+import numbers
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal
+
+from gymnasium import Space, spaces
+from gymnasium.vector import AutoresetMode
+
+from isaaclab_bench.envs.arrays import device_of, leaves, library_of, representative
+from isaaclab_bench.envs.devices import Wait, device_waits
+from isaaclab_bench.errors import UsageError
+
+ProfileScope = Literal["physics", "render"]
+Method = tuple[object, str]
+"""An object and the name of one of its methods, which a timer may wrap for a while."""
+
+
+class Env:
+    """Describes `native`, the engine's own object, which restarts finished episodes by itself.
+
+    `step` is the engine's own bound method, so that the timed loop pays for no layer of ours. The spaces are those of
+    one environment, and with several `agents` they are Dicts keyed by agent. The first `reset` settles `device`,
+    `notices` and `asynchronous`, which says whether a step can return with work still queued.
+    """
+
+    def __init__(
+        self,
+        native: Any,
+        *,
+        task: str,
+        device: str,
+        warp: bool = False,
+        convert_space: Callable[[Any], Space[Any]] = lambda space: space,
+        profile_scopes: Mapping[ProfileScope, Sequence[Method]] | None = None,
+    ) -> None:
+        self.native = native
+        self._task = task
+        self._seen_observations = False
+        self.device = device
+        self.notices: tuple[str, ...] = ()
+        self._profile_scopes = profile_scopes or {}
+        self.step: Callable[[Any], tuple[Any, Any, Any, Any, Any]] = native.step
+        self.num_envs = int(attribute(native, "num_envs"))
+        self.agents = tuple(attribute(native, "action_spaces")) if has_several_agents(native) else ()
+        self.observation_space = self._space("observation", convert_space)
+        self.action_space = self._space("action", convert_space)
+        own_wait = attribute(native, "synchronize")
+        # The env's own wait goes first, since a host thread that it joins may still submit work to the device.
+        self._waits: list[Wait] = ([own_wait] if callable(own_wait) else []) + device_waits(device, warp=warp)
+        self.asynchronous = bool(self._waits) or device != "cpu"
+        if autoreset_mode(native) is AutoresetMode.DISABLED:
+            native.close()
+            raise UsageError(f"{task} has autoreset disabled, but a benchmark needs finished episodes to restart.")
+
+    def _space(self, role: str, convert: Callable[[Any], Space[Any]]) -> Space[Any]:
+        if not self.agents:
+            return convert(attribute(self.native, f"single_{role}_space"))
+        by_agent = attribute(self.native, f"{role}_spaces")
+        return spaces.Dict([(agent, convert(by_agent[agent])) for agent in self.agents])
+
+    def reset(self, *, seed: int | None = None) -> Any:
+        result = self.native.reset(seed=seed)
+        with_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)
+        observations = result[0] if with_info else result
+        if not self._seen_observations:
+            self._seen_observations = True
+            self._follow(representative(observations))
+        return observations
+
+    def _follow(self, array: Any) -> None:
+        """An env may ignore the device that it was given. The result must name, and wait for, the one at work."""
+        library, actual = library_of(array), device_of(array)
+        if library == "jax":
+            self._waits.append(_wait_for_jax)  # JAX returns early on the CPU too.
+        if actual != self.device:
+            self.notices = (f"{self._task} was given the device {self.device}, but its observations are on {actual}.",)
+            if actual != "cpu":  # Observations on the CPU may be copies of work done elsewhere.
+                self.device = actual
+                self._waits += device_waits(actual, torch=library == "torch", warp=library == "warp")
+        self.asynchronous = bool(self._waits) or self.device != "cpu"
+
+    def check_step(self, result: Any) -> None:
+        """Refuse a step that is not the batch that it would be credited with. Nothing is read back from a device."""
+        if not (isinstance(result, tuple | list) and len(result) == 5):
+            found = f"{len(result)} values" if isinstance(result, tuple | list) else f"a {type(result).__name__}"
+            raise UsageError(
+                f"step() of {self._task} returned {found}, not (observations, rewards, terminated, truncated, info)."
+            )
+        rewards = result[1]
+        for reward in () if isinstance(rewards, list) else leaves(rewards):
+            if (shape := tuple(getattr(reward, "shape", ()))) and shape[0] != self.num_envs:
+                raise UsageError(
+                    f"{self._task} has {self.num_envs} environments, but step() returned rewards of shape {shape}."
+                )
+
+    def synchronize(self) -> None:
+        """Wait until all queued work is done."""
+        for wait in self._waits:
+            wait()
+
+    def stepping(self) -> AbstractContextManager[object]:
+        """Return the context to step in when no gradient is needed."""
+        torch = sys.modules.get("torch")
+        return nullcontext() if torch is None else torch.inference_mode()
+
+    def simulation_step(self) -> Method | None:
+        """Return the call that advances the physics inside `step`, where the engine has one."""
+        simulation = attribute(self.native, "sim")
+        return (simulation, "step") if callable(getattr(simulation, "step", None)) else None
+
+    def profile_scopes(self) -> Mapping[ProfileScope, Sequence[Method]]:
+        return self._profile_scopes
+
+    def finish_recording(self) -> None:
+        """Write the video clip that is under way, if there is one."""
+
+    def close(self) -> None:
+        self.native.close()
+
+
+def attribute(native: Any, name: str) -> Any:
+    """Return an attribute of an env, or else of the env inside its wrappers, or else None."""
+    value = getattr(native, name, None)
+    return getattr(getattr(native, "unwrapped", None), name, None) if value is None else value
+
+
+def has_several_agents(native: Any) -> bool:
+    return attribute(native, "single_action_space") is None and attribute(native, "action_spaces") is not None
+
+
+def autoreset_mode(env_or_class: Any) -> AutoresetMode | None:
+    """Return the mode that a vector env declares, if it declares one."""
+    metadata = getattr(env_or_class, "metadata", None)
+    declared = metadata.get("autoreset_mode") if isinstance(metadata, Mapping) else None
+    return next((mode for mode in AutoresetMode if declared in (mode, mode.value)), None)
+
+
+def _wait_for_jax() -> None:
+    jax = sys.modules["jax"]
+    jax.block_until_ready(jax.live_arrays())
+
+
+def call_problem(function: Any, **keywords: object) -> str | None:
+    """Say why `function` cannot be called with `keywords`. Calling it to see would hide a TypeError from inside it."""
+    if not callable(function):
+        return f"it is a {type(function).__name__}"
+    try:
+        inspect.signature(function).bind(**keywords)
+    except TypeError as error:
+        return str(error)
+    except ValueError:
+        pass  # Compiled code may have no signature to check.
+    return None
+
+
+def require_interface(native: Any, task: str, *, is_filmed: bool) -> None:
+    """Close and refuse an object that is no vector env, naming all that it lacks."""
+    if has_several_agents(native):
+        spaces = ("observation_spaces", "action_spaces")
+    else:
+        spaces = ("single_observation_space", "single_action_space")
+    missing = [name for name in ("num_envs", *spaces) if attribute(native, name) is None]
+    missing += [f"{name}()" for name in ("reset", "step", "close") if not callable(getattr(native, name, None))]
+    num_envs = attribute(native, "num_envs")
+    if num_envs is not None and not (isinstance(num_envs, numbers.Integral) and int(num_envs) > 0):
+        missing.append(f"a positive integer num_envs (it has {num_envs!r})")
+    if "reset()" not in missing and call_problem(native.reset, seed=0):
+        missing.append("a seed keyword in reset()")
+    if is_filmed and not callable(getattr(native, "render", None)):
+        missing.append("render(), which --video needs")
+    if missing:
+        if "close()" not in missing:
+            native.close()
+        raise UsageError(f"{task} returned a {type(native).__name__} that lacks {', '.join(missing)}.")

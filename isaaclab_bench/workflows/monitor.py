@@ -1,0 +1,142 @@
+"""Gathers the facts of a run from its events, its step log and the machine."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import time
+from datetime import UTC, datetime
+
+from isaaclab_bench._text import quantity
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.machine.watch import ResourceWatch
+from isaaclab_bench.measure.step_log import StepLog
+from isaaclab_bench.measure.step_reader import StepReader
+from isaaclab_bench.measure.window import WindowEnd
+from isaaclab_bench.options.requests import BenchmarkPlayRequest, BenchmarkRuntimeRequest, asks_for_diagnostic
+from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.facts import RunFacts
+from isaaclab_bench.workflows.listener import Listener
+
+SAMPLE_INTERVAL_S = 0.25
+
+_KEPT_OUTPUT = 4000
+
+
+def progress_of(facts: RunFacts, steps: int, elapsed_s: float) -> tuple[int, int, str] | None:
+    """Return what is done, what is planned, and a few words."""
+    request, frames = facts.request, facts.num_envs or 0
+    has_rate = not asks_for_diagnostic(request)
+    if isinstance(request, BenchmarkRuntimeRequest | BenchmarkPlayRequest):
+        has_rate = has_rate and not facts.is_asynchronous  # Queued steps would overstate it.
+        return steps, request.num_steps, f"{steps * frames / elapsed_s:,.0f} FPS" if has_rate else ""
+    agent, iterations = facts.agent, facts.iterations
+    if agent is None or agent.max_iterations is None:
+        return None
+    details = ["iterations"]
+    if iterations and has_rate:
+        details.append(f"{agent.steps_per_env * frames / iterations[-1].total_s:,.0f} FPS")
+    reward = next((each.episodes.reward for each in reversed(iterations) if each.episodes.count), None)
+    return len(iterations), agent.max_iterations, ", ".join([*details, f"reward {quantity(reward)}"])
+
+
+class Monitor:
+    """Every event of a worker comes to `handle`, whether the worker is a process or this one's main thread."""
+
+    def __init__(self, job: events.Job, watch: ResourceWatch, listener: Listener) -> None:
+        self.facts = RunFacts(job.request)
+        self.is_concluded = False
+        self.stop_reason: events.RunFailure | None = None
+        """A worker that was told to stop knows where it stood, but not why."""
+        self.last_output = ""
+        self._log_path = job.step_log.path
+        self._log = StepLog(job.step_log)
+        self._reader = StepReader(self._log)
+        self._watch = watch
+        self._listener = listener
+        self._held_output: list[str] | None = None if job.request.launcher.verbose else []
+        self._opened_at: float | None = None
+        self._next_sample_at = 0.0
+
+    @property
+    def tick_s(self) -> float:
+        """`tick` wants to be called this often. Bare steps can be fast enough to wrap the log."""
+        return 0.02 if self._log.may_wrap and self.facts.request.workflow == "runtime" else SAMPLE_INTERVAL_S
+
+    def handle(self, event: events.Event) -> None:
+        self.facts.add(event)
+        match event:
+            case events.PhaseStarted(name):
+                self.facts.phase = name
+                self._listener.phase(name)
+            case events.Configured(task):
+                self._release_output()
+                # Both sides have it mapped. Unlinked now, it cannot outlive a supervisor that is killed.
+                with contextlib.suppress(OSError):
+                    self._log_path.unlink()
+                self._watch.use_device(task.device)
+                self._listener.configured(task)
+            case events.EnvReady():
+                self._watch.use_device(event.device, event.cuda_uuids)
+            case events.Notice(text):
+                self.notice(text)
+            case events.WindowOpening(pid):
+                self._watch.follow(pid)
+                self._watch.open_window()
+                self._opened_at = time.monotonic()
+                self._next_sample_at = self._opened_at + SAMPLE_INTERVAL_S
+            case events.WindowClosed(end):
+                self._close_window(end)
+            case events.Finished(outcome):
+                self.conclude(outcome)
+
+    def output(self, text: str) -> None:
+        """Pass on what the worker prints. It is held back until the request is accepted, so an error is one line."""
+        self.last_output = (self.last_output + text)[-_KEPT_OUTPUT:]
+        if self._held_output is None:
+            self._listener.log(text)
+        else:
+            self._held_output.append(text)
+
+    def _release_output(self) -> None:
+        held, self._held_output = self._held_output, None
+        if held:
+            self._listener.log("".join(held))
+
+    def notice(self, text: str) -> None:
+        if self.facts.usage_error is None:
+            self.facts.notices.append(text)
+            self._listener.notice(text)
+
+    def tick(self, *, show_progress: bool = True) -> None:
+        if self._opened_at is None:
+            return
+        self._reader.keep_up()
+        if (now := time.monotonic()) >= self._next_sample_at:
+            self._next_sample_at = now + SAMPLE_INTERVAL_S
+            self._watch.sample()
+            if show_progress and (progress := progress_of(self.facts, self._log.steps, now - self._opened_at)):
+                self._listener.advance(*progress)
+
+    def _close_window(self, end: WindowEnd | None) -> None:
+        if self._opened_at is not None:
+            self._opened_at = None
+            self._watch.close_window(own_cpu_s=end.cpu_s if end else None, elapsed_s=end.elapsed_s if end else None)
+
+    def conclude(self, outcome: events.RunFailure | UsageError | None) -> None:
+        facts, self.is_concluded = self.facts, True
+        self._close_window(None)
+        if isinstance(outcome, UsageError):
+            facts.usage_error = outcome
+            return
+        self._release_output()
+        facts.ended = datetime.now(UTC)
+        reason = self.stop_reason
+        facts.failure = dataclasses.replace(reason, details=outcome.details) if reason and outcome else outcome
+        closed = facts.last(events.WindowClosed)
+        facts.steps = self._reader.finish((closed and closed.end.drain_s) or 0.0)
+        facts.resources = self._watch.usage()
+
+    def close(self) -> None:
+        """Unmap the step log. Windows cannot delete a file that is mapped."""
+        del self._log, self._reader

@@ -1,1 +1,0 @@
-"""What watches a worker from outside, so that every way of ending leaves a result."""

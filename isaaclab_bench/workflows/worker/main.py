@@ -1,0 +1,69 @@
+"""Does one job, and reports how it ended before anything is closed."""
+
+from __future__ import annotations
+
+import importlib
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from isaaclab_bench.errors import UsageError, format_error
+from isaaclab_bench.processes.child import Parent
+from isaaclab_bench.processes.signals import Stopped, Stopper, describe_interrupt, on_stop_signal
+from isaaclab_bench.workflows import events
+from isaaclab_bench.workflows.worker.session import Session
+
+
+def _failure(error: BaseException) -> events.RunFailure:
+    details = "".join(traceback.format_exception(error))
+    if isinstance(error, KeyboardInterrupt):
+        name = error.signal_name if isinstance(error, Stopped) else "SIGINT"
+        return events.RunFailure("interrupt", describe_interrupt(name), name, details=details)
+    return events.RunFailure("exception", format_error(error), details=details)
+
+
+def _attempt(job: events.Job, link: events.Link, stopper: Stopper, cleanup: ExitStack) -> events.Finished:
+    try:
+        try:
+            workflow = importlib.import_module(f"isaaclab_bench.workflows.worker.{job.request.workflow}")
+            workflow.run(Session(job, link, stopper, cleanup), job.request)
+        finally:
+            stopper.hold()
+    except UsageError as error:
+        return events.Finished(UsageError(str(error), field=error.field))  # A subclass may not unpickle elsewhere.
+    except BaseException as error:  # noqa: BLE001 - whatever the environment raises is the result of the run
+        return events.Finished(_failure(error))
+    # A library that swallows Ctrl-C must not make the run look complete.
+    return events.Finished(_failure(Stopped(stopper.received)) if stopper.received else None)
+
+
+@contextmanager
+def work(job: events.Job, link: events.Link, signals: list[str]) -> Iterator[None]:
+    """Do the job on entry, and close the environment on exit. A stop signal in between is added to `signals`."""
+    stopper, cleanup = Stopper(), ExitStack()
+    try:
+        with on_stop_signal(stopper.react):
+            link.send(_attempt(job, link, stopper, cleanup))
+            yield
+    finally:
+        signals += filter(None, [stopper.received])
+        try:
+            cleanup.close()
+        except Exception as error:  # noqa: BLE001 - the measurement stands
+            link.send(events.Notice(f"Closing the environment failed: {format_error(error)}"))
+
+
+class _PipeLink:
+    def __init__(self, supervisor: Parent) -> None:
+        self._supervisor = supervisor
+
+    def send(self, event: events.Event) -> None:
+        self._supervisor.send(event)
+        if isinstance(event, events.Pause):
+            self._supervisor.receive()
+
+
+def serve(supervisor: Parent) -> None:
+    """Be a worker process. The supervisor writes the files while this one stands still at `Finished`."""
+    with work(supervisor.receive(), _PipeLink(supervisor), []):
+        pass
