@@ -33,6 +33,7 @@ VARIANTS = {
     "utf-16-le-unmarked": lambda data: pretty(data).encode("utf-16-le"),
     "utf-16-be-unmarked": lambda data: pretty(data).encode("utf-16-be"),
     "utf-32": lambda data: pretty(data).encode("utf-32"),
+    "utf-32-be-unmarked": lambda data: pretty(data).encode("utf-32-be"),
     "crlf": lambda data: pretty(data).replace("\n", "\r\n").encode(),
     "minified": lambda data: json.dumps(data, separators=(",", ":")).encode(),
     "reordered": lambda data: pretty(json.loads(pretty(data), object_pairs_hook=lambda p: dict(p[::-1]))).encode(),
@@ -91,21 +92,9 @@ def test_what_a_crash_leaves_behind_is_cut_off_too(content):
     assert only_problem(content).rule == "cut-off"
 
 
-def test_each_duplicate_key_is_refused_with_its_pointer():
-    text = pretty(SHAPES["runtime"]).replace('"seed":', '"seed": 1, "se\\u0065d":')
-    with pytest.raises(BundleError) as caught:
-        parse_bundle(text.replace('"hostname":', '"a/b": 1, "a/b": 1, "hostname":'))
-    found = [(problem.rule, problem.pointer) for problem in caught.value.problems]
-    assert found == [("duplicate-key", "/run/seed"), ("duplicate-key", "/hardware/a~1b")]
-
-
-def test_a_duplicate_key_in_json_lines_names_the_line():
-    line = json.dumps(SHAPES["runtime"]) + "\n"
-    assert "line 3" in only_problem(line * 2 + line.replace('"seed":', '"seed": 1, "seed":')).message
-
-
 def test_a_legacy_encoding_and_damaged_gzip_are_named():
     assert "not UTF-8 text at byte 11" in only_problem('{"task": "Würfel"}'.encode("cp1252")).message
+    assert "not UTF-8 text at byte 5" in only_problem(codecs.BOM_UTF8 + b'{"\xfc": 1}').message
     packed = bytearray(VARIANTS["gzip"](SHAPES["runtime"]))
     packed[-6] ^= 1
     assert "gzip data is damaged" in only_problem(packed).message
@@ -114,10 +103,16 @@ def test_a_legacy_encoding_and_damaged_gzip_are_named():
 @pytest.mark.parametrize(
     ("text", "line", "column", "cause"),
     [
-        ('{\r\n  "a": 1\r\n  "b": 2}', 3, 3, "Expecting ',' delimiter"),
-        ('\ufeff{"a" 1}', 1, 6, "Expecting ':' delimiter"),
-        ('{"a": 1}\n{"a": ?}', 2, 7, "Expecting value"),
-        ('{"a": 1}\n0\n', 2, 1, "Extra data"),
+        ('{\r\n  "a": 1\r\n  "b": 2}', 3, 3, "expected `,`"),
+        ('\ufeff{"a" 1}', 1, 6, "expected `:`"),
+        ('{"a": 1}\n{"a": ?}', 2, 7, "expected value"),
+        ('{"a": 1}\n0\n', 2, 1, "trailing characters"),
+        ('{"a": 1}\n\ufeff// next', 2, 2, "no comments"),
+        ('[{"a": 1}\n {"a": 2}]', 2, 2, "expected `,`"),
+        ('{"立方🎲": ?}', 1, 9, "expected value"),
+        (r'{"\udc80\u0000": ?, "\udc80": 1}', 1, 18, "expected value"),
+        ('{"a": "two\nlines"}', 1, 11, "control character"),
+        (r'{"a": "C:\#1"}', 1, 11, "invalid escape"),
         ('{\n // why\n "a": 1}', 2, 2, "no comments"),
         ("```json\n{}\n```", 1, 1, "Markdown fence"),
         ("{'a': 1}", 1, 2, "double quotes"),

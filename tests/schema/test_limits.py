@@ -123,3 +123,9 @@ def test_memory_grows_in_step_with_the_curve(bench):
     peak_bytes(with_curves_of(10))  # The first read builds the validators.
     small, large = (peak_bytes(with_curves_of(iterations)) for iterations in (2_000, 20_000))
     assert 2 < large / small < 12
+
+
+@pytest.mark.slow
+def test_an_error_after_many_documents_is_found_in_linear_time(validate):
+    line = json.dumps({"padding": "x" * 100}).encode() + b"\n"
+    assert "line 200001, column 2: not JSON" in validate(line * 200_000 + b"{?}")

@@ -129,4 +129,4 @@ read_bundle_file(sys.argv[1])
 print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 """
     printed = subprocess.check_output([sys.executable, "-c", script, FIXTURES / "training-sb3.json"], text=True)
-    assert set(printed.split()) - {"pydantic", "pydantic_core", "lazy_loader"} == {"isaaclab_bench"}
+    assert set(printed.split()) - {"pydantic", "pydantic_core", "jiter", "lazy_loader"} == {"isaaclab_bench"}

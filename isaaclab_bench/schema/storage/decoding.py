@@ -1,22 +1,36 @@
-"""From bytes as people really save them to JSON values, within stated limits."""
+"""Turns the bytes or text of a file into JSON values, within the reader's limits."""
 
-import codecs
+import gzip
 import io
 import json
 import re
+import string
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import repeat
 from typing import IO, Any
+
+import jiter
 
 from isaaclab_bench.schema.pointers import pointer, walk
 from isaaclab_bench.schema.storage.problems import BundleError, Problem, show_value, unreadable
-from isaaclab_bench.schema.storage.quick_decoding import usual_object
 
-_WORD_STARTS = "|".join(
-    word[:length]
-    for word in ("true", "false", "null", "NaN", "Infinity", "-Infinity")
-    for length in range(1, len(word))
-)
-# A crash can leave zero bytes where the rest of the file should be.
-_UNFINISHED_TOKEN = re.compile(rf"(?:[-+.eE0-9]*|{_WORD_STARTS}|\\?u[0-9a-fA-F]{{0,4}})[\s\x00]*")
+_MAX_BYTES = 256 * 2**20
+MAX_DEPTH = 64
+_MAX_KEY_LENGTH = 1000
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_SCALARS = frozenset((float, int, str, bool, type(None)))
+_SPACE = " \t\r\n\ufeff"  # Concatenated files keep their byte order marks.
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+_STRING_OR_BOUNDARY = re.compile(rf"{_STRING.pattern}|[}}\]][{_SPACE}]*(?=[{{\[])")
+
+# jiter refuses lone surrogates, which Python uses for the bytes of an undecodable file name. So each one passes
+# through it masked as NUL and four hex digits, and so does NUL itself. Pairs and other escapes stay as they are.
+_MASKABLE = re.compile(r"\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|\\u(0000|(?i:d[89a-f][0-9a-f]{2}))|([\ud800-\udfff])|\\.")
+_MASKED = re.compile("\0(....)")
+
 _CAUSES = (
     (("//", "/*", "#"), "JSON has no comments"),
     (("```",), "remove the Markdown fence around it"),
@@ -27,58 +41,52 @@ _CAUSES = (
 )
 
 
-def _cause(error: json.JSONDecodeError) -> str:
-    text, position = error.doc, error.pos
-    if text.startswith(("}", "]"), position) and text[:position].rstrip().endswith(","):
-        return "Illegal trailing comma"  # Python 3.13 says so itself.
-    causes = (cause for starts, cause in _CAUSES if text.startswith(starts, position))
-    return next(causes, error.msg.removesuffix(" at"))
-
-
-def explained(error: json.JSONDecodeError) -> BundleError:
-    text = error.doc
-    if text.startswith("|---", error.pos) and "Summary Report" in text[:1000]:
-        return unreadable("other-format", "not a bundle: this is the table that the summary formatter prints")
-    ends_early = error.msg.startswith("Unterminated string") or _UNFINISHED_TOKEN.fullmatch(text, error.pos)
-    if ends_early and error.msg != "Extra data":
-        rule, message = "cut-off", "the JSON ends early: the file is cut off"
-    else:
-        rule, message = "syntax", f"not JSON: {_cause(error)}"
-    return unreadable(rule, message, line=error.lineno, column=error.colno)
-
-
-MAX_BYTES = 256 * 2**20
-MAX_DEPTH = 64
-MAX_KEY_LENGTH = 1000
-
-_GZIP_MAGIC = b"\x1f\x8b"
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16, whose mark it starts with.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_skip_space = re.compile("[ \t\r\n\ufeff]*").match
-
-
-def too_large() -> BundleError:
-    return unreadable("size-limit", f"larger than the limit of {MAX_BYTES // 2**20} MiB, unpacked")
+def decode_json(content: str | bytes) -> list[Any]:
+    """Return the JSON values in a file: one, or several if they follow one another, as in JSON Lines."""
+    check_size(len(content))
+    text = content if isinstance(content, str) else _decode_text(content)
+    try:
+        values = [_from_json(text)]
+    except ValueError:
+        values = [_parse_span(text, start, end) for start, end in _split(text)]
+    check_nesting(values, depth=0, limit_keys=True)
+    return values
 
 
 def read_bounded(stream: IO[bytes] | io.BufferedIOBase) -> bytes:
     chunks, size = [], 0
     while chunk := stream.read(2**20):
         size += len(chunk)
-        if size > MAX_BYTES:
-            raise too_large()
+        check_size(size)
         chunks.append(chunk)
     return b"".join(chunks)
 
 
-def _unpacked(packed: bytes) -> bytes:
-    import gzip
-    import zlib
+def check_size(size: int) -> None:
+    if size > _MAX_BYTES:
+        raise unreadable("size-limit", f"larger than the limit of {_MAX_BYTES // 2**20} MiB, unpacked")
 
+
+def check_nesting(value: Any, depth: int = 1, *, limit_keys: bool = False) -> None:
+    """Refuse data that is nested too deeply and, with `limit_keys`, a long key of an object or array."""
+    if not isinstance(value, (dict, list)):
+        return
+    if depth > MAX_DEPTH:
+        raise _too_deep()
+    for key, child in value.items() if isinstance(value, dict) else zip(repeat(""), value):
+        if type(child) not in _SCALARS:
+            # The pointer of each problem below a key repeats that key, which would cost quadratic memory.
+            if limit_keys and len(key) > _MAX_KEY_LENGTH:
+                limit = f"is longer than the limit of {_MAX_KEY_LENGTH:,} characters"
+                raise unreadable("size-limit", f"the key {show_value(key)} {limit}")
+            check_nesting(child, depth + 1, limit_keys=limit_keys)
+
+
+def _too_deep() -> BundleError:
+    return unreadable("depth-limit", f"nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def _decompress(packed: bytes) -> bytes:
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
             return read_bounded(stream)
@@ -88,137 +96,105 @@ def _unpacked(packed: bytes) -> bytes:
         raise unreadable("encoding", f"the gzip data is damaged: {error}") from None
 
 
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if raw.startswith(mark):
-            return encoding
-    # JSON starts with an ASCII character, so a zero byte beside it gives UTF-16 away.
-    if len(raw) > 1 and (raw[0] == 0) != (raw[1] == 0):
-        return "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    return "utf-8"
-
-
-def decode_text(raw: bytes) -> str:
+def _decode_text(raw: bytes) -> str:
     if raw.startswith(_GZIP_MAGIC):
-        raw = _unpacked(raw)
-    encoding = _encoding(raw)
+        raw = _decompress(raw)
     try:
-        return raw.decode(encoding).removeprefix("\ufeff")  # An editor counts no column for the mark.
+        return raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         if error.reason in ("unexpected end of data", "truncated data"):
             raise unreadable("cut-off", "the text ends inside a character: the file is cut off") from None
-        message = f"not {encoding.upper()} text at byte {error.start}; save it as UTF-8"
-        raise unreadable("encoding", message) from None
+        offset = error.start + len(raw) - len(error.object)  # The UTF-8 codec does not count a byte order mark.
+        raise unreadable("encoding", f"not {error.encoding.upper()} text at byte {offset}; save it as UTF-8") from None
 
 
-class _DuplicateKeyError(Exception):
-    pass
+def _from_json(text: str) -> Any:
+    return jiter.from_json(text.encode(errors="surrogatepass"), catch_duplicate_keys=True)
 
 
-def _require_short_keys(pairs: list[tuple[str, Any]]) -> None:
-    """The pointer of each problem inside an object or array repeats its key, which would cost quadratic memory."""
-    for key, value in pairs:
-        if len(key) > MAX_KEY_LENGTH and isinstance(value, dict | list):
-            limit = f"is longer than the limit of {MAX_KEY_LENGTH:,} characters"
-            raise unreadable("size-limit", f"the key {show_value(key)} {limit}")
-
-
-def _unique_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len("".join(members)) > MAX_KEY_LENGTH:
-        _require_short_keys(pairs)
-    if len(members) != len(pairs):
-        raise _DuplicateKeyError
-    return members
-
-
-class _Members(dict[str, Any]):
-    """An object that remembers which of its keys came twice."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        _require_short_keys(pairs)
-        self.repeated: dict[str, None] = {}
-        for key, value in pairs:
-            if key in self:
-                self.repeated[key] = None
-            self[key] = value
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_unique_object)
-
-
-def _duplicate_keys(text: str, start: int) -> BundleError:
-    value, _ = json.JSONDecoder(object_pairs_hook=_Members).raw_decode(text, start)
-    require_shallow(value)
-    line = text.count("\n", 0, start) + 1
-    where = f" in the JSON that starts on line {line}" if line > 1 else ""
-    return BundleError(
-        Problem("error", "duplicate-key", pointer((*steps, key)), f"duplicate key{where}: either value may be meant")
-        for steps, members in walk(value)
-        if isinstance(members, _Members)
-        for key in members.repeated
-    )
-
-
-def _too_deep() -> BundleError:
-    return unreadable("depth-limit", f"nested deeper than the limit of {MAX_DEPTH} levels")
-
-
-def require_shallow(value: Any) -> None:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
-        # Keyed by identity, so that Python data which holds itself many times cannot multiply.
-        level = [
-            *{
-                id(child): child
-                for parent in level
-                for child in (parent.values() if isinstance(parent, dict) else parent)
-                if isinstance(child, (dict, list))
-            }.values()
-        ]
-        if not level:
-            return
-    raise _too_deep()
-
-
-def _next_value(text: str, start: int) -> tuple[Any, int]:
-    try:
-        return _DECODER.raw_decode(text, start)
-    except _DuplicateKeyError:
-        raise _duplicate_keys(text, start) from None
-
-
-def _after_space(text: str, position: int) -> int:
-    space = _skip_space(text, position)
-    return space.end() if space else position
-
-
-def decode_json(content: str | bytes) -> list[Any]:
-    """The JSON values in a file: one, or several if it is JSON Lines."""
-    if len(content) > MAX_BYTES:
-        raise too_large()
-    text = content if isinstance(content, str) else decode_text(content)
-    if (usual := usual_object(text, MAX_DEPTH, MAX_KEY_LENGTH)) is not None:
-        return [usual]
-    values = []
-    position = _after_space(text, 0)
-    try:
-        while position < len(text):
-            value, end = _next_value(text, position)
-            if text.count("{", position, end) + text.count("[", position, end) > MAX_DEPTH:
-                require_shallow(value)
-            values.append(value)
-            position = _after_space(text, end)
-            if position < len(text) and text[position] not in "{[":
-                raise json.JSONDecodeError("Extra data", text, position)
-    except json.JSONDecodeError as error:
-        raise explained(error) from None
-    except RecursionError:
-        raise _too_deep() from None
-    except BundleError:
-        raise
-    except ValueError:
-        raise unreadable("size-limit", "holds an integer with thousands of digits") from None
-    if not values:
+def _split(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the span of each top-level value. Inside a value, an opening bracket never follows a closing one."""
+    start = len(text) - len(text.lstrip(_SPACE))
+    if start == len(text):
         raise unreadable("cut-off", "the file is empty")
-    return values
+    for match in _STRING_OR_BOUNDARY.finditer(text):
+        if match[0][0] != '"':
+            yield start, match.end()
+            start = match.end()
+    yield start, len(text)
+
+
+def _parse_span(text: str, start: int, end: int) -> Any:
+    document = text[start:end].rstrip(_SPACE)
+    with suppress(ValueError):
+        return _from_json(document)
+    try:
+        return _unmask(_from_json(_MASKABLE.sub(_mask, document)))
+    except ValueError as error:
+        reason, _, place = str(error).rpartition(" at line ")
+        position = end if reason.startswith("EOF") else start + _error_offset(document, place)
+        raise _parse_error(reason, text, start, position) from None
+
+
+def _mask(match: re.Match[str]) -> str:
+    escaped, literal = match.groups()
+    return rf"\u0000{int(escaped, 16) if escaped else ord(literal):04x}" if escaped or literal else match[0]
+
+
+def _unmask(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_unmask(key): _unmask(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return list(map(_unmask, value))
+    return _MASKED.sub(lambda match: chr(int(match[1], 16)), value) if isinstance(value, str) else value
+
+
+def _error_offset(document: str, place: str) -> int:
+    """Turn jiter's line and column, which count bytes of the masked document, into an index of `document`."""
+    line, column = map(int, place.split(" column "))
+    masked = _MASKABLE.sub(_mask, document).encode(errors="surrogatepass")
+    line_start = len(masked) - len(masked.split(b"\n", line - 1)[-1])
+    offset = len(masked[: line_start + column - 1].decode(errors="ignore"))
+    for match in _MASKABLE.finditer(document):
+        if match.start() < offset:
+            offset -= len(_mask(match)) - len(match[0])
+    return offset
+
+
+def _parse_error(reason: str, text: str, start: int, position: int) -> BundleError:
+    if reason == "recursion limit exceeded":
+        return _too_deep()
+    if reason == "number out of range":
+        return unreadable("size-limit", "holds an integer with thousands of digits")
+    if reason.startswith("Detected duplicate key"):
+        return _duplicate_key(text, start, position)
+    rest = text[position:].lstrip(_SPACE)
+    if reason == "trailing characters":
+        position = len(text) - len(rest)
+    elif not rest.strip(_SPACE + "\0"):  # A crash can leave zero bytes where the rest of the file should be.
+        return _error_at(text, position, "cut-off", "the JSON ends early: the file is cut off")
+    elif reason.startswith("EOF"):  # `_split` took a missing comma for the end of a value.
+        reason = "expected `,`"
+    elif reason == "expected ident":  # jiter points into the word: to it, None is a misspelt NaN.
+        reason, position = "expected value", len(text[:position].rstrip(string.ascii_letters))
+    if text.startswith("|---", position) and "Summary Report" in text[:1000]:
+        return unreadable("other-format", "not a bundle: this is the table that the summary formatter prints")
+    if reason != "invalid escape":
+        reason = next((cause for starts, cause in _CAUSES if text.startswith(starts, position)), reason)
+    return _error_at(text, position, "syntax", f"not JSON: {reason}")
+
+
+def _duplicate_key(text: str, start: int, position: int) -> BundleError:
+    key = max(_STRING.finditer(text, start, position), key=re.Match.start)
+    name = _parse_span(text, *key.span())
+    # The text before the key is valid. A lone NUL, which no masked key can be, marks the object that is still open.
+    before = _MASKABLE.sub(_mask, text[start : key.start()]) + r'"\u0000": null'
+    partial = jiter.from_json(before.encode(), partial_mode=True)
+    parent = next(steps[:-1] for steps, _ in walk(partial) if steps[-1:] == ("\0",))
+    message = f"duplicate key {show_value(name)}: either value may be meant"
+    return _error_at(text, key.start(), "duplicate-key", message, pointer([*map(_unmask, parent), name]))
+
+
+def _error_at(text: str, position: int, rule: str, message: str, location: str = "") -> BundleError:
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    return BundleError([Problem("error", rule, location, message, line=line, column=column)])

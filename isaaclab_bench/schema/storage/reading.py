@@ -127,7 +127,7 @@ def _documents(content: Content) -> list[Any]:
         values = decoding.decode_json(bytes(content) if isinstance(content, bytearray) else content)
     else:
         values = [dict(content) if isinstance(content, Mapping) else content]
-        decoding.require_shallow(values[0])
+        decoding.check_nesting(values[0])
     if len(values) == 1 and type(values[0]) is dict:
         return values
     documents: list[Any] = []
@@ -170,8 +170,7 @@ def parse_bundle(content: Content) -> BenchmarkBundle:
 def _read(path: str | os.PathLike[str]) -> bytes:
     with Path(path).open("rb") as file:
         try:
-            if os.fstat(file.fileno()).st_size > decoding.MAX_BYTES:
-                raise decoding.too_large()
+            decoding.check_size(os.fstat(file.fileno()).st_size)
             return decoding.read_bounded(file)
         except BundleError as error:
             raise BundleError(error.problems, os.fspath(path)) from None
