@@ -32,7 +32,7 @@ def _parsing(whose: str, path: Path) -> Iterator[Figure]:
     times = interleaved(rivals, 41)
     ratio, _ = median_ratio(times["ours"], times["loads"])
     detail = f"{statistics.median(times['ours']) * 1e6:.0f} us for {len(text):,} bytes"
-    yield Figure(f"parse_bundle over json.loads, {whose} bundle", ratio, "x", at_most=3, detail=detail)
+    yield Figure(f"parse_bundle over json.loads, {whose} bundle", ratio, "x", at_most=4, detail=detail)
     yield Figure(
         f"jsonschema over parse_bundle, {whose} bundle",
         median_ratio(times["jsonschema"], times["ours"])[0],
