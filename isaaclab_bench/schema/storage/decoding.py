@@ -24,11 +24,17 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _SCALARS = frozenset((float, int, str, bool, type(None)))
 _SPACE = " \t\r\n\ufeff"  # Concatenated files keep their byte order marks.
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
-_STRING_OR_BOUNDARY = re.compile(rf"{_STRING.pattern}|[}}\]][{_SPACE}]*(?=[{{\[])")
+_NEXT_VALUE = rf"[{_SPACE}]*+(?=[{{\[])"
+_STRING_OR_BOUNDARY = re.compile(rf"{_STRING.pattern}|\}}{_NEXT_VALUE}|\]{_NEXT_VALUE}")
 
 # jiter refuses lone surrogates, which Python uses for the bytes of an undecodable file name. So each one passes
-# through it masked as NUL and four hex digits, and so does NUL itself. Pairs and other escapes stay as they are.
-_MASKABLE = re.compile(r"\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|\\u(0000|(?i:d[89a-f][0-9a-f]{2}))|([\ud800-\udfff])|\\.")
+# through it masked as NUL and four hex digits, and so does NUL itself.
+_MASKABLE = re.compile(
+    r"[\\\ud800-\udfff](?:(?<=\\)(?:"  # A raw surrogate, or a backslash and then:
+    r"u(?i:d[89ab]..)\\u(?i:d[c-f]..)"  # a pair, which stays,
+    r"|u(?P<digits>0000|(?i:d[89a-f][0-9a-f]{2}))"  # NUL or a lone surrogate,
+    r"|.))?"  # or any other escape, which stays.
+)
 _MASKED = re.compile("\0(....)")
 
 _CAUSES = (
@@ -137,8 +143,9 @@ def _parse_span(text: str, start: int, end: int) -> Any:
 
 
 def _mask(match: re.Match[str]) -> str:
-    escaped, literal = match.groups()
-    return rf"\u0000{int(escaped, 16) if escaped else ord(literal):04x}" if escaped or literal else match[0]
+    if match["digits"]:
+        return rf"\u0000{match['digits']}"
+    return match[0] if match[0][0] == "\\" else rf"\u0000{ord(match[0]):x}"
 
 
 def _unmask(value: Any) -> Any:
