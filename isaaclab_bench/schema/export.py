@@ -17,40 +17,33 @@ from isaaclab_bench.schema.pointers import pointer
 from isaaclab_bench.schema.storage.kinds import KIND_TESTS
 
 
-def rules_document(name: str, model: type[Model]) -> dict[str, Any]:
-    """The rules for files that pass the schema `name`."""
-    where: dict[type[Model], list[str]] = {}
-    for part, steps in places(model):
-        where.setdefault(part, []).append(pointer(steps))
-    rules = [
-        {
-            "id": rule.id,
-            "severity": rule.severity,
-            "at": at,
-            "field": pointer(rule.steps),
-            "holds": to_json(rule.holds),
-            "message": rule.message,
-        }
-        for rule in RULES
-        if not rule.json_schema and (at := [spot for part in where if rule in rules_of(part) for spot in where[part]])
-    ]
-    return {
-        "description": (
-            "Apply these to a file that passes the schema. Each rule holds for every object at one of the JSON "
-            "Pointers in `at`, where * is each member of an array or map; `field` takes the blame. A key of such an "
-            "object that `known_keys` does not list earns the warning unknown-key."
-        ),
-        "schema": f"{name}.json",
-        "rules": rules,
-        "known_keys": [{"at": at, "keys": list(part.model_fields)} for part, at in where.items()],
-    }
-
-
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _CURRENT = {f"{kind}-{SCHEMA_VERSION}": model for kind, model in BUNDLE_TYPES.items()}
 _DRAFTS = {f"{kind}-1.0-draft": model for kind, model in DRAFT_TYPES.items()}
 MODELS: dict[str, type[Model]] = {**_CURRENT, **_DRAFTS}
 """Each model of a whole file, by the name of its schema."""
+
+
+def published_files() -> dict[str, str]:
+    """The text of each generated file, by its path inside `schemas/`."""
+    documents = json_schemas() | {f"rules/{name}": _rules_document(name, model) for name, model in MODELS.items()}
+    return {f"{name}.json": as_file(document) for name, document in documents.items()}
+
+
+def as_file(document: Any) -> str:
+    return json.dumps(document, indent=2) + "\n"
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    """Every JSON Schema (draft 2020-12, self-contained) by name, such as `runtime-1.4`."""
+    schemas = {f"{kind}-{SCHEMA_VERSION}": _kind_schema(kind) for kind in BUNDLE_TYPES}
+    schemas[f"bundle-{SCHEMA_VERSION}"] = _any_kind_schema()
+    schemas |= {name: model_schema(model) for name, model in _DRAFTS.items()}
+    return {name: _canonical({"$schema": _DIALECT, **schema}) for name, schema in schemas.items()}
+
+
+def model_schema(model: type[Model]) -> dict[str, Any]:
+    return model.model_json_schema(schema_generator=_Generator)
 
 
 class _Generator(GenerateJsonSchema):
@@ -79,36 +72,6 @@ class _Generator(GenerateJsonSchema):
         return described
 
 
-def _canonical(node: Any, keep_order: bool = False) -> Any:
-    """A fixed order of keywords, so that the files do not change with pydantic's version."""
-    if isinstance(node, list):
-        return [_canonical(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "properties" in node and not keep_order:
-        node = {"type": "object", **node}  # Strict Ajv insists on it.
-    first = ("$schema", "title", "description", "$ref", "type", "if", "then", "else")
-    last = ("properties", "allOf", "$defs")
-
-    def rank(key: str) -> tuple[int, str]:
-        return (first.index(key) if key in first else 100 + last.index(key) if key in last else 50), key
-
-    keys = node if keep_order else sorted(node, key=rank)
-    return {key: _canonical(node[key], key == "properties" and not keep_order) for key in keys}
-
-
-def model_schema(model: type[Model]) -> dict[str, Any]:
-    return model.model_json_schema(schema_generator=_Generator)
-
-
-def _by_kind(outcomes: Mapping[BundleKind, Any]) -> Any:
-    """A schema that applies the outcome of whichever kind the file is."""
-    chain = outcomes["runtime"]
-    for kind, test in reversed(KIND_TESTS):
-        chain = {"if": test, "then": outcomes[kind], "else": chain}
-    return chain
-
-
 def _kind_schema(kind: BundleKind) -> dict[str, Any]:
     schema = model_schema(BUNDLE_TYPES[kind])
     of_this_kind = _by_kind({other: other == kind for other in BUNDLE_TYPES})
@@ -130,19 +93,56 @@ def _any_kind_schema() -> dict[str, Any]:
     }
 
 
-def json_schemas() -> dict[str, dict[str, Any]]:
-    """Every JSON Schema (draft 2020-12, self-contained) by name, such as `runtime-1.4`."""
-    schemas = {f"{kind}-{SCHEMA_VERSION}": _kind_schema(kind) for kind in BUNDLE_TYPES}
-    schemas[f"bundle-{SCHEMA_VERSION}"] = _any_kind_schema()
-    schemas |= {name: model_schema(model) for name, model in _DRAFTS.items()}
-    return {name: _canonical({"$schema": _DIALECT, **schema}) for name, schema in schemas.items()}
+def _by_kind(outcomes: Mapping[BundleKind, Any]) -> Any:
+    """A schema that applies the outcome of whichever kind the file is."""
+    chain = outcomes["runtime"]
+    for kind, test in reversed(KIND_TESTS):
+        chain = {"if": test, "then": outcomes[kind], "else": chain}
+    return chain
 
 
-def as_file(document: Any) -> str:
-    return json.dumps(document, indent=2) + "\n"
+def _canonical(node: Any, keep_order: bool = False) -> Any:
+    """A fixed order of keywords, so that the files do not change with pydantic's version."""
+    if isinstance(node, list):
+        return [_canonical(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "properties" in node and not keep_order:
+        node = {"type": "object", **node}  # Strict Ajv insists on it.
+    first = ("$schema", "title", "description", "$ref", "type", "if", "then", "else")
+    last = ("properties", "allOf", "$defs")
+
+    def rank(key: str) -> tuple[int, str]:
+        return (first.index(key) if key in first else 100 + last.index(key) if key in last else 50), key
+
+    keys = node if keep_order else sorted(node, key=rank)
+    return {key: _canonical(node[key], key == "properties" and not keep_order) for key in keys}
 
 
-def published_files() -> dict[str, str]:
-    """The text of each generated file, by its path inside `schemas/`."""
-    documents = json_schemas() | {f"rules/{name}": rules_document(name, model) for name, model in MODELS.items()}
-    return {f"{name}.json": as_file(document) for name, document in documents.items()}
+def _rules_document(name: str, model: type[Model]) -> dict[str, Any]:
+    """The rules for files that pass the schema `name`."""
+    where: dict[type[Model], list[str]] = {}
+    for part, steps in places(model):
+        where.setdefault(part, []).append(pointer(steps))
+    rules = [
+        {
+            "id": rule.id,
+            "severity": rule.severity,
+            "at": at,
+            "field": pointer(rule.steps),
+            "holds": to_json(rule.holds),
+            "message": rule.message,
+        }
+        for rule in RULES
+        if not rule.json_schema and (at := [spot for part in where if rule in rules_of(part) for spot in where[part]])
+    ]
+    return {
+        "description": (
+            "Apply these to a file that passes the schema. Each rule holds for every object at one of the JSON "
+            "Pointers in `at`, where * is each member of an array or map; `field` takes the blame. A key of such an "
+            "object that `known_keys` does not list earns the warning unknown-key."
+        ),
+        "schema": f"{name}.json",
+        "rules": rules,
+        "known_keys": [{"at": at, "keys": list(part.model_fields)} for part, at in where.items()],
+    }

@@ -27,22 +27,42 @@ RATE_POINTERS = (
 )
 
 
-def mark_unmeasured(data: dict[str, Any], kind: str, reasons: Mapping[str, str]) -> None:
-    """List places of a bundle's raw JSON in its evidence. A pointer to an object stands for each number in it."""
-    if not reasons:
-        return
-    evidence = data["evidence"] = {"kind": kind, **(data.get("evidence") or {})}
-    listed = dict.fromkeys(evidence.get("unmeasured", ()))
-    for location in reasons:
-        value = resolve(data, location)
-        numbers = [location + pointer(steps) for steps, leaf in walk(value) if type(leaf) in (int, float)]
-        listed.update(dict.fromkeys(numbers or [location]))
-    evidence["unmeasured"] = list(listed)
-    evidence["unmeasured_reasons"] = {**evidence.get("unmeasured_reasons", {}), **reasons}
+class Figures:
+    """A bundle's numbers by JSON Pointer, with None for each one that was not measured."""
+
+    def __init__(self, bundle: BenchmarkBundle) -> None:
+        self._bundle = bundle
+        evidence = bundle.evidence
+        lists_its_own = evidence is not None and evidence.tool_version is not None
+        self._reasons = {} if lists_its_own else dict(implied_unmeasured(bundle))
+        if evidence is not None:
+            for location in evidence.unmeasured:
+                self._reasons[location] = _reason_at(evidence.unmeasured_reasons, location) or "not measured"
+
+    def why_unmeasured(self, location: str) -> str | None:
+        """The reason, or None if nothing marks this place as unmeasured."""
+        return _reason_at(self._reasons, location)
+
+    def get(self, location: str) -> float | None:
+        value: Any = self._bundle
+        for step in steps_of(location):
+            value = getattr(value, step, MISSING) if isinstance(value, Model) else resolve(value, pointer([step]))
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        return value if is_number and not self.why_unmeasured(location) else None
 
 
-def _is_zero(stats: MeanStd) -> bool:
-    return not (stats.mean or stats.std or stats.peak)
+def _reason_at(reasons: Mapping[str, str], location: str) -> str | None:
+    if location in reasons:
+        return reasons[location]
+    outer = "/".join(location.split("/", MAX_DEPTH + 1)[: MAX_DEPTH + 1])  # No value lies any deeper.
+    while outer and outer not in reasons:
+        outer = outer.rpartition("/")[0]
+    return reasons.get(outer)
+
+
+def implied_unmeasured(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
+    """The zeros that cannot be measurements, for a file that does not list them itself."""
+    return _unmatched_patterns(bundle) if isinstance(bundle, StartupBundle) else _zeros_of_a_timed_run(bundle)
 
 
 def _unmatched_patterns(bundle: StartupBundle) -> Iterator[tuple[str, str]]:
@@ -51,11 +71,6 @@ def _unmatched_patterns(bundle: StartupBundle) -> Iterator[tuple[str, str]]:
             if not (row.calls or row.own_time_s or row.cum_time_s):
                 for time in ("own_time_s", "cum_time_s"):
                     yield pointer(("phases", name, "top_functions", index, time)), "the pattern matched no function"
-
-
-def implied_unmeasured(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
-    """The zeros that cannot be measurements, for a file that does not list them itself."""
-    return _unmatched_patterns(bundle) if isinstance(bundle, StartupBundle) else _zeros_of_a_timed_run(bundle)
 
 
 def _zeros_of_a_timed_run(bundle: RuntimeBundle | TrainingBundle | PlayBundle) -> Iterator[tuple[str, str]]:
@@ -87,45 +102,22 @@ def _zeros_of_a_timed_run(bundle: RuntimeBundle | TrainingBundle | PlayBundle) -
                 )
 
 
-class Figures:
-    """A bundle's numbers by JSON Pointer, with None for each one that was not measured."""
-
-    def __init__(self, bundle: BenchmarkBundle) -> None:
-        self._bundle = bundle
-        evidence = bundle.evidence
-        lists_its_own = evidence is not None and evidence.tool_version is not None
-        self._reasons = {} if lists_its_own else dict(implied_unmeasured(bundle))
-        if evidence is not None:
-            for location in evidence.unmeasured:
-                self._reasons[location] = _covering(evidence.unmeasured_reasons, location) or "not measured"
-
-    def why_unmeasured(self, location: str) -> str | None:
-        """The reason, or None if nothing marks this place as unmeasured."""
-        return _covering(self._reasons, location)
-
-    def get(self, location: str) -> float | None:
-        value: Any = self._bundle
-        for step in steps_of(location):
-            value = getattr(value, step, MISSING) if isinstance(value, Model) else resolve(value, pointer([step]))
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        return value if is_number and not self.why_unmeasured(location) else None
+def _is_zero(stats: MeanStd) -> bool:
+    return not (stats.mean or stats.std or stats.peak)
 
 
-def _covering(reasons: Mapping[str, str], location: str) -> str | None:
-    if location in reasons:
-        return reasons[location]
-    outer = "/".join(location.split("/", MAX_DEPTH + 1)[: MAX_DEPTH + 1])  # No value lies any deeper.
-    while outer and outer not in reasons:
-        outer = outer.rpartition("/")[0]
-    return reasons.get(outer)
-
-
-def spelling(value: float) -> str:
-    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-
-
-def is_non_finite(value: object) -> bool:
-    return isinstance(value, float) and not math.isfinite(value)
+def mark_unmeasured(data: dict[str, Any], kind: str, reasons: Mapping[str, str]) -> None:
+    """List places of a bundle's raw JSON in its evidence. A pointer to an object stands for each number in it."""
+    if not reasons:
+        return
+    evidence = data["evidence"] = {"kind": kind, **(data.get("evidence") or {})}
+    listed = dict.fromkeys(evidence.get("unmeasured", ()))
+    for location in reasons:
+        value = resolve(data, location)
+        numbers = [location + pointer(steps) for steps, leaf in walk(value) if type(leaf) in (int, float)]
+        listed.update(dict.fromkeys(numbers or [location]))
+    evidence["unmeasured"] = list(listed)
+    evidence["unmeasured_reasons"] = {**evidence.get("unmeasured_reasons", {}), **reasons}
 
 
 def mark_non_finite(data: dict[str, Any], kind: str, found: Mapping[str, str]) -> None:
@@ -133,6 +125,23 @@ def mark_non_finite(data: dict[str, Any], kind: str, found: Mapping[str, str]) -
     if found:
         mark_unmeasured(data, kind, {location: f"it was {word}" for location, word in found.items()})
         data["evidence"]["non_finite"] = {**data["evidence"].get("non_finite", {}), **found}
+
+
+def is_non_finite(value: object) -> bool:
+    return isinstance(value, float) and not math.isfinite(value)
+
+
+def spelling(value: float) -> str:
+    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+
+
+def without_non_finite(data: dict[str, Any], kind: BundleKind) -> tuple[dict[str, Any], dict[str, str]]:
+    """A copy with those values blanked, and their spelling by pointer. Any other is left for validation to refuse."""
+    suspects = [(steps, value) for steps, value in walk(data) if is_non_finite(value)]
+    if not suspects:
+        return data, {}
+    blanked = copy.deepcopy(data)
+    return blanked, {pointer(steps): spelling(value) for steps, value in suspects if _blank(blanked, kind, steps)}
 
 
 def _blank(data: dict[str, Any], kind: BundleKind, steps: tuple[str | int, ...]) -> bool:
@@ -155,12 +164,3 @@ def _blank(data: dict[str, Any], kind: BundleKind, steps: tuple[str | int, ...])
         case _:
             return False
     return True
-
-
-def without_non_finite(data: dict[str, Any], kind: BundleKind) -> tuple[dict[str, Any], dict[str, str]]:
-    """A copy with those values blanked, and their spelling by pointer. Any other is left for validation to refuse."""
-    suspects = [(steps, value) for steps, value in walk(data) if is_non_finite(value)]
-    if not suspects:
-        return data, {}
-    blanked = copy.deepcopy(data)
-    return blanked, {pointer(steps): spelling(value) for steps, value in suspects if _blank(blanked, kind, steps)}

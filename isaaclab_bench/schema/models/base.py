@@ -12,6 +12,8 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 from isaaclab_bench.schema.models.fields import plain_json
 from isaaclab_bench.schema.models.rules import broken_invariants, joint_invariant
 
+_Steps = tuple[str | int, ...]
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -21,15 +23,6 @@ class Reading:
 
 
 READING = Reading()
-
-
-def refuse(model: str, errors: Iterable[tuple[tuple[str, ...], str, str, Any]]) -> ValidationError:
-    """An error that blames fields by name, from (location, error type, message, value) rows."""
-    details = [
-        InitErrorDetails(type=PydanticCustomError(kind, "{why}", {"why": why}), loc=location, input=value)
-        for location, kind, why, value in errors
-    ]
-    return ValidationError.from_exception_data(model, details)
 
 
 if TYPE_CHECKING:
@@ -70,18 +63,18 @@ class Model(_PositionalModel):
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
     def model_post_init(self, context: Any, /) -> None:
-        is_sound = joint_invariant(type(self))
-        if not self.__pydantic_extra__ and (is_sound is None or is_sound(self)):
+        all_rules_hold = joint_invariant(type(self))
+        if not self.__pydantic_extra__ and (all_rules_hold is None or all_rules_hold(self)):
             return  # The usual case, which runs for every object of every file.
         reading = isinstance(context, Reading)
         if unknown := self.model_extra:
             if not reading:
                 rows = [((key,), "extra_forbidden", "Unknown field", value) for key, value in unknown.items()]
-                raise refuse(type(self).__name__, rows)
+                raise validation_error(type(self).__name__, rows)
             plain_json(unknown)
         if (not reading or context.enforce_rules) and (broken := broken_invariants(self)):
             blamed = [(rule.steps, rule.id, rule.message, rule.blamed_value(self)) for rule in broken]
-            raise refuse(type(self).__name__, blamed)
+            raise validation_error(type(self).__name__, blamed)
 
 
 def doc(description: str, default: Any = ..., /) -> Any:
@@ -89,25 +82,16 @@ def doc(description: str, default: Any = ..., /) -> Any:
     return Field(default, description=description)
 
 
-Steps = tuple[str | int, ...]
+def validation_error(model: str, errors: Iterable[tuple[tuple[str, ...], str, str, Any]]) -> ValidationError:
+    """An error that blames fields by name, from (location, error type, message, value) rows."""
+    details = [
+        InitErrorDetails(type=PydanticCustomError(kind, "{why}", {"why": why}), loc=location, input=value)
+        for location, kind, why, value in errors
+    ]
+    return ValidationError.from_exception_data(model, details)
 
 
-def _nested_model(annotation: Any, many: bool = False) -> tuple[type[Model], bool] | None:
-    origin = get_origin(annotation)
-    if origin is None and isinstance(annotation, type) and issubclass(annotation, Model):
-        return annotation, many
-    inner = (_nested_model(argument, many or origin in (list, dict)) for argument in get_args(annotation))
-    return next(filter(None, inner), None)
-
-
-@cache
-def _parts(model: type[Model]) -> tuple[tuple[str, type[Model], bool], ...]:
-    """Each field that holds a model, with that model and whether it holds a list or map of them."""
-    nested = ((name, _nested_model(field.annotation)) for name, field in model.model_fields.items())
-    return tuple((name, *found) for name, found in nested if found)
-
-
-def places(model: type[Model], steps: Steps = ()) -> Iterator[tuple[type[Model], Steps]]:
+def places(model: type[Model], steps: _Steps = ()) -> Iterator[tuple[type[Model], _Steps]]:
     """Every place that can hold a model. `*` stands for each member of a list or map."""
     yield model, steps
     for name, part, many in _parts(model):
@@ -115,8 +99,8 @@ def places(model: type[Model], steps: Steps = ()) -> Iterator[tuple[type[Model],
 
 
 def occurrences(
-    model: type[Model], data: Any, steps: Steps = ()
-) -> Iterator[tuple[type[Model], Steps, dict[str, Any]]]:
+    model: type[Model], data: Any, steps: _Steps = ()
+) -> Iterator[tuple[type[Model], _Steps, dict[str, Any]]]:
     """Every object in raw JSON that stands where a model belongs, valid or not."""
     if not isinstance(data, dict):
         return
@@ -128,3 +112,18 @@ def occurrences(
         elif isinstance(value, dict | list):
             for key, member in value.items() if isinstance(value, dict) else enumerate(value):
                 yield from occurrences(part, member, (*steps, name, key))
+
+
+@cache
+def _parts(model: type[Model]) -> tuple[tuple[str, type[Model], bool], ...]:
+    """Each field that holds a model, with that model and whether it holds a list or map of them."""
+    nested = ((name, _nested_model(field.annotation)) for name, field in model.model_fields.items())
+    return tuple((name, *found) for name, found in nested if found)
+
+
+def _nested_model(annotation: Any, many: bool = False) -> tuple[type[Model], bool] | None:
+    origin = get_origin(annotation)
+    if origin is None and isinstance(annotation, type) and issubclass(annotation, Model):
+        return annotation, many
+    inner = (_nested_model(argument, many or origin in (list, dict)) for argument in get_args(annotation))
+    return next(filter(None, inner), None)

@@ -18,7 +18,7 @@ from isaaclab_bench.schema.models.measured import (
 
 SCHEMA_VERSION = "1.4"
 
-Extra = dict[Text, ExtraValue]
+_Extra = dict[Text, ExtraValue]
 
 # Each kind declares these itself, because the order of fields is the order of arguments and of keys in a file.
 _EXTRA = doc("Free-form flat values. No key is promised.", None)
@@ -46,7 +46,7 @@ class RuntimeBundle(_TimedBundle):
 
     kind: ClassVar[BundleKind] = "runtime"
 
-    extra: Extra | None = _EXTRA
+    extra: _Extra | None = _EXTRA
     schema_version: VersionOne = _SCHEMA_VERSION
     evidence: Evidence | None = _EVIDENCE
 
@@ -60,7 +60,7 @@ class TrainingBundle(_TimedBundle):
     success_rate: Number | None = _SUCCESS_RATE
     checkpoint_path: Text | None = doc("The policy file that was saved.", None)
     video_path: Text | None = _VIDEO_PATH
-    extra: Extra | None = _EXTRA
+    extra: _Extra | None = _EXTRA
     schema_version: VersionOne = _SCHEMA_VERSION
     evidence: Evidence | None = _EVIDENCE
 
@@ -75,7 +75,7 @@ class PlayBundle(_TimedBundle):
     ep_length: NonNegativeStats | None = doc("Length of finished episodes, in steps. Null without one.", None)
     checkpoint_path: Text | None = doc("The policy file that was loaded.", None)
     video_path: Text | None = _VIDEO_PATH
-    extra: Extra | None = _EXTRA
+    extra: _Extra | None = _EXTRA
     schema_version: VersionOne = _SCHEMA_VERSION
     evidence: Evidence | None = _EVIDENCE
 
@@ -87,7 +87,7 @@ class StartupBundle(_Bundle):
 
     phases: dict[Text, StartupPhase] = doc("Each phase by name, in the order in which they ran.")
     config: StartupConfig = doc("Settings of the profiler.")
-    extra: Extra | None = _EXTRA
+    extra: _Extra | None = _EXTRA
     schema_version: VersionOne = _SCHEMA_VERSION
     evidence: Evidence | None = _EVIDENCE
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from isaaclab_bench.schema.models.fields import instant
 
-Expression = Any  # JSON: a literal, or a list of an operator and its operands.
+_Expression = Any  # JSON: a literal, or a list of an operator and its operands.
 
 
 def _close(a: float, b: float, relative: float, absolute: float) -> bool:
@@ -57,11 +57,21 @@ def to_predicate(source: str) -> Callable[[Any], bool]:
     return predicate
 
 
-def to_json(source: str) -> Expression:
+def to_json(source: str) -> _Expression:
     return _translate(ast.parse(source, mode="eval").body)
 
 
-def _translate(node: ast.expr) -> Expression:
+def fields_read(expression: _Expression) -> Iterator[list[str]]:
+    """The path of every field that an expression reads."""
+    if isinstance(expression, list):
+        if expression[0] == "get":
+            yield expression[1:]
+        else:
+            for operand in expression[1:]:
+                yield from fields_read(operand)
+
+
+def _translate(node: ast.expr) -> _Expression:
     match node:
         case ast.Constant(value):
             return value
@@ -76,13 +86,3 @@ def _translate(node: ast.expr) -> Expression:
         case ast.Call(ast.Name(name), operands, []) if name in _FUNCTIONS:
             return [name, *map(_translate, operands)]
     raise SyntaxError(f"a rule cannot use {ast.unparse(node)!r}")
-
-
-def fields_read(expression: Expression) -> Iterator[list[str]]:
-    """The path of every field that an expression reads."""
-    if isinstance(expression, list):
-        if expression[0] == "get":
-            yield expression[1:]
-        else:
-            for operand in expression[1:]:
-                yield from fields_read(operand)

@@ -79,19 +79,19 @@ def _is_json_value(value: Any) -> bool:
     return value is None or isinstance(value, bool | int | float | str | list)
 
 
-def _is_surely_plain(value: Any) -> bool:
+def _is_plain(value: Any) -> bool:
     """The quick answer for usual data, which needs no record of where each value stands."""
     kind = type(value)
     if kind is dict:
-        return all(type(key) is str for key in value) and all(map(_is_surely_plain, value.values()))
+        return all(type(key) is str for key in value) and all(map(_is_plain, value.values()))
     if kind is list:
-        return all(map(_is_surely_plain, value))
+        return all(map(_is_plain, value))
     return math.isfinite(value) if kind is float else kind in _PLAIN_TYPES
 
 
 def plain_json(value: Any) -> Any:
     """Refuse free-form data that strict JSON cannot hold, blaming each such value where it stands."""
-    if _is_surely_plain(value):
+    if _is_plain(value):
         return value
     errors: list[InitErrorDetails] = []
     for steps, leaf in walk(value):
@@ -121,8 +121,8 @@ def _in_utc(text: str) -> str:
     """One spelling for each moment, so that `Z` or an offset reads as the same bundle."""
     if text.endswith("+00:00"):
         return text
-    respelt = instant(text).isoformat()
-    return respelt if _is_timestamp(respelt) else text
+    normalized = instant(text).isoformat()
+    return normalized if _is_timestamp(normalized) else text
 
 
 def _pattern_schema(pattern: str) -> WithJsonSchema:

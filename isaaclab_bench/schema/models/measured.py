@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from isaaclab_bench.schema.models.base import Model, doc, refuse
+from isaaclab_bench.schema.models.base import Model, doc, validation_error
 from isaaclab_bench.schema.models.fields import (
     Count,
     Fraction,
@@ -16,6 +16,8 @@ from isaaclab_bench.schema.models.fields import (
     PositiveCount,
     Text,
 )
+
+_MeasurementMode = Literal["host_return", "serialized_synchronized"]
 
 
 class MeanStd(Model):
@@ -42,7 +44,7 @@ class NotNegative:
         if peak is not None and peak < 0:
             errors.append((("peak",), "minimum", "Input should be greater than or equal to 0", peak))
         if errors:
-            raise refuse(type(stats).__name__, errors)
+            raise validation_error(type(stats).__name__, errors)
         return stats
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -58,9 +60,6 @@ class NotNegative:
 
 NonNegativeStats = Annotated[MeanStd, NotNegative()]
 PositiveStats = Annotated[MeanStd, NotNegative(zero_mean_allowed=False)]
-
-
-MeasurementMode = Literal["host_return", "serialized_synchronized"]
 
 
 class StartupTime(Model):
@@ -85,7 +84,7 @@ class EnvironmentStepTiming(Model):
     outside_simulation_step_fraction: Fraction | None = doc("That rest as a fraction of the step.")
     environment_step_calls: PositiveCount = doc("Number of timed step calls.")
     simulation_step_calls: PositiveCount | None = doc("Number of simulation calls inside them.")
-    measurement_mode: MeasurementMode = doc(
+    measurement_mode: _MeasurementMode = doc(
         "`host_return` lets the device run ahead. `serialized_synchronized` waits for it around every call, "
         "which makes all rates of the run diagnostic."
     )

@@ -23,23 +23,24 @@ _MESSAGES = {
 }
 
 
-class _Fields:
-    """A JSON object that a rule can read like a model. An absent key is null."""
+def find_errors(model: type[Model], data: Any) -> list[Problem]:
+    """All errors at once. Validation alone would hide a broken rule behind any error further inside."""
+    problems = []
+    try:
+        model.model_validate(data, context=Reading(enforce_rules=False))
+    except ValidationError as error:
+        problems = [_schema_problem(details) for details in error.errors(include_url=False)]
+    faulty = {problem.pointer for problem in problems}
+    if broken := list(_broken_rules(model, data, "error", faulty)):
+        # As in other languages, only the innermost faulty value takes the blame.
+        around = {location[:end] for location in faulty for end, letter in enumerate(location) if letter == "/"}
+        problems += [problem for problem in broken if problem.pointer not in around]
+    return problems
 
-    def __init__(self, members: dict[str, Any]) -> None:
-        self._members = members
 
-    def __getattr__(self, name: str) -> Any:
-        value = self._members.get(name)
-        return _Fields(value) if isinstance(value, dict) else value
-
-    def __len__(self) -> int:
-        return len(self._members)
-
-
-@cache
-def _inputs(holds: str) -> tuple[str, ...]:
-    return tuple(pointer(path) for path in fields_read(to_json(holds)))
+def find_warnings(model: type[Model], data: Any) -> list[Problem]:
+    """The warnings of data that has no errors."""
+    return [*_broken_rules(model, data, "warning", set()), *_unknown_keys(model, data)]
 
 
 def _schema_problem(error: ErrorDetails) -> Problem:
@@ -52,6 +53,15 @@ def _schema_problem(error: ErrorDetails) -> Problem:
         message.replace("a valid i", "an i").replace("a valid ", "a "),
         show_value(found),
     )
+
+
+def _broken_rules(model: type[Model], data: Any, severity: Severity, faulty: set[str]) -> Iterator[Problem]:
+    for part, steps, members in occurrences(model, data):
+        for rule in rules_of(part):
+            if rule.severity == severity and _is_broken(rule, at := pointer(steps), members, faulty):
+                field = pointer(rule.steps)
+                name = "schema" if rule.json_schema else rule.id
+                yield Problem(severity, name, at + field, rule.message, show_value(resolve(members, field)))
 
 
 def _is_broken(rule: Rule, at: str, members: dict[str, Any], faulty: set[str]) -> bool:
@@ -69,28 +79,23 @@ def _is_broken(rule: Rule, at: str, members: dict[str, Any], faulty: set[str]) -
         return False
 
 
-def _broken_rules(model: type[Model], data: Any, severity: Severity, faulty: set[str]) -> Iterator[Problem]:
-    for part, steps, members in occurrences(model, data):
-        for rule in rules_of(part):
-            if rule.severity == severity and _is_broken(rule, at := pointer(steps), members, faulty):
-                field = pointer(rule.steps)
-                name = "schema" if rule.json_schema else rule.id
-                yield Problem(severity, name, at + field, rule.message, show_value(resolve(members, field)))
+@cache
+def _inputs(holds: str) -> tuple[str, ...]:
+    return tuple(pointer(path) for path in fields_read(to_json(holds)))
 
 
-def find_errors(model: type[Model], data: Any) -> list[Problem]:
-    """All errors at once. Validation alone would hide a broken rule behind any error further inside."""
-    problems = []
-    try:
-        model.model_validate(data, context=Reading(enforce_rules=False))
-    except ValidationError as error:
-        problems = [_schema_problem(details) for details in error.errors(include_url=False)]
-    faulty = {problem.pointer for problem in problems}
-    if broken := list(_broken_rules(model, data, "error", faulty)):
-        # As in other languages, only the innermost faulty value takes the blame.
-        around = {location[:end] for location in faulty for end, letter in enumerate(location) if letter == "/"}
-        problems += [problem for problem in broken if problem.pointer not in around]
-    return problems
+class _Fields:
+    """A JSON object that a rule can read like a model. An absent key is null."""
+
+    def __init__(self, members: dict[str, Any]) -> None:
+        self._members = members
+
+    def __getattr__(self, name: str) -> Any:
+        value = self._members.get(name)
+        return _Fields(value) if isinstance(value, dict) else value
+
+    def __len__(self) -> int:
+        return len(self._members)
 
 
 def _unknown_keys(model: type[Model], data: Any) -> Iterator[Problem]:
@@ -99,8 +104,3 @@ def _unknown_keys(model: type[Model], data: Any) -> Iterator[Problem]:
         for index, key in enumerate(key for key in members if key not in known):
             hint = did_you_mean(key[:100], known) if index < _SUGGESTIONS_PER_OBJECT else ""
             yield Problem("warning", "unknown-key", pointer((*steps, key)), f"unknown key, kept as it is.{hint}")
-
-
-def find_warnings(model: type[Model], data: Any) -> list[Problem]:
-    """The warnings of data that has no errors."""
-    return [*_broken_rules(model, data, "warning", set()), *_unknown_keys(model, data)]

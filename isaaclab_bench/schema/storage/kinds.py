@@ -4,6 +4,35 @@ from typing import Any
 
 from isaaclab_bench.schema.models.evidence import BundleKind
 
+_EXPORT = "an export for a tracking service"
+
+
+def _has_key(key: str, **constraints: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "required": [key],
+        "properties": {key: {"description": "Its presence tells what the file is.", **constraints}},
+    }
+
+
+KIND_TESTS: tuple[tuple[BundleKind, dict[str, Any]], ...] = (
+    ("startup", _has_key("phases")),
+    ("training", _has_key("learning")),
+    ("play", _has_key("reward")),
+    (
+        "training",
+        {
+            "allOf": [
+                _has_key("checkpoint_path"),
+                _has_key("run", **_has_key("max_iterations", **{"not": {"type": "null"}})),
+            ]
+        },
+    ),
+    ("play", {"allOf": [_has_key("checkpoint_path"), _has_key("run", type="object")]}),
+    ("play", _has_key("run", **_has_key("framework", type="string"), **{"not": _has_key("max_iterations")})),
+)
+"""The first test that passes gives the kind. If none does, it is `runtime`."""
+
 
 def kind_of(data: dict[str, Any]) -> BundleKind:
     """`KIND_TESTS` states the same tests in JSON Schema."""
@@ -28,43 +57,6 @@ def is_draft(data: dict[str, Any]) -> bool:
     return isinstance(run, dict) and "backend" in run and "config" not in run
 
 
-def has_key(key: str, **constraints: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "required": [key],
-        "properties": {key: {"description": "Its presence tells what the file is.", **constraints}},
-    }
-
-
-KIND_TESTS: tuple[tuple[BundleKind, dict[str, Any]], ...] = (
-    ("startup", has_key("phases")),
-    ("training", has_key("learning")),
-    ("play", has_key("reward")),
-    (
-        "training",
-        {
-            "allOf": [
-                has_key("checkpoint_path"),
-                has_key("run", **has_key("max_iterations", **{"not": {"type": "null"}})),
-            ]
-        },
-    ),
-    ("play", {"allOf": [has_key("checkpoint_path"), has_key("run", type="object")]}),
-    ("play", has_key("run", **has_key("framework", type="string"), **{"not": has_key("max_iterations")})),
-)
-"""The first test that passes gives the kind. If none does, it is `runtime`."""
-
-
-_EXPORT = "an export for a tracking service"
-
-
-def _is_bencher_entry(entry: Any) -> bool:
-    key, members = ("value", list(entry.values())) if isinstance(entry, dict) else ("measures", entry)
-    return (
-        isinstance(members, list) and bool(members) and all(isinstance(each, dict) and key in each for each in members)
-    )
-
-
 def other_format(value: Any) -> str | None:
     """What the value is, if it is one of the files that lie beside bundles."""
     if isinstance(value, list):
@@ -82,3 +74,10 @@ def other_format(value: Any) -> str | None:
     if "phases" in value and not value.keys() & {"versions", "hardware"}:
         return "a run manifest"
     return _EXPORT if value and all(map(_is_bencher_entry, value.values())) else None
+
+
+def _is_bencher_entry(entry: Any) -> bool:
+    key, members = ("value", list(entry.values())) if isinstance(entry, dict) else ("measures", entry)
+    return (
+        isinstance(members, list) and bool(members) and all(isinstance(each, dict) and key in each for each in members)
+    )

@@ -33,19 +33,6 @@ class Problem:
         return printable(f"{shortened(place, 200)}{': ' if place else ''}{self.message}{found} [{self.rule}]")
 
 
-def show_value(value: Any) -> str | None:
-    if value is MISSING:
-        return None
-    if isinstance(value, dict):
-        return "an object"
-    if isinstance(value, list):
-        return f"an array of {len(value)}"
-    try:
-        return shortened(json.dumps(value, ensure_ascii=False), 80)
-    except (TypeError, ValueError):
-        return f"a Python {type(value).__name__}"
-
-
 class BundleError(ValueError):
     """Data that is not a valid bundle. `problems` holds all its errors, and `source` names the file."""
 
@@ -70,3 +57,16 @@ class BundleWarning(UserWarning):
 
 def unreadable(rule: str, message: str, *, line: int | None = None, column: int | None = None) -> BundleError:
     return BundleError([Problem("error", rule, "", message, line=line, column=column)])
+
+
+def show_value(value: Any) -> str | None:
+    if value is MISSING:
+        return None
+    if isinstance(value, dict):
+        return "an object"
+    if isinstance(value, list):
+        return f"an array of {len(value)}"
+    try:
+        return shortened(json.dumps(value, ensure_ascii=False), 80)
+    except (TypeError, ValueError):
+        return f"a Python {type(value).__name__}"

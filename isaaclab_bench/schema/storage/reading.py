@@ -26,6 +26,7 @@ from isaaclab_bench.schema.unmeasured import mark_non_finite, without_non_finite
 Content = str | bytes | bytearray | Mapping[str, Any] | list[Any]
 
 _ENCODED = (str, bytes, bytearray)
+_SUFFIXES = tuple(suffix + packed for suffix in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
 _MAX_ERRORS_LISTED = 10_000
 _FPS_RULES = ("fps-is-work-over-time", "draft-fps-is-work-over-time")
 _OTHER_MAJOR = re.compile(r"(?!1\.)[0-9]+\.[0-9.]+").fullmatch
@@ -46,33 +47,84 @@ class Checked:
         return any(problem.rule == "other-format" for problem in self.problems)
 
 
-def _require_bundle(data: Any) -> None:
-    if type(data) is dict and "run" in data and data.get("schema_version") in KNOWN_VERSIONS:
+def parse_bundle(content: Content) -> BenchmarkBundle:
+    """The bundle in JSON text, in bytes of any usual encoding, or in a dict. Raises `BundleError`."""
+    return _parse_one(content, None)
+
+
+def read_bundle_file(path: str | os.PathLike[str]) -> BenchmarkBundle:
+    """The bundle in a file, of any kind, upgraded. Raises `BundleError`, or `OSError` for an unreadable file."""
+    return _parse_one(_read(path), os.fspath(path))
+
+
+def read_bundles(path: str | os.PathLike[str]) -> list[BenchmarkBundle]:
+    """All bundles in a folder, or in a file that holds one or many. Raises `BundleError` at the first bad one."""
+    Path(path).stat()
+    bundles = []
+    for verdict in check_path(path):
+        if verdict.bundle is None:
+            raise BundleError(verdict.problems, verdict.source)
+        if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
+            warnings.warn(doubts, BundleWarning, stacklevel=2)
+        bundles.append(verdict.bundle)
+    return bundles
+
+
+def check_content(content: Content, source: str | None = None) -> Iterator[Checked]:
+    """The errors and warnings of each bundle in `content`. Bad data is a result here, not an exception."""
+    try:
+        documents = _documents(content)
+    except BundleError as error:
+        yield Checked(source, None, error.problems)
         return
-    if description := other_format(data):
-        raise unreadable("other-format", f"not a bundle: this is {description}. Bundles come from the schema formatter")
-    if not isinstance(data, dict):
-        raise BundleError([Problem("error", "schema", "", "not a bundle: should be an object", show_value(data))])
-    if not data.keys() & {"run", "versions", "hardware"}:
-        raise BundleError([Problem("error", "schema", "/run", "not a bundle: has no run, versions or hardware")])
-    version = data.get("schema_version")
-    if isinstance(version, str) and _OTHER_MAJOR(version):
-        message = f"schema version {version} is another major version; this release reads 1.x"
-        raise BundleError([Problem("error", "schema", "/schema_version", message)])
+    for index, data in enumerate(documents):
+        yield _check_document(data, _numbered(source, index, len(documents)), is_decoded=isinstance(content, _ENCODED))
+
+
+def check_file(path: str | os.PathLike[str]) -> Iterator[Checked]:
+    try:
+        content = _read(path)
+    except BundleError as error:
+        yield Checked(os.fspath(path), None, error.problems)
+    except OSError as error:
+        yield Checked(os.fspath(path), None, unreadable("unreadable", f"cannot be read: {error.strerror}").problems)
+    else:
+        yield from check_content(content, os.fspath(path))
+
+
+def check_files(path: Path) -> Iterator[tuple[Path, list[Checked]]]:
+    """Each file at `path` with its verdicts. In a folder, the files of the other formatters are passed over."""
+    if not path.is_dir():
+        yield path, list(check_file(path))
+        return
+    unlisted: list[OSError] = []
+    for file in _json_files(path, unlisted):
+        verdicts = list(check_file(file))
+        if not all(verdict.is_other_format for verdict in verdicts):
+            yield file, verdicts
+    for error in unlisted:
+        problems = unreadable("unreadable", f"cannot be listed: {error.strerror}").problems
+        yield Path(error.filename), [Checked(error.filename, None, problems)]
+
+
+def check_path(path: str | os.PathLike[str]) -> Iterator[Checked]:
+    """The errors and warnings of each bundle in a file or folder. Bad data is a result here, not an exception."""
+    for _, verdicts in check_files(Path(path)):
+        yield from verdicts
+
+
+def doubts_about(bundle: BenchmarkBundle, problems: Iterable[Problem], source: str | None) -> str | None:
+    """One line on the numbers that are not what they seem, if there are any."""
+    rules = ("non-finite", *_FPS_RULES) if _was_upgraded(bundle) else ("non-finite",)
+    doubts = [problem for problem in problems if problem.rule in rules]
+    more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
+    return f"{BundleError(doubts[:1], source)}{more}" if doubts else None
 
 
 def model_of(data: dict[str, Any]) -> Any:
     if is_draft(data):
         return DRAFT_TYPES["startup" if "phases" in data else "training"]
     return BUNDLE_TYPES[kind_of(data)]
-
-
-def _too_many_errors(error: ValidationError, data: dict[str, Any]) -> BundleError:
-    """`errors()` would take kilobytes for each, which is gigabytes for a long curve of the wrong type."""
-    first, _ = json.JSONDecoder().raw_decode(error.json(include_url=False, include_input=False), 1)
-    location = pointer(first["loc"])
-    message = f"the first of {error.error_count():,} errors, which are too many to list: {first['msg']}"
-    return BundleError([Problem("error", "schema", location, message, show_value(resolve(data, location)))])
 
 
 def validated(model: Any, data: dict[str, Any]) -> Any:
@@ -84,14 +136,62 @@ def validated(model: Any, data: dict[str, Any]) -> Any:
         raise BundleError(find_errors(model, data)) from None
 
 
-def _was_upgraded(bundle: BenchmarkBundle) -> bool:
-    return bundle.evidence is not None and bundle.evidence.source is not None
+def _read(path: str | os.PathLike[str]) -> bytes:
+    with Path(path).open("rb") as file:
+        try:
+            decoding.check_size(os.fstat(file.fileno()).st_size)
+            return decoding.read_bounded(file)
+        except BundleError as error:
+            raise BundleError(error.problems, os.fspath(path)) from None
 
 
-def _require_readable_once_written(bundle: BenchmarkBundle) -> None:
-    """An upgrade keeps some values deeper, and under longer keys, than they stood. They must stay within the limits."""
-    if bundle.evidence and bundle.evidence.source:
-        decoding.decode_json(json.dumps({"evidence": {"source": {"replaced": bundle.evidence.source.replaced}}}))
+def _json_files(folder: Path, unlisted: list[OSError]) -> Iterator[Path]:
+    """The JSON files at any depth, in a fixed order. Hidden ones are temporary files or a system's own."""
+    for parent, folders, names in os.walk(folder, onerror=unlisted.append):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if not name.startswith(".") and name.lower().endswith(_SUFFIXES):
+                yield Path(parent, name)
+
+
+def _parse_one(content: Content, source: str | None) -> BenchmarkBundle:
+    try:
+        documents = _documents(content)
+        if len(documents) > 1:
+            raise unreadable("several", f"holds {len(documents)} bundles; read_bundles() returns them all")
+        bundle, problems = _load(documents[0], is_decoded=isinstance(content, _ENCODED), with_warnings=False)
+    except BundleError as error:
+        raise BundleError(error.problems, source) from None
+    if problems and (doubts := doubts_about(bundle, problems, source)):
+        warnings.warn(doubts, BundleWarning, stacklevel=3)
+    return bundle
+
+
+def _check_document(data: Any, source: str | None, *, is_decoded: bool) -> Checked:
+    try:
+        bundle, problems = _load(data, is_decoded=is_decoded, with_warnings=True)
+    except BundleError as error:
+        return Checked(source, None, error.problems)
+    return Checked(source, bundle, tuple(problems))
+
+
+def _documents(content: Content) -> list[Any]:
+    if isinstance(content, _ENCODED):
+        values = decoding.decode_json(bytes(content) if isinstance(content, bytearray) else content)
+    else:
+        values = [dict(content) if isinstance(content, Mapping) else content]
+        decoding.check_nesting(values[0])
+    if len(values) == 1 and type(values[0]) is dict:
+        return values
+    documents: list[Any] = []
+    for value in values:
+        is_batch = isinstance(value, list) and value and isinstance(value[0], dict) and not other_format(value)
+        documents += value if is_batch else [value]
+    return documents
+
+
+def _numbered(source: str | None, index: int, count: int) -> str | None:
+    return source if count == 1 else f"{source or 'input'} (bundle {index + 1} of {count})"
 
 
 def _load(data: Any, *, is_decoded: bool, with_warnings: bool) -> tuple[BenchmarkBundle, list[Problem]]:
@@ -122,136 +222,34 @@ def _load(data: Any, *, is_decoded: bool, with_warnings: bool) -> tuple[Benchmar
     return bundle, problems
 
 
-def _documents(content: Content) -> list[Any]:
-    if isinstance(content, _ENCODED):
-        values = decoding.decode_json(bytes(content) if isinstance(content, bytearray) else content)
-    else:
-        values = [dict(content) if isinstance(content, Mapping) else content]
-        decoding.check_nesting(values[0])
-    if len(values) == 1 and type(values[0]) is dict:
-        return values
-    documents: list[Any] = []
-    for value in values:
-        is_batch = isinstance(value, list) and value and isinstance(value[0], dict) and not other_format(value)
-        documents += value if is_batch else [value]
-    return documents
-
-
-def _numbered(source: str | None, index: int, count: int) -> str | None:
-    return source if count == 1 else f"{source or 'input'} (bundle {index + 1} of {count})"
-
-
-def doubts_about(bundle: BenchmarkBundle, problems: Iterable[Problem], source: str | None) -> str | None:
-    """One line on the numbers that are not what they seem, if there are any."""
-    rules = ("non-finite", *_FPS_RULES) if _was_upgraded(bundle) else ("non-finite",)
-    doubts = [problem for problem in problems if problem.rule in rules]
-    more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
-    return f"{BundleError(doubts[:1], source)}{more}" if doubts else None
-
-
-def _parse_one(content: Content, source: str | None) -> BenchmarkBundle:
-    try:
-        documents = _documents(content)
-        if len(documents) > 1:
-            raise unreadable("several", f"holds {len(documents)} bundles; read_bundles() returns them all")
-        bundle, problems = _load(documents[0], is_decoded=isinstance(content, _ENCODED), with_warnings=False)
-    except BundleError as error:
-        raise BundleError(error.problems, source) from None
-    if problems and (doubts := doubts_about(bundle, problems, source)):
-        warnings.warn(doubts, BundleWarning, stacklevel=3)
-    return bundle
-
-
-def parse_bundle(content: Content) -> BenchmarkBundle:
-    """The bundle in JSON text, in bytes of any usual encoding, or in a dict. Raises `BundleError`."""
-    return _parse_one(content, None)
-
-
-def _read(path: str | os.PathLike[str]) -> bytes:
-    with Path(path).open("rb") as file:
-        try:
-            decoding.check_size(os.fstat(file.fileno()).st_size)
-            return decoding.read_bounded(file)
-        except BundleError as error:
-            raise BundleError(error.problems, os.fspath(path)) from None
-
-
-def read_bundle_file(path: str | os.PathLike[str]) -> BenchmarkBundle:
-    """The bundle in a file, of any kind, upgraded. Raises `BundleError`, or `OSError` for an unreadable file."""
-    return _parse_one(_read(path), os.fspath(path))
-
-
-def _check_document(data: Any, source: str | None, *, is_decoded: bool) -> Checked:
-    try:
-        bundle, problems = _load(data, is_decoded=is_decoded, with_warnings=True)
-    except BundleError as error:
-        return Checked(source, None, error.problems)
-    return Checked(source, bundle, tuple(problems))
-
-
-def check_content(content: Content, source: str | None = None) -> Iterator[Checked]:
-    """The errors and warnings of each bundle in `content`. Bad data is a result here, not an exception."""
-    try:
-        documents = _documents(content)
-    except BundleError as error:
-        yield Checked(source, None, error.problems)
+def _require_bundle(data: Any) -> None:
+    if type(data) is dict and "run" in data and data.get("schema_version") in KNOWN_VERSIONS:
         return
-    for index, data in enumerate(documents):
-        yield _check_document(data, _numbered(source, index, len(documents)), is_decoded=isinstance(content, _ENCODED))
+    if description := other_format(data):
+        raise unreadable("other-format", f"not a bundle: this is {description}. Bundles come from the schema formatter")
+    if not isinstance(data, dict):
+        raise BundleError([Problem("error", "schema", "", "not a bundle: should be an object", show_value(data))])
+    if not data.keys() & {"run", "versions", "hardware"}:
+        raise BundleError([Problem("error", "schema", "/run", "not a bundle: has no run, versions or hardware")])
+    version = data.get("schema_version")
+    if isinstance(version, str) and _OTHER_MAJOR(version):
+        message = f"schema version {version} is another major version; this release reads 1.x"
+        raise BundleError([Problem("error", "schema", "/schema_version", message)])
 
 
-def check_file(path: str | os.PathLike[str]) -> Iterator[Checked]:
-    try:
-        content = _read(path)
-    except BundleError as error:
-        yield Checked(os.fspath(path), None, error.problems)
-    except OSError as error:
-        yield Checked(os.fspath(path), None, unreadable("unreadable", f"cannot be read: {error.strerror}").problems)
-    else:
-        yield from check_content(content, os.fspath(path))
+def _require_readable_once_written(bundle: BenchmarkBundle) -> None:
+    """An upgrade keeps some values deeper, and under longer keys, than they stood. They must stay within the limits."""
+    if bundle.evidence and bundle.evidence.source:
+        decoding.decode_json(json.dumps({"evidence": {"source": {"replaced": bundle.evidence.source.replaced}}}))
 
 
-_SUFFIXES = tuple(suffix + packed for suffix in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
+def _was_upgraded(bundle: BenchmarkBundle) -> bool:
+    return bundle.evidence is not None and bundle.evidence.source is not None
 
 
-def json_files(folder: Path, unlisted: list[OSError]) -> Iterator[Path]:
-    """The JSON files at any depth, in a fixed order. Hidden ones are temporary files or a system's own."""
-    for parent, folders, names in os.walk(folder, onerror=unlisted.append):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if not name.startswith(".") and name.lower().endswith(_SUFFIXES):
-                yield Path(parent, name)
-
-
-def check_files(path: Path) -> Iterator[tuple[Path, list[Checked]]]:
-    """Each file at `path` with its verdicts. In a folder, the files of the other formatters are passed over."""
-    if not path.is_dir():
-        yield path, list(check_file(path))
-        return
-    unlisted: list[OSError] = []
-    for file in json_files(path, unlisted):
-        verdicts = list(check_file(file))
-        if not all(verdict.is_other_format for verdict in verdicts):
-            yield file, verdicts
-    for error in unlisted:
-        problems = unreadable("unreadable", f"cannot be listed: {error.strerror}").problems
-        yield Path(error.filename), [Checked(error.filename, None, problems)]
-
-
-def check_path(path: str | os.PathLike[str]) -> Iterator[Checked]:
-    """The errors and warnings of each bundle in a file or folder. Bad data is a result here, not an exception."""
-    for _, verdicts in check_files(Path(path)):
-        yield from verdicts
-
-
-def read_bundles(path: str | os.PathLike[str]) -> list[BenchmarkBundle]:
-    """All bundles in a folder, or in a file that holds one or many. Raises `BundleError` at the first bad one."""
-    Path(path).stat()
-    bundles = []
-    for verdict in check_path(path):
-        if verdict.bundle is None:
-            raise BundleError(verdict.problems, verdict.source)
-        if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
-            warnings.warn(doubts, BundleWarning, stacklevel=2)
-        bundles.append(verdict.bundle)
-    return bundles
+def _too_many_errors(error: ValidationError, data: dict[str, Any]) -> BundleError:
+    """`errors()` would take kilobytes for each, which is gigabytes for a long curve of the wrong type."""
+    first, _ = json.JSONDecoder().raw_decode(error.json(include_url=False, include_input=False), 1)
+    location = pointer(first["loc"])
+    message = f"the first of {error.error_count():,} errors, which are too many to list: {first['msg']}"
+    return BundleError([Problem("error", "schema", location, message, show_value(resolve(data, location)))])

@@ -9,8 +9,31 @@ from isaaclab_bench.schema.models.bundles import BUNDLE_TYPES, SCHEMA_VERSION, B
 from isaaclab_bench.schema.pointers import pointer, resolve, steps_of
 from isaaclab_bench.schema.unmeasured import implied_unmeasured, mark_unmeasured
 
+_MERGED_VERSIONS = ("1.0", "1.1", "1.2", "1.3")
+_NOT_IN_THE_DRAFT = "the 1.0 draft did not record it"
+_SPREAD_EVENLY = "the script spread the total time evenly over the iterations"
+_STATS_NAMES = {
+    "iteration_time_s": "iteration_time_s",
+    "env_steps_per_s": "total_fps",
+    "iterations_per_s": "iterations_per_s",
+}
 
-class Upgrade:
+
+def is_outdated(stored: BenchmarkBundle | DraftBundle) -> bool:
+    return stored.schema_version in _MERGED_VERSIONS
+
+
+def upgraded(stored: BenchmarkBundle | DraftBundle) -> BenchmarkBundle:
+    upgrade = _upgrade_draft(stored) if isinstance(stored, DraftBundle) else _upgrade_merged(stored)
+    model, data = BUNDLE_TYPES[stored.kind], upgrade.finished()
+    bundle = model.model_validate(data, context=READING)
+    if implied := dict(implied_unmeasured(bundle)):
+        mark_unmeasured(data, stored.kind, implied)
+        bundle = model.model_validate(data, context=READING)
+    return bundle
+
+
+class _Upgrade:
     def __init__(self, stored: Model, kind: str, shape: str) -> None:
         self.data: dict[str, Any] = stored.model_dump()
         self.notices: list[str] = []
@@ -52,16 +75,28 @@ class Upgrade:
         return data
 
 
-_NOT_IN_THE_DRAFT = "the 1.0 draft did not record it"
-_SPREAD_EVENLY = "the script spread the total time evenly over the iterations"
-_SPREADS = {
-    "iteration_time_s": "iteration_time_s",
-    "env_steps_per_s": "total_fps",
-    "iterations_per_s": "iterations_per_s",
-}
+def _upgrade_merged(stored: BenchmarkBundle) -> _Upgrade:
+    """Since the merged 1.0, each version has only added fields with defaults. One default would be a claim."""
+    upgrade = _Upgrade(stored, stored.kind, "merged")
+    timing = None if isinstance(stored, StartupBundle) else stored.runtime.environment_step_timing
+    if timing is not None and "warmup_steps" not in timing.model_fields_set:
+        upgrade.unmeasured["/runtime/environment_step_timing/warmup_steps"] = "the file did not record it"
+    return upgrade
 
 
-def _set_unknown_keys_aside(upgrade: Upgrade, draft: DraftBundle) -> None:
+def _upgrade_draft(draft: DraftBundle) -> _Upgrade:
+    upgrade = _Upgrade(draft, draft.kind, "draft")
+    _set_unknown_keys_aside(upgrade, draft)
+    _upgrade_identity(upgrade)
+    if isinstance(draft, DraftTrainingBundle):
+        _upgrade_runtime(upgrade)
+        _upgrade_memory_peaks(upgrade)
+    else:
+        _upgrade_startup(upgrade)
+    return upgrade
+
+
+def _set_unknown_keys_aside(upgrade: _Upgrade, draft: DraftBundle) -> None:
     """In 1.4 such a key could have a meaning, as `extra` or `peak` has."""
     unknown = [
         pointer((*steps, key))
@@ -73,7 +108,7 @@ def _set_unknown_keys_aside(upgrade: Upgrade, draft: DraftBundle) -> None:
         upgrade.take(location)
 
 
-def _identity(upgrade: Upgrade) -> None:
+def _upgrade_identity(upgrade: _Upgrade) -> None:
     backend = upgrade.take("/run/backend")
     upgrade.data["run"]["config"] = {"physics_backend": "newton_mjwarp" if backend == "newton" else backend}
     upgrade.data["versions"] |= {"rl_games": None, "sb3": None}
@@ -82,14 +117,24 @@ def _identity(upgrade: Upgrade) -> None:
     upgrade.notices.append(f"The backend is what an option named ({backend}{solver}); the draft did not detect it.")
 
 
-def _fits_the_iterations(seconds: float, runtime: dict[str, Any]) -> bool:
-    """Samuelson's inequality: no sample lies further from the mean than sqrt(n - 1) population deviations."""
+def _upgrade_runtime(upgrade: _Upgrade) -> None:
+    run, runtime = upgrade.data["run"], upgrade.data["runtime"]
     times = runtime["iteration_time_s"]
-    reach = times["std"] * math.sqrt(max(runtime["iterations_completed"] - 1, 0))
-    return math.isfinite(seconds) and bool(abs(seconds - times["mean"]) <= reach + 1e-6 * times["mean"])
+    spread_evenly = (
+        run["framework"] == "skrl" and runtime["iterations_completed"] > 1 and times["std"] <= 1e-9 * times["mean"]
+    )
+    stored = {name: dict(runtime[name]) for name in ("startup_phase_times_s", "env_steps_per_s")}
+    _upgrade_first_step(upgrade, spread_evenly=spread_evenly)
+    _upgrade_deviations(upgrade, spread_evenly=spread_evenly)
+    upgrade.change("/runtime/steps_per_iteration", runtime["steps_per_iteration"] * run["num_envs"])
+    for old_name, name in (("startup_phase_times_s", "startup_time_s"), ("env_steps_per_s", "total_fps")):
+        runtime[name], runtime[old_name] = runtime[old_name], stored[old_name]
+        upgrade.take(f"/runtime/{old_name}")
+    runtime["collection_fps"] = {"mean": 0.0, "std": 0.0}
+    upgrade.unmeasured["/runtime/collection_fps"] = _NOT_IN_THE_DRAFT
 
 
-def _first_step(upgrade: Upgrade, *, spread_evenly: bool) -> None:
+def _upgrade_first_step(upgrade: _Upgrade, *, spread_evenly: bool) -> None:
     runtime, location = upgrade.data["runtime"], "/runtime/startup_phase_times_s/first_step"
     stated = runtime["startup_phase_times_s"]["first_step"]
     if spread_evenly and math.isclose(stated, runtime["iteration_time_s"]["mean"]):
@@ -100,10 +145,17 @@ def _first_step(upgrade: Upgrade, *, spread_evenly: bool) -> None:
         upgrade.notices.append("first_step is 1000 times the stored value: the script took seconds for milliseconds.")
 
 
-def _spreads(upgrade: Upgrade, *, spread_evenly: bool) -> None:
+def _fits_the_iterations(seconds: float, runtime: dict[str, Any]) -> bool:
+    """Samuelson's inequality: no sample lies further from the mean than sqrt(n - 1) population deviations."""
+    times = runtime["iteration_time_s"]
+    reach = times["std"] * math.sqrt(max(runtime["iterations_completed"] - 1, 0))
+    return math.isfinite(seconds) and bool(abs(seconds - times["mean"]) <= reach + 1e-6 * times["mean"])
+
+
+def _upgrade_deviations(upgrade: _Upgrade, *, spread_evenly: bool) -> None:
     runtime = upgrade.data["runtime"]
     count = runtime["iterations_completed"]
-    for old_name, name in _SPREADS.items():
+    for old_name, name in _STATS_NAMES.items():
         sample_std = runtime[old_name]["std"] * math.sqrt(count / (count - 1) if count > 1 else 1)
         if spread_evenly or not math.isfinite(sample_std):
             sample_std = 0.0
@@ -112,24 +164,7 @@ def _spreads(upgrade: Upgrade, *, spread_evenly: bool) -> None:
         upgrade.unmeasured[f"/runtime/{name}/peak"] = _NOT_IN_THE_DRAFT
 
 
-def _runtime(upgrade: Upgrade) -> None:
-    run, runtime = upgrade.data["run"], upgrade.data["runtime"]
-    times = runtime["iteration_time_s"]
-    spread_evenly = (
-        run["framework"] == "skrl" and runtime["iterations_completed"] > 1 and times["std"] <= 1e-9 * times["mean"]
-    )
-    stored = {name: dict(runtime[name]) for name in ("startup_phase_times_s", "env_steps_per_s")}
-    _first_step(upgrade, spread_evenly=spread_evenly)
-    _spreads(upgrade, spread_evenly=spread_evenly)
-    upgrade.change("/runtime/steps_per_iteration", runtime["steps_per_iteration"] * run["num_envs"])
-    for old_name, name in (("startup_phase_times_s", "startup_time_s"), ("env_steps_per_s", "total_fps")):
-        runtime[name], runtime[old_name] = runtime[old_name], stored[old_name]
-        upgrade.take(f"/runtime/{old_name}")
-    runtime["collection_fps"] = {"mean": 0.0, "std": 0.0}
-    upgrade.unmeasured["/runtime/collection_fps"] = _NOT_IN_THE_DRAFT
-
-
-def _memory_peaks(upgrade: Upgrade) -> None:
+def _upgrade_memory_peaks(upgrade: _Upgrade) -> None:
     for name in ("gpu_mem_gb", "ram_gb"):
         stats = upgrade.data["resources"][name]
         if stats["std"] > 0 and stats["peak"] <= stats["mean"]:
@@ -137,48 +172,10 @@ def _memory_peaks(upgrade: Upgrade) -> None:
             upgrade.unmeasured[f"/resources/{name}/peak"] = "the script stored the mean as the peak"
 
 
-def _startup(upgrade: Upgrade) -> None:
+def _upgrade_startup(upgrade: _Upgrade) -> None:
     upgrade.change("/run/framework", None)
     upgrade.unmeasured["/run/num_envs"] = _NOT_IN_THE_DRAFT
     for name, phase in upgrade.data["phases"].items():
         for index, row in enumerate(phase["top_functions"]):
             if not row["calls"] and row["cum_time_s"]:
                 upgrade.unmeasured[pointer(("phases", name, "top_functions", index, "calls"))] = _NOT_IN_THE_DRAFT
-
-
-def upgrade_draft(draft: DraftBundle) -> Upgrade:
-    upgrade = Upgrade(draft, draft.kind, "draft")
-    _set_unknown_keys_aside(upgrade, draft)
-    _identity(upgrade)
-    if isinstance(draft, DraftTrainingBundle):
-        _runtime(upgrade)
-        _memory_peaks(upgrade)
-    else:
-        _startup(upgrade)
-    return upgrade
-
-
-_MERGED_VERSIONS = ("1.0", "1.1", "1.2", "1.3")
-
-
-def is_outdated(stored: BenchmarkBundle | DraftBundle) -> bool:
-    return stored.schema_version in _MERGED_VERSIONS
-
-
-def _upgrade_merged(stored: BenchmarkBundle) -> Upgrade:
-    """Since the merged 1.0, each version has only added fields with defaults. One default would be a claim."""
-    upgrade = Upgrade(stored, stored.kind, "merged")
-    timing = None if isinstance(stored, StartupBundle) else stored.runtime.environment_step_timing
-    if timing is not None and "warmup_steps" not in timing.model_fields_set:
-        upgrade.unmeasured["/runtime/environment_step_timing/warmup_steps"] = "the file did not record it"
-    return upgrade
-
-
-def upgraded(stored: BenchmarkBundle | DraftBundle) -> BenchmarkBundle:
-    upgrade = upgrade_draft(stored) if isinstance(stored, DraftBundle) else _upgrade_merged(stored)
-    model, data = BUNDLE_TYPES[stored.kind], upgrade.finished()
-    bundle = model.model_validate(data, context=READING)
-    if implied := dict(implied_unmeasured(bundle)):
-        mark_unmeasured(data, stored.kind, implied)
-        bundle = model.model_validate(data, context=READING)
-    return bundle

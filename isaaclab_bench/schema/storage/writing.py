@@ -28,8 +28,21 @@ def to_data(bundle: BaseModel) -> dict[str, Any]:
     return data
 
 
-def _is_bundle(data: Any) -> bool:
-    return isinstance(data, Mapping) and data.keys() >= {"run", "versions", "hardware"}
+def write_bundle_file(bundle: Any, path: str | os.PathLike[str]) -> None:
+    """Check a bundle and write it atomically, creating folders as needed. Raises `BundleError` for a bad one.
+
+    As in Isaac Lab, a dict or a dataclass tree is taken too. One with `run`, `versions` and `hardware` must be a
+    valid bundle; any other is written as it is.
+    """
+    write_atomically(Path(path), bundle_json(bundle))
+
+
+def bundle_json(bundle: Any) -> str:
+    data = _checked_data(bundle)
+    text = json.dumps(data, indent=2, allow_nan=False) + "\n"
+    if _is_bundle(data):
+        decode_json(text)  # What lies beyond the reader's limits would be stored, and never open.
+    return text
 
 
 def _checked_data(bundle: Any) -> Any:
@@ -49,18 +62,5 @@ def _checked_data(bundle: Any) -> Any:
     return data
 
 
-def bundle_json(bundle: Any) -> str:
-    data = _checked_data(bundle)
-    text = json.dumps(data, indent=2, allow_nan=False) + "\n"
-    if _is_bundle(data):
-        decode_json(text)  # What lies beyond the reader's limits would be stored, and never open.
-    return text
-
-
-def write_bundle_file(bundle: Any, path: str | os.PathLike[str]) -> None:
-    """Check a bundle and write it atomically, creating folders as needed. Raises `BundleError` for a bad one.
-
-    As in Isaac Lab, a dict or a dataclass tree is taken too. One with `run`, `versions` and `hardware` must be a
-    valid bundle; any other is written as it is.
-    """
-    write_atomically(Path(path), bundle_json(bundle))
+def _is_bundle(data: Any) -> bool:
+    return isinstance(data, Mapping) and data.keys() >= {"run", "versions", "hardware"}
