@@ -1,4 +1,4 @@
-"""The bundle format: models, rules, reading, writing and JSON Schema export. It needs pydantic alone."""
+"""The bundle format: models, rules, reading, writing and JSON Schema export. It needs only pydantic and jiter."""
 
 from isaaclab_bench.schema import draft
 from isaaclab_bench.schema.draft import MeanStdPeak, StartupRunIdentity

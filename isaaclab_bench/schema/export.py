@@ -16,7 +16,6 @@ from isaaclab_bench.schema.models.rules import RULES, rules_of
 from isaaclab_bench.schema.pointers import pointer
 from isaaclab_bench.schema.storage.kinds import KIND_TESTS
 
-
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _CURRENT = {f"{kind}-{SCHEMA_VERSION}": model for kind, model in BUNDLE_TYPES.items()}
 _DRAFTS = {f"{kind}-1.0-draft": model for kind, model in DRAFT_TYPES.items()}
@@ -25,7 +24,7 @@ MODELS: dict[str, type[Model]] = {**_CURRENT, **_DRAFTS}
 
 
 def published_files() -> dict[str, str]:
-    """The text of each generated file, by its path inside `schemas/`."""
+    """Return the text of each generated file, by its path inside `schemas/`."""
     documents = json_schemas() | {f"rules/{name}": _rules_document(name, model) for name, model in MODELS.items()}
     return {f"{name}.json": as_file(document) for name, document in documents.items()}
 
@@ -35,7 +34,7 @@ def as_file(document: Any) -> str:
 
 
 def json_schemas() -> dict[str, dict[str, Any]]:
-    """Every JSON Schema (draft 2020-12, self-contained) by name, such as `runtime-1.4`."""
+    """Return every JSON Schema (draft 2020-12, self-contained) by name, such as `runtime-1.4`."""
     schemas = {f"{kind}-{SCHEMA_VERSION}": _kind_schema(kind) for kind in BUNDLE_TYPES}
     schemas[f"bundle-{SCHEMA_VERSION}"] = _any_kind_schema()
     schemas |= {name: model_schema(model) for name, model in _DRAFTS.items()}
@@ -58,7 +57,7 @@ class _Generator(GenerateJsonSchema):
         return json_schema
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
-        """`type: [T, "null"]` where that says the same as `anyOf`, since it gives one plain error and not three."""
+        """Write `type: [T, "null"]` in place of an equivalent `anyOf`, since it gives one plain error and not three."""
         inner = self.generate_inner(schema["schema"])
         if isinstance(inner.get("type"), str) and not inner.keys() & {"$ref", "enum", "const", "not"}:
             return {**inner, "type": [inner["type"], "null"]}
@@ -94,7 +93,7 @@ def _any_kind_schema() -> dict[str, Any]:
 
 
 def _by_kind(outcomes: Mapping[BundleKind, Any]) -> Any:
-    """A schema that applies the outcome of whichever kind the file is."""
+    """Build a schema that applies the outcome of whichever kind the file is."""
     chain = outcomes["runtime"]
     for kind, test in reversed(KIND_TESTS):
         chain = {"if": test, "then": outcomes[kind], "else": chain}
@@ -102,7 +101,7 @@ def _by_kind(outcomes: Mapping[BundleKind, Any]) -> Any:
 
 
 def _canonical(node: Any, keep_order: bool = False) -> Any:
-    """A fixed order of keywords, so that the files do not change with pydantic's version."""
+    """Sort the keywords, so that the files do not change with pydantic's version."""
     if isinstance(node, list):
         return [_canonical(item) for item in node]
     if not isinstance(node, dict):
@@ -120,7 +119,7 @@ def _canonical(node: Any, keep_order: bool = False) -> Any:
 
 
 def _rules_document(name: str, model: type[Model]) -> dict[str, Any]:
-    """The rules for files that pass the schema `name`."""
+    """Return the rules for files that pass the schema `name`."""
     where: dict[type[Model], list[str]] = {}
     for part, steps in places(model):
         where.setdefault(part, []).append(pointer(steps))

@@ -15,7 +15,7 @@ def steps_of(location: str) -> list[str]:
 
 
 def resolve(data: Any, location: str) -> Any:
-    """The value at a pointer, or MISSING."""
+    """Return the value at a pointer, or MISSING."""
     for step in steps_of(location):
         if isinstance(data, dict) and step in data:
             data = data[step]
@@ -27,7 +27,7 @@ def resolve(data: Any, location: str) -> Any:
 
 
 def walk(data: Any, steps: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
-    """Every value in `data`, containers included, with the steps that lead to it."""
+    """Yield every value in `data`, containers included, with the steps that lead to it."""
     yield steps, data
     if isinstance(data, dict | list):
         for step, child in data.items() if isinstance(data, dict) else enumerate(data):

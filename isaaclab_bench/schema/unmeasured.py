@@ -40,7 +40,7 @@ class Figures:
                 self._reasons[location] = _reason_at(evidence.unmeasured_reasons, location) or "not measured"
 
     def why_unmeasured(self, location: str) -> str | None:
-        """The reason, or None if nothing marks this place as unmeasured."""
+        """Return why the value at a pointer was not measured, or None if nothing marks it as unmeasured."""
         return _reason_at(self._reasons, location)
 
     def get(self, location: str) -> float | None:
@@ -61,7 +61,7 @@ def _reason_at(reasons: Mapping[str, str], location: str) -> str | None:
 
 
 def implied_unmeasured(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
-    """The zeros that cannot be measurements, for a file that does not list them itself."""
+    """Yield the pointer and reason of each zero that cannot be a measurement, for a file that lists none itself."""
     return _unmatched_patterns(bundle) if isinstance(bundle, StartupBundle) else _zeros_of_a_timed_run(bundle)
 
 
@@ -107,7 +107,7 @@ def _is_zero(stats: MeanStd) -> bool:
 
 
 def mark_unmeasured(data: dict[str, Any], kind: str, reasons: Mapping[str, str]) -> None:
-    """List places of a bundle's raw JSON in its evidence. A pointer to an object stands for each number in it."""
+    """List pointers as unmeasured in a bundle's raw JSON. A pointer to an object stands for each number in it."""
     if not reasons:
         return
     evidence = data["evidence"] = {"kind": kind, **(data.get("evidence") or {})}
@@ -136,7 +136,10 @@ def spelling(value: float) -> str:
 
 
 def without_non_finite(data: dict[str, Any], kind: BundleKind) -> tuple[dict[str, Any], dict[str, str]]:
-    """A copy with those values blanked, and their spelling by pointer. Any other is left for validation to refuse."""
+    """Blank the non-finite values that a diverged run can write, and leave any other for validation to refuse.
+
+    Returns a copy of the data, and the spelling of each blanked value by pointer.
+    """
     suspects = [(steps, value) for steps, value in walk(data) if is_non_finite(value)]
     if not suspects:
         return data, {}

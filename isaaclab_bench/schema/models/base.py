@@ -78,12 +78,12 @@ class Model(_PositionalModel):
 
 
 def doc(description: str, default: Any = ..., /) -> Any:
-    """A field with the description that the JSON Schema and the format reference show."""
+    """Declare a field with the description that the JSON Schema and the format reference show."""
     return Field(default, description=description)
 
 
 def validation_error(model: str, errors: Iterable[tuple[tuple[str, ...], str, str, Any]]) -> ValidationError:
-    """An error that blames fields by name, from (location, error type, message, value) rows."""
+    """Build an error that names the faulty fields, from (location, error type, message, value) rows."""
     details = [
         InitErrorDetails(type=PydanticCustomError(kind, "{why}", {"why": why}), loc=location, input=value)
         for location, kind, why, value in errors
@@ -92,7 +92,7 @@ def validation_error(model: str, errors: Iterable[tuple[tuple[str, ...], str, st
 
 
 def places(model: type[Model], steps: _Steps = ()) -> Iterator[tuple[type[Model], _Steps]]:
-    """Every place that can hold a model. `*` stands for each member of a list or map."""
+    """Yield every place that can hold a model. `*` stands for each member of a list or map."""
     yield model, steps
     for name, part, many in _parts(model):
         yield from places(part, (*steps, name, "*") if many else (*steps, name))
@@ -101,7 +101,7 @@ def places(model: type[Model], steps: _Steps = ()) -> Iterator[tuple[type[Model]
 def occurrences(
     model: type[Model], data: Any, steps: _Steps = ()
 ) -> Iterator[tuple[type[Model], _Steps, dict[str, Any]]]:
-    """Every object in raw JSON that stands where a model belongs, valid or not."""
+    """Yield every object in raw JSON that stands where a model belongs, valid or not."""
     if not isinstance(data, dict):
         return
     yield model, steps, data
@@ -116,7 +116,7 @@ def occurrences(
 
 @cache
 def _parts(model: type[Model]) -> tuple[tuple[str, type[Model], bool], ...]:
-    """Each field that holds a model, with that model and whether it holds a list or map of them."""
+    """List each field that holds a model, with that model and whether it holds a list or map of them."""
     nested = ((name, _nested_model(field.annotation)) for name, field in model.model_fields.items())
     return tuple((name, *found) for name, found in nested if found)
 

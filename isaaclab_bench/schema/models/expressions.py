@@ -51,7 +51,7 @@ class _OnSubject(ast.NodeTransformer):
 
 
 def to_predicate(source: str) -> Callable[[Any], bool]:
-    """A function of any object that has the fields as attributes. `source` is never a user's text."""
+    """Compile a rule for any object that has the fields as attributes. `source` is never a user's text."""
     tree = _OnSubject().visit(ast.parse(f"lambda subject: {source}", mode="eval"))
     predicate: Callable[[Any], bool] = eval(compile(ast.fix_missing_locations(tree), "<rule>", "eval"), {**_FUNCTIONS})
     return predicate
@@ -62,7 +62,7 @@ def to_json(source: str) -> _Expression:
 
 
 def fields_read(expression: _Expression) -> Iterator[list[str]]:
-    """The path of every field that an expression reads."""
+    """Yield the path of every field that an expression reads."""
     if isinstance(expression, list):
         if expression[0] == "get":
             yield expression[1:]

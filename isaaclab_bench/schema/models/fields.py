@@ -50,7 +50,7 @@ def python_scalar(value: Any) -> Any:
 
 
 def _python_scalars(series: Any) -> Any:
-    """One look at a whole series costs far less than a call for each of its values."""
+    """Unwrap the NumPy scalars in a series. This costs far less than a validator call for each value."""
     if isinstance(series, str | bytes | Mapping) or not isinstance(series, Iterable):
         return series
     is_plain = type(series) is list and _PLAIN_TYPES.issuperset(map(type, series))
@@ -80,7 +80,7 @@ def _is_json_value(value: Any) -> bool:
 
 
 def _is_plain(value: Any) -> bool:
-    """The quick answer for usual data, which needs no record of where each value stands."""
+    """Check for plain JSON types quickly, without tracking where each value stands."""
     kind = type(value)
     if kind is dict:
         return all(type(key) is str for key in value) and all(map(_is_plain, value.values()))
@@ -106,7 +106,7 @@ def plain_json(value: Any) -> Any:
 
 
 def instant(timestamp: str) -> datetime:
-    """The moment that a timestamp names. One without a zone is in UTC."""
+    """Parse an ISO 8601 timestamp. One without a zone is in UTC."""
     moment = datetime.fromisoformat(timestamp)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
@@ -118,7 +118,7 @@ def _timestamp(text: str) -> str:
 
 
 def _in_utc(text: str) -> str:
-    """One spelling for each moment, so that `Z` or an offset reads as the same bundle."""
+    """Convert a timestamp to UTC, so that `Z` or an offset reads as the same bundle."""
     if text.endswith("+00:00"):
         return text
     normalized = instant(text).isoformat()
@@ -131,7 +131,7 @@ def _pattern_schema(pattern: str) -> WithJsonSchema:
 
 
 def matching(pattern: str) -> tuple[Any, WithJsonSchema]:
-    """Annotations for text that must match `pattern` whole, in every language."""
+    """Return the annotations for text that must match `pattern` whole, in every language."""
     return Field(pattern=pattern), _pattern_schema(pattern)
 
 

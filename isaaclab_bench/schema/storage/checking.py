@@ -24,7 +24,7 @@ _MESSAGES = {
 
 
 def find_errors(model: type[Model], data: Any) -> list[Problem]:
-    """All errors at once. Validation alone would hide a broken rule behind any error further inside."""
+    """Return all errors at once. Validation alone would hide a broken rule behind any error further inside."""
     problems = []
     try:
         model.model_validate(data, context=Reading(enforce_rules=False))
@@ -39,7 +39,7 @@ def find_errors(model: type[Model], data: Any) -> list[Problem]:
 
 
 def find_warnings(model: type[Model], data: Any) -> list[Problem]:
-    """The warnings of data that has no errors."""
+    """Return the warnings of data that has no errors."""
     return [*_broken_rules(model, data, "warning", set()), *_unknown_keys(model, data)]
 
 

@@ -35,7 +35,7 @@ KIND_TESTS: tuple[tuple[BundleKind, dict[str, Any]], ...] = (
 
 
 def kind_of(data: dict[str, Any]) -> BundleKind:
-    """`KIND_TESTS` states the same tests in JSON Schema."""
+    """Tell a bundle's kind from its keys. `KIND_TESTS` states the same tests in JSON Schema."""
     if "phases" in data:
         return "startup"
     if "learning" in data:
@@ -52,13 +52,13 @@ def kind_of(data: dict[str, Any]) -> BundleKind:
 
 
 def is_draft(data: dict[str, Any]) -> bool:
-    """Whether this is the draft of schema 1.0, whose label later shapes share."""
+    """Tell whether this is the draft of schema 1.0. Its `schema_version` cannot tell, as the final 1.0 shares it."""
     run = data.get("run")
     return isinstance(run, dict) and "backend" in run and "config" not in run
 
 
 def other_format(value: Any) -> str | None:
-    """What the value is, if it is one of the files that lie beside bundles."""
+    """Describe the value if it is another output that may lie beside bundles, such as a formatter's file."""
     if isinstance(value, list):
         is_phase_list = value and all(isinstance(item, dict) and "phase_name" in item for item in value)
         is_export = value and all(isinstance(item, dict) and item.keys() >= {"name", "unit", "value"} for item in value)

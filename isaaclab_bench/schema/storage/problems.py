@@ -1,4 +1,4 @@
-"""What can be wrong with a file, in a form that a person or a program can act on."""
+"""The errors and warnings that reading a bundle can give."""
 
 import json
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ class Problem:
     rule: str
     """The id of a published rule, `schema` for what the JSON Schema states, or the name of a reading fault."""
     pointer: str
-    """JSON Pointer of the value, within its bundle. Empty for the whole."""
+    """The JSON Pointer of the value within its bundle. It is empty for the whole bundle."""
     message: str
     found: str | None = None
     """The value, as abridged JSON."""
@@ -34,7 +34,7 @@ class Problem:
 
 
 class BundleError(ValueError):
-    """Data that is not a valid bundle. `problems` holds all its errors, and `source` names the file."""
+    """The data is not a valid bundle. `problems` holds all its errors, and `source` names the file."""
 
     def __init__(self, problems: Iterable[Problem], source: str | None = None) -> None:
         self.problems = tuple(problems)

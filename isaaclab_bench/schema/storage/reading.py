@@ -34,12 +34,12 @@ _OTHER_MAJOR = re.compile(r"(?!1\.)[0-9]+\.[0-9.]+").fullmatch
 
 @dataclass(frozen=True)
 class Checked:
-    """The verdict on one bundle, or on a file that holds none."""
+    """The result of checking one bundle, or a file that holds none."""
 
     source: str | None
     """The file, with the bundle's number if it holds several."""
     bundle: BenchmarkBundle | None
-    """None if there is an error."""
+    """The bundle, or None if there is an error."""
     problems: tuple[Problem, ...]
 
     @property
@@ -48,30 +48,30 @@ class Checked:
 
 
 def parse_bundle(content: Content) -> BenchmarkBundle:
-    """The bundle in JSON text, in bytes of any usual encoding, or in a dict. Raises `BundleError`."""
+    """Read the bundle in JSON text, in bytes of any usual encoding, or in a dict. Raises `BundleError`."""
     return _parse_one(content, None)
 
 
 def read_bundle_file(path: str | os.PathLike[str]) -> BenchmarkBundle:
-    """The bundle in a file, of any kind, upgraded. Raises `BundleError`, or `OSError` for an unreadable file."""
+    """Read and upgrade a bundle of any kind. Raises `BundleError`, or `OSError` for an unreadable file."""
     return _parse_one(_read(path), os.fspath(path))
 
 
 def read_bundles(path: str | os.PathLike[str]) -> list[BenchmarkBundle]:
-    """All bundles in a folder, or in a file that holds one or many. Raises `BundleError` at the first bad one."""
+    """Read all bundles in a file or folder. Raises `BundleError` at the first bad one."""
     Path(path).stat()
     bundles = []
-    for verdict in check_path(path):
-        if verdict.bundle is None:
-            raise BundleError(verdict.problems, verdict.source)
-        if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
+    for result in check_path(path):
+        if result.bundle is None:
+            raise BundleError(result.problems, result.source)
+        if doubts := doubts_about(result.bundle, result.problems, result.source):
             warnings.warn(doubts, BundleWarning, stacklevel=2)
-        bundles.append(verdict.bundle)
+        bundles.append(result.bundle)
     return bundles
 
 
 def check_content(content: Content, source: str | None = None) -> Iterator[Checked]:
-    """The errors and warnings of each bundle in `content`. Bad data is a result here, not an exception."""
+    """Yield the errors and warnings of each bundle in `content`. Bad data raises no exception."""
     try:
         documents = _documents(content)
     except BundleError as error:
@@ -93,28 +93,28 @@ def check_file(path: str | os.PathLike[str]) -> Iterator[Checked]:
 
 
 def check_files(path: Path) -> Iterator[tuple[Path, list[Checked]]]:
-    """Each file at `path` with its verdicts. In a folder, the files of the other formatters are passed over."""
+    """Yield each file at `path` with its results. In a folder, the files of the other formatters are skipped."""
     if not path.is_dir():
         yield path, list(check_file(path))
         return
     unlisted: list[OSError] = []
     for file in _json_files(path, unlisted):
-        verdicts = list(check_file(file))
-        if not all(verdict.is_other_format for verdict in verdicts):
-            yield file, verdicts
+        results = list(check_file(file))
+        if not all(result.is_other_format for result in results):
+            yield file, results
     for error in unlisted:
         problems = unreadable("unreadable", f"cannot be listed: {error.strerror}").problems
         yield Path(error.filename), [Checked(error.filename, None, problems)]
 
 
 def check_path(path: str | os.PathLike[str]) -> Iterator[Checked]:
-    """The errors and warnings of each bundle in a file or folder. Bad data is a result here, not an exception."""
-    for _, verdicts in check_files(Path(path)):
-        yield from verdicts
+    """Yield the errors and warnings of each bundle in a file or folder. Bad data raises no exception."""
+    for _, results in check_files(Path(path)):
+        yield from results
 
 
 def doubts_about(bundle: BenchmarkBundle, problems: Iterable[Problem], source: str | None) -> str | None:
-    """One line on the numbers that are not what they seem, if there are any."""
+    """Return a one-line warning about non-finite values and an upgraded file's inconsistent rates, if any."""
     rules = ("non-finite", *_FPS_RULES) if _was_upgraded(bundle) else ("non-finite",)
     doubts = [problem for problem in problems if problem.rule in rules]
     more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
@@ -146,7 +146,7 @@ def _read(path: str | os.PathLike[str]) -> bytes:
 
 
 def _json_files(folder: Path, unlisted: list[OSError]) -> Iterator[Path]:
-    """The JSON files at any depth, in a fixed order. Hidden ones are temporary files or a system's own."""
+    """Yield the JSON files at any depth, sorted. Hidden ones are skipped, being temporary or a system's own."""
     for parent, folders, names in os.walk(folder, onerror=unlisted.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
@@ -238,7 +238,7 @@ def _require_bundle(data: Any) -> None:
 
 
 def _require_readable_once_written(bundle: BenchmarkBundle) -> None:
-    """An upgrade keeps some values deeper, and under longer keys, than they stood. They must stay within the limits."""
+    """Check the limits again, since an upgrade keeps the values it replaces deeper and under longer keys."""
     if bundle.evidence and bundle.evidence.source:
         decoding.decode_json(json.dumps({"evidence": {"source": {"replaced": bundle.evidence.source.replaced}}}))
 
@@ -248,7 +248,7 @@ def _was_upgraded(bundle: BenchmarkBundle) -> bool:
 
 
 def _too_many_errors(error: ValidationError, data: dict[str, Any]) -> BundleError:
-    """`errors()` would take kilobytes for each, which is gigabytes for a long curve of the wrong type."""
+    """Report only the count and the first error. `errors()` would take gigabytes for a long curve of the wrong type."""
     first, _ = json.JSONDecoder().raw_decode(error.json(include_url=False, include_input=False), 1)
     location = pointer(first["loc"])
     message = f"the first of {error.error_count():,} errors, which are too many to list: {first['msg']}"

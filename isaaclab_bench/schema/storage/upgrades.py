@@ -34,6 +34,8 @@ def upgraded(stored: BenchmarkBundle | DraftBundle) -> BenchmarkBundle:
 
 
 class _Upgrade:
+    """Edits a bundle's raw JSON, and records each replaced value for `evidence.source`."""
+
     def __init__(self, stored: Model, kind: str, shape: str) -> None:
         self.data: dict[str, Any] = stored.model_dump()
         self.notices: list[str] = []
@@ -53,7 +55,7 @@ class _Upgrade:
         return value
 
     def change(self, location: str, value: Any) -> None:
-        """Put another value in a place, and keep the old one on record."""
+        """Replace a value, and keep the old one on record."""
         members, key = self._slot(location)
         if members[key] != value:
             self._replaced.setdefault(location, members[key])
@@ -76,7 +78,7 @@ class _Upgrade:
 
 
 def _upgrade_merged(stored: BenchmarkBundle) -> _Upgrade:
-    """Since the merged 1.0, each version has only added fields with defaults. One default would be a claim."""
+    """Upgrade a file of version 1.0 to 1.3. Later fields take their defaults, and `warmup_steps` is unmeasured."""
     upgrade = _Upgrade(stored, stored.kind, "merged")
     timing = None if isinstance(stored, StartupBundle) else stored.runtime.environment_step_timing
     if timing is not None and "warmup_steps" not in timing.model_fields_set:
@@ -97,7 +99,7 @@ def _upgrade_draft(draft: DraftBundle) -> _Upgrade:
 
 
 def _set_unknown_keys_aside(upgrade: _Upgrade, draft: DraftBundle) -> None:
-    """In 1.4 such a key could have a meaning, as `extra` or `peak` has."""
+    """Remove the keys that the draft does not know, since 1.4 may give them a meaning, as it does `extra`."""
     unknown = [
         pointer((*steps, key))
         for part, steps, members in occurrences(type(draft), upgrade.data)
@@ -146,7 +148,10 @@ def _upgrade_first_step(upgrade: _Upgrade, *, spread_evenly: bool) -> None:
 
 
 def _fits_the_iterations(seconds: float, runtime: dict[str, Any]) -> bool:
-    """Samuelson's inequality: no sample lies further from the mean than sqrt(n - 1) population deviations."""
+    """Tell whether an iteration can have taken this long.
+
+    By Samuelson's inequality, no sample lies further from the mean than sqrt(n - 1) population deviations.
+    """
     times = runtime["iteration_time_s"]
     reach = times["std"] * math.sqrt(max(runtime["iterations_completed"] - 1, 0))
     return math.isfinite(seconds) and bool(abs(seconds - times["mean"]) <= reach + 1e-6 * times["mean"])

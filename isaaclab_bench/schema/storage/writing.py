@@ -19,7 +19,7 @@ from isaaclab_bench.schema.unmeasured import is_non_finite
 
 
 def to_data(bundle: BaseModel) -> dict[str, Any]:
-    """A bundle as plain JSON data, with every key that Isaac Lab writes and no empty `evidence`."""
+    """Return a bundle as plain JSON data, with every key that Isaac Lab writes and no empty `evidence`."""
     data = bundle.model_dump(warnings=False)
     if data.get("evidence", False) is None:
         del data["evidence"]
