@@ -20,7 +20,7 @@ from pydantic_core import CoreSchema, InitErrorDetails, PydanticCustomError, Pyd
 
 from isaaclab_bench.schema.pointers import walk
 
-_PLAIN_TYPES = frozenset((float, int, str, bool, type(None)))
+SCALAR_TYPES = frozenset((float, int, str, bool, type(None)))
 LARGEST_COUNT = 2**53 - 1  # Above it, JavaScript cannot tell integers apart.
 
 _LEAP_YEAR = "(?:[1-8][0-9](?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[1357][26])00)"
@@ -53,7 +53,7 @@ def _python_scalars(series: Any) -> Any:
     """Unwrap the NumPy scalars in a series. This costs far less than a validator call for each value."""
     if isinstance(series, str | bytes | Mapping) or not isinstance(series, Iterable):
         return series
-    is_plain = type(series) is list and _PLAIN_TYPES.issuperset(map(type, series))
+    is_plain = type(series) is list and SCALAR_TYPES.issuperset(map(type, series))
     return series if is_plain else [python_scalar(value) for value in series]
 
 
@@ -86,7 +86,7 @@ def _is_plain(value: Any) -> bool:
         return all(type(key) is str for key in value) and all(map(_is_plain, value.values()))
     if kind is list:
         return all(map(_is_plain, value))
-    return math.isfinite(value) if kind is float else kind in _PLAIN_TYPES
+    return math.isfinite(value) if kind is float else kind in SCALAR_TYPES
 
 
 def plain_json(value: Any) -> Any:

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import jiter
 
+from isaaclab_bench.schema.models.fields import SCALAR_TYPES
 from isaaclab_bench.schema.pointers import pointer, walk
 from isaaclab_bench.schema.storage.problems import BundleError, Problem, show_value, unreadable
 
@@ -21,7 +22,6 @@ MAX_DEPTH = 64
 _MAX_KEY_LENGTH = 1000
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_SCALARS = frozenset((float, int, str, bool, type(None)))
 _SPACE = " \t\r\n\ufeff"  # Concatenated files keep their byte order marks.
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 _NEXT_VALUE = rf"[{_SPACE}]*+(?=[{{\[])"
@@ -80,7 +80,7 @@ def check_nesting(value: Any, depth: int = 1, *, limit_keys: bool = False) -> No
     if depth > MAX_DEPTH:
         raise _too_deep()
     for key, child in value.items() if isinstance(value, dict) else zip(repeat(""), value):
-        if type(child) not in _SCALARS:
+        if type(child) not in SCALAR_TYPES:
             # The pointer of each problem below a key repeats that key, which would cost quadratic memory.
             if limit_keys and len(key) > _MAX_KEY_LENGTH:
                 limit = f"is longer than the limit of {_MAX_KEY_LENGTH:,} characters"
