@@ -53,7 +53,9 @@ def decode_json(content: str | bytes) -> list[Any]:
     text = content if isinstance(content, str) else _decode_text(content)
     try:
         values = [_from_json(text)]
-    except ValueError:
+    except ValueError as error:
+        if str(error).startswith("recursion limit"):
+            raise _too_deep() from None  # Splitting would scan the whole file first.
         values = [_parse_span(text, start, end) for start, end in _split(text)]
     check_nesting(values, depth=0, limit_keys=True)
     return values
