@@ -20,7 +20,7 @@ from pydantic_core import CoreSchema, InitErrorDetails, PydanticCustomError, Pyd
 
 from isaaclab_bench.schema.pointers import walk
 
-_PLAIN_TYPES = frozenset((float, int, str, bool, type(None)))
+SCALAR_TYPES = frozenset((float, int, str, bool, type(None)))
 LARGEST_COUNT = 2**53 - 1  # Above it, JavaScript cannot tell integers apart.
 
 _LEAP_YEAR = "(?:[1-8][0-9](?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[1357][26])00)"
@@ -50,10 +50,10 @@ def python_scalar(value: Any) -> Any:
 
 
 def _python_scalars(series: Any) -> Any:
-    """One look at a whole series costs far less than a call for each of its values."""
+    """Unwrap the NumPy scalars in a series. This costs far less than a validator call for each value."""
     if isinstance(series, str | bytes | Mapping) or not isinstance(series, Iterable):
         return series
-    is_plain = type(series) is list and _PLAIN_TYPES.issuperset(map(type, series))
+    is_plain = type(series) is list and SCALAR_TYPES.issuperset(map(type, series))
     return series if is_plain else [python_scalar(value) for value in series]
 
 
@@ -79,19 +79,19 @@ def _is_json_value(value: Any) -> bool:
     return value is None or isinstance(value, bool | int | float | str | list)
 
 
-def _is_surely_plain(value: Any) -> bool:
-    """The quick answer for usual data, which needs no record of where each value stands."""
+def _is_plain(value: Any) -> bool:
+    """Check for plain JSON types quickly, without tracking where each value stands."""
     kind = type(value)
     if kind is dict:
-        return all(type(key) is str for key in value) and all(map(_is_surely_plain, value.values()))
+        return all(type(key) is str for key in value) and all(map(_is_plain, value.values()))
     if kind is list:
-        return all(map(_is_surely_plain, value))
-    return math.isfinite(value) if kind is float else kind in _PLAIN_TYPES
+        return all(map(_is_plain, value))
+    return math.isfinite(value) if kind is float else kind in SCALAR_TYPES
 
 
 def plain_json(value: Any) -> Any:
     """Refuse free-form data that strict JSON cannot hold, blaming each such value where it stands."""
-    if _is_surely_plain(value):
+    if _is_plain(value):
         return value
     errors: list[InitErrorDetails] = []
     for steps, leaf in walk(value):
@@ -106,7 +106,7 @@ def plain_json(value: Any) -> Any:
 
 
 def instant(timestamp: str) -> datetime:
-    """The moment that a timestamp names. One without a zone is in UTC."""
+    """Parse an ISO 8601 timestamp. One without a zone is in UTC."""
     moment = datetime.fromisoformat(timestamp)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
@@ -118,11 +118,11 @@ def _timestamp(text: str) -> str:
 
 
 def _in_utc(text: str) -> str:
-    """One spelling for each moment, so that `Z` or an offset reads as the same bundle."""
+    """Convert a timestamp to UTC, so that `Z` or an offset reads as the same bundle."""
     if text.endswith("+00:00"):
         return text
-    respelt = instant(text).isoformat()
-    return respelt if _is_timestamp(respelt) else text
+    normalized = instant(text).isoformat()
+    return normalized if _is_timestamp(normalized) else text
 
 
 def _pattern_schema(pattern: str) -> WithJsonSchema:
@@ -131,7 +131,7 @@ def _pattern_schema(pattern: str) -> WithJsonSchema:
 
 
 def matching(pattern: str) -> tuple[Any, WithJsonSchema]:
-    """Annotations for text that must match `pattern` whole, in every language."""
+    """Return the annotations for text that must match `pattern` whole, in every language."""
     return Field(pattern=pattern), _pattern_schema(pattern)
 
 

@@ -1,4 +1,4 @@
-"""What can be wrong with a file, in a form that a person or a program can act on."""
+"""The errors and warnings that reading a bundle can give."""
 
 import json
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ class Problem:
     rule: str
     """The id of a published rule, `schema` for what the JSON Schema states, or the name of a reading fault."""
     pointer: str
-    """JSON Pointer of the value, within its bundle. Empty for the whole."""
+    """The JSON Pointer of the value within its bundle. It is empty for the whole bundle."""
     message: str
     found: str | None = None
     """The value, as abridged JSON."""
@@ -33,21 +33,8 @@ class Problem:
         return printable(f"{shortened(place, 200)}{': ' if place else ''}{self.message}{found} [{self.rule}]")
 
 
-def show_value(value: Any) -> str | None:
-    if value is MISSING:
-        return None
-    if isinstance(value, dict):
-        return "an object"
-    if isinstance(value, list):
-        return f"an array of {len(value)}"
-    try:
-        return shortened(json.dumps(value, ensure_ascii=False), 80)
-    except (TypeError, ValueError):
-        return f"a Python {type(value).__name__}"
-
-
 class BundleError(ValueError):
-    """Data that is not a valid bundle. `problems` holds all its errors, and `source` names the file."""
+    """The data is not a valid bundle. `problems` holds all its errors, and `source` names the file."""
 
     def __init__(self, problems: Iterable[Problem], source: str | None = None) -> None:
         self.problems = tuple(problems)
@@ -70,3 +57,16 @@ class BundleWarning(UserWarning):
 
 def unreadable(rule: str, message: str, *, line: int | None = None, column: int | None = None) -> BundleError:
     return BundleError([Problem("error", rule, "", message, line=line, column=column)])
+
+
+def show_value(value: Any) -> str | None:
+    if value is MISSING:
+        return None
+    if isinstance(value, dict):
+        return "an object"
+    if isinstance(value, list):
+        return f"an array of {len(value)}"
+    try:
+        return shortened(json.dumps(value, ensure_ascii=False), 80)
+    except (TypeError, ValueError):
+        return f"a Python {type(value).__name__}"
