@@ -1,1 +1,1 @@
-"""Clocks, statistics and records. Importing this package loads nothing heavy."""
+"""The timed window and its statistics, episodes and profiles. Importing this package loads nothing heavy."""

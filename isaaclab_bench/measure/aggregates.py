@@ -1,4 +1,4 @@
-"""From statistics to the aggregates of a bundle."""
+"""Turns statistics into the aggregates of a bundle."""
 
 from __future__ import annotations
 
@@ -13,19 +13,19 @@ from isaaclab_bench.schema import EnvironmentStepTiming, MeanStd
 
 
 def mean_std_peak(values: ArrayLike) -> MeanStd:
-    """Mean, sample standard deviation and maximum. No values give zeros."""
+    """Return the mean, sample standard deviation and maximum. No values give zeros."""
     stats = summarize(values)
     return MeanStd(mean=stats.mean, std=stats.std, peak=stats.peak)
 
 
 def mean_std(values: ArrayLike) -> MeanStd:
-    """Mean and sample standard deviation. No values give zeros."""
+    """Return the mean and sample standard deviation. No values give zeros."""
     stats = summarize(values)
     return MeanStd(mean=stats.mean, std=stats.std)
 
 
 def ema(series: Iterable[float], alpha: float) -> float:
-    """The last value of a moving average that starts at the first value. No values give 0."""
+    """Return the last value of a moving average that starts at the first value. No values give 0."""
     values = iter(series)
     average = float(next(values, 0.0))
     for value in values:
@@ -34,7 +34,7 @@ def ema(series: Iterable[float], alpha: float) -> float:
 
 
 def with_mean(mean: float, std: float, peak: float | None) -> MeanStd:
-    """An aggregate whose mean comes from totals. A peak below that mean missed the true peak, so it is left out."""
+    """Build an aggregate whose mean comes from totals. A peak below it missed the true peak, so it is left out."""
     if peak is not None and peak < mean:
         peak = mean if math.isclose(peak, mean) else None
     return MeanStd(mean=mean, std=std, peak=peak)
@@ -46,7 +46,7 @@ def time_each(durations: Durations) -> MeanStd:
 
 
 def rate(durations: Durations, work_each: float) -> MeanStd:
-    """Work over time, with the spread of the single rates. A mean of rates would overstate it."""
+    """Return work over time, with the spread of the single rates. A mean of rates would overstate it."""
     mean = work_each * durations.count / durations.total_s if durations.total_s > 0 else 0.0
     return with_mean(mean, work_each * durations.per_second.std, work_each * durations.per_second.peak)
 

@@ -1,4 +1,4 @@
-"""What finished episodes amount to, and when a policy counts as working."""
+"""The results of finished episodes as plain numbers, and the tests of whether a policy has learned its task."""
 
 from __future__ import annotations
 
@@ -9,10 +9,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+SUCCESS_RATE_LOG_TAGS = ("Metrics/success_rate", "Episode/Metrics/success_rate")
+DEFAULT_THRESHOLD = 0.3
+DEFAULT_WINDOW = 20
+_NO_VARIATION = 999.9  # Isaac Lab's stand-in where the ratio is undefined.
+
 
 @dataclass(frozen=True)
 class EpisodeMeans:
-    """Over the episodes that finished in one iteration. None where there were none."""
+    """The means over the episodes that finished in one iteration. They are None if no episode finished."""
 
     count: int
     reward: float | None
@@ -38,52 +43,28 @@ class EpisodeSummary:
     success: float | None
 
 
-SUCCESS_RATE_LOG_TAGS = ("Metrics/success_rate", "Episode/Metrics/success_rate")
-DEFAULT_THRESHOLD = 0.3
-DEFAULT_WINDOW = 20
-_NO_VARIATION = 999.9  # Isaac Lab's stand-in where the ratio is undefined.
+def _to_float(value: Any) -> float:
+    return float(value.item() if hasattr(value, "item") else value)
 
 
 def logged_success(log: Mapping[str, Any]) -> Any:
-    """What a log holds under the first success tag that it has, or None."""
+    """Return what a log holds under the first success tag that it has, or None."""
     for tag in SUCCESS_RATE_LOG_TAGS:
         if tag in log:
             return log[tag]
     return None
 
 
-def _number(value: Any) -> float:
-    return float(value.item() if hasattr(value, "item") else value)
-
-
 def get_success_rate_log(log_data: Mapping[str, list[float]]) -> list[float] | None:
-    """The series under a success tag."""
+    """Return the series under a success tag, or None."""
     series: list[float] | None = logged_success(log_data)
     return series
 
 
 def success_rate_step_value(extras_log: Mapping[str, Any]) -> float | None:
-    """The value under a success tag. A tensor is read back from its device."""
+    """Return the value under a success tag, or None. A tensor is read back from its device."""
     value = logged_success(extras_log)
-    return None if value is None else _number(value)
-
-
-def check_convergence(
-    rewards: Sequence[float | None], threshold: float, window_pct: float = 0.2, cv_threshold: float = 20.0
-) -> dict[str, float | bool]:
-    """Whether the last `window_pct` share of a curve is high and steady. None entries are passed over.
-
-    `cv` is the tail's sample deviation in percent of its mean. A tail that is not finite does not pass.
-    """
-    values = [float(reward) for reward in rewards if reward is not None]
-    tail = values[-max(int(len(values) * window_pct), 1) :]
-    if not tail or not all(map(math.isfinite, tail)):
-        return {"tail_mean": math.nan if tail else 0.0, "cv": _NO_VARIATION, "passed": False}
-    mean = statistics.mean(tail)
-    deviation = statistics.stdev(tail) if tail[1:] else 0.0
-    variation = 100 * deviation / abs(mean) if mean else _NO_VARIATION
-    passed = bool(mean >= threshold and variation <= cv_threshold)
-    return {"tail_mean": round(mean, 2), "cv": round(variation, 1), "passed": passed}
+    return None if value is None else _to_float(value)
 
 
 class SuccessRateTracker:
@@ -104,7 +85,7 @@ class SuccessRateTracker:
         """Count a step, and sample the success value in `extras["log"]`. A tensor stays on its device."""
         self._steps += 1
         if (value := logged_success(extras.get("log") or {})) is not None:
-            self._total = self._total + (value.detach() if hasattr(value, "detach") else _number(value))
+            self._total = self._total + (value.detach() if hasattr(value, "detach") else _to_float(value))
             self._samples += 1
 
     def all_reduce_iteration(self, device: str) -> None:
@@ -138,3 +119,21 @@ class SuccessRateTracker:
     def tail_mean(self) -> float:
         """The mean of the last `window` values, or 0 without any."""
         return statistics.fmean(self.history[-self.window :] or [0.0])
+
+
+def check_convergence(
+    rewards: Sequence[float | None], threshold: float, window_pct: float = 0.2, cv_threshold: float = 20.0
+) -> dict[str, float | bool]:
+    """Check whether the last `window_pct` share of a curve is high and steady. None entries are skipped.
+
+    `cv` is the tail's sample deviation in percent of its mean. A tail that is not finite does not pass.
+    """
+    values = [float(reward) for reward in rewards if reward is not None]
+    tail = values[-max(int(len(values) * window_pct), 1) :]
+    if not tail or not all(map(math.isfinite, tail)):
+        return {"tail_mean": math.nan if tail else 0.0, "cv": _NO_VARIATION, "passed": False}
+    mean = statistics.mean(tail)
+    deviation = statistics.stdev(tail) if tail[1:] else 0.0
+    variation = 100 * deviation / abs(mean) if mean else _NO_VARIATION
+    passed = bool(mean >= threshold and variation <= cv_threshold)
+    return {"tail_mean": round(mean, 2), "cv": round(variation, 1), "passed": passed}

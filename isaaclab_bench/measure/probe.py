@@ -12,16 +12,16 @@ _RETURN, _LENGTH, _EPISODES, _SUCCESS, _JUDGED = range(5)
 
 
 class _Spreads:
-    """The squares and the peaks of the returns and lengths."""
+    """Keeps the sums of squares and the peaks of the returns and lengths."""
 
     def __init__(self, running: torch.Tensor, ended: torch.Tensor) -> None:
         self.squares, self.peaks = torch.zeros_like(running), torch.full_like(running, -math.inf)
         self._return, self._ended, self._ended_length = running[_RETURN], ended, ended[_LENGTH]
         self._best_return, self._longest = self.peaks
 
-    def record(self, whole: torch.Tensor) -> None:
+    def record(self, counted: torch.Tensor) -> None:
         self.squares.addcmul_(self._ended, self._ended)
-        self._best_return.clamp_(min=torch.where(whole, self._return, self._best_return))
+        self._best_return.clamp_(min=torch.where(counted, self._return, self._best_return))
         self._longest.clamp_(min=self._ended_length)
 
 
@@ -45,49 +45,52 @@ class EpisodeProbe:
         self._head_start_steps = 0
 
     def expect_early_time_limits(self, within_steps: int) -> None:
-        """The envs' clocks were set forward. A first episode that then times out is no whole one, and is left out."""
+        """Leave out each env's first episode if it times out, because its clock was set forward and cut it short."""
         self._head_start.fill_(True)
         self._head_start_steps = within_steps
 
     def count_unjudged_as_failed(self) -> None:
-        """The env turns out to flag its successes, so the episodes that it did not flag were none."""
+        """Count the earlier episodes as failures, once the env turns out to flag only its successes."""
         self._judged.copy_(self._episodes)
 
     def record(
         self, rewards: torch.Tensor, done: torch.Tensor, truncated: torch.Tensor, success: torch.Tensor | float | None
     ) -> None:
-        """All have one value for each env, except that `success` may be the mean of those that are done."""
+        """Add one step. Each argument has a value per env, but `success` may be the mean over the finished envs."""
         self._return += rewards
         if self._in_episode is None:
             self._length += self._one
         else:
             self._length += self._in_episode
             torch.logical_not(done, out=self._in_episode)
-        whole = done
+        counted = done
         if self._head_start_steps:
             self._head_start_steps -= 1
-            whole = done & ~(self._head_start & truncated)
+            counted = done & ~(self._head_start & truncated)
             self._head_start &= ~done
-        self._keep_as_ended(whole)
+        self._keep_as_ended(counted)
         self._finished += self._ended
         if self._spreads:
-            self._spreads.record(whole)
+            self._spreads.record(counted)
         if success is not None:
             if isinstance(success, float):
-                self._success += torch.zeros_like(self._success).masked_fill_(whole, success)
+                self._success += torch.zeros_like(self._success).masked_fill_(counted, success)
             else:
-                self._success += torch.where(whole, success, 0.0)
-            self._judged += whole
-        if whole is not done:
+                self._success += torch.where(counted, success, 0.0)
+            self._judged += counted
+        if counted is not done:
             self._keep_as_ended(done)
         self._running_pair ^= self._ended_pair  # Equal bits cancel, so the next episode starts at 0.
 
     def _keep_as_ended(self, chosen: torch.Tensor) -> None:
-        """The others become 0. A bit mask takes half the time of `where`, and unlike a product it also clears a NaN."""
+        """Copy the running sums of the chosen envs to `_ended`, and zero the others there.
+
+        A bit mask takes half the time of `where`, and unlike a product it also clears a NaN.
+        """
         torch.bitwise_and(self._running_bits, self._mask.copy_(chosen).neg_(), out=self._ended_bits)
 
     def take(self) -> EpisodeMeans:
-        """The means since the last call, over all ranks if there are several."""
+        """Return the means since the last call, over all ranks if there are several."""
         totals = self._sums.sum(dim=1)
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             torch.distributed.all_reduce(totals)
@@ -98,7 +101,7 @@ class EpisodeProbe:
         return EpisodeMeans(int(episodes), returns / episodes, lengths / episodes, success / judged if judged else None)
 
     def summary(self) -> EpisodeSummary | None:
-        """Of all episodes so far, or None without any."""
+        """Summarize all episodes so far. Returns None if none has finished."""
         assert self._spreads is not None, "the probe keeps no spreads"
         sums = self._sums.cpu()
         totals, finishers = sums.sum(dim=1).tolist(), sums[:, sums[_EPISODES] > 0]

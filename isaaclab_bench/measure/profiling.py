@@ -1,4 +1,4 @@
-"""The phases of a launch, and the table of functions in each one's cProfile profile."""
+"""Names the phases of a launch, and turns the cProfile profile of one into a table of functions."""
 
 from __future__ import annotations
 
@@ -11,9 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
+# In the order in which they run.
 STARTUP_PHASES = ("python_imports", "task_config", "app_launch", "env_creation", "first_step")
-
-
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 _log = logging.getLogger(__name__)
@@ -25,7 +24,7 @@ class Row:
     own_s: float
     cumulative_s: float
     calls: int
-    """0 marks a pattern that matched nothing."""
+    """A count of 0 marks a pattern that matched nothing."""
 
 
 def _dotted(path: PurePath) -> str:
@@ -53,7 +52,10 @@ def _module_names(roots: Iterable[Path]) -> Callable[[str], str]:
 
 
 def _functions(profile: cProfile.Profile, roots: Sequence[Path] | None) -> list[tuple[Row, int]]:
-    """Each function with its line, largest own time first. With `roots`: theirs, and those that they call."""
+    """List each function with its line number, largest own time first.
+
+    With `roots`, list only the functions in those folders and the ones that they call directly.
+    """
     profile.create_stats()
     module_name = _module_names(roots or ())
     stats = profile.stats
@@ -69,13 +71,13 @@ def _functions(profile: cProfile.Profile, roots: Sequence[Path] | None) -> list[
 
 
 def _matches(label: str, pattern: str) -> bool:
-    """Isaac Lab's own labels lose their package's name, so a pattern written for those matches too."""
+    """Match a label with or without its package's name, which Isaac Lab's own labels lack."""
     short = label.partition(".")[2] if label.startswith("isaaclab") else label
     return fnmatch.fnmatchcase(label, pattern) or fnmatch.fnmatchcase(short, pattern)
 
 
-def _told_apart(functions: Iterable[tuple[Row, int]]) -> list[Row]:
-    """A label names no class, so each further function of one label also gets its line."""
+def _with_unique_labels(functions: Iterable[tuple[Row, int]]) -> list[Row]:
+    """Append the line number to a repeated label. Labels repeat because they name no class."""
     rows: dict[str, Row] = {}
     for row, line in functions:
         label = row.label
@@ -88,21 +90,24 @@ def _told_apart(functions: Iterable[tuple[Row, int]]) -> list[Row]:
 def top_functions(
     profile: cProfile.Profile, top_n: int, patterns: Sequence[str] | None, roots: Sequence[Path] | None = None
 ) -> list[Row]:
-    """The `top_n` by own time, or else all that match, with a row of zeros for each pattern that matches none."""
+    """Return the `top_n` functions by own time or, with `patterns`, all that match.
+
+    A pattern that matches nothing gets a row of zeros.
+    """
     functions = _functions(profile, roots)
     if patterns is None:
-        return _told_apart(functions[:top_n])
+        return _with_unique_labels(functions[:top_n])
     kept = [(row, line) for row, line in functions if any(_matches(row.label, pattern) for pattern in patterns)]
     unmatched = [
         pattern for pattern in dict.fromkeys(patterns) if not any(_matches(row.label, pattern) for row, _ in kept)
     ]
-    return _told_apart(kept) + [Row(pattern, 0.0, 0.0, 0) for pattern in unmatched]
+    return _with_unique_labels(kept) + [Row(pattern, 0.0, 0.0, 0) for pattern in unmatched]
 
 
 def parse_cprofile_stats(
     profile: cProfile.Profile, isaaclab_prefixes: list[str], top_n: int = 30, whitelist: list[str] | None = None
 ) -> list[tuple[str, float, float, int]]:
-    """`(label, own ms, cumulative ms, calls)` of the functions in those folders and of what they call directly.
+    """Return `(label, own ms, cumulative ms, calls)` for the functions in those folders and their direct callees.
 
     A label is `dotted.module:function`. A whitelist of `fnmatch` patterns replaces `top_n`.
     """

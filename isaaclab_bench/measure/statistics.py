@@ -8,10 +8,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+MAX_BLOCKS = 256
+_MAX_KEPT = 2**20
+_STEADY_WITHIN = 0.10
+_FEWEST_STEPS_TO_JUDGE = 20
+
+_Seconds = NDArray[np.float64]
+
 
 @dataclass
 class RunningStats:
-    """Count, mean, sample deviation and peak, in constant memory. All are 0 before the first sample."""
+    """Keeps the count, mean, sample deviation and peak in constant memory. All are 0 before the first sample."""
 
     n: int = 0
     mean: float = 0.0
@@ -26,7 +33,7 @@ class RunningStats:
         self.merge(RunningStats(1, value, value))
 
     def merge(self, other: RunningStats) -> None:
-        """Take in the samples of `other`, by Chan's update, which does not cancel as a sum of squares does."""
+        """Add the samples of `other` by Chan's update, which avoids the cancellation in a sum of squares."""
         if not other.n:
             return
         total = self.n + other.n
@@ -35,14 +42,6 @@ class RunningStats:
         self.squared_deviations += other.squared_deviations + shift * (shift * self.n * other.n / total)
         self.mean = min(self.mean + shift * (other.n / total), self.peak)
         self.n = total
-
-
-Seconds = NDArray[np.float64]
-
-MAX_BLOCKS = 256
-_MAX_KEPT = 2**20
-_STEADY_WITHIN = 0.10
-_FEWEST_STEPS_TO_JUDGE = 20
 
 
 def summarize(values: ArrayLike) -> RunningStats:
@@ -56,13 +55,13 @@ def summarize(values: ArrayLike) -> RunningStats:
 
 @dataclass
 class Durations:
-    """`count` and `total_s` are exact. The spreads cover the samples that were seen, which can be fewer."""
+    """Statistics of durations. `count` and `total_s` are exact, but the spreads cover only the samples seen."""
 
     count: int = 0
     total_s: float = 0.0
     seconds: RunningStats = field(default_factory=RunningStats)
     per_second: RunningStats = field(default_factory=RunningStats)
-    """Of the reciprocals. A duration too short for the clock has none."""
+    """The statistics of the reciprocals. A duration too short for the clock has no reciprocal, and is left out."""
 
     @classmethod
     def of(cls, samples: ArrayLike) -> Durations:
@@ -70,7 +69,7 @@ class Durations:
         durations.add(np.asarray(samples, dtype=np.float64))
         return durations
 
-    def add(self, samples: Seconds) -> None:
+    def add(self, samples: _Seconds) -> None:
         self.add_unseen(samples.size, float(samples.sum()))
         self.seconds.merge(summarize(samples))
         self.per_second.merge(summarize(1 / samples[samples > 0]))
@@ -81,19 +80,19 @@ class Durations:
 
 
 class Distribution:
-    """Percentiles of step times, and their course over the run as the means of consecutive blocks."""
+    """Keeps the percentiles of step times, and their curve over the run as the means of consecutive blocks."""
 
     def __init__(self) -> None:
         self.count = 0
         self.min_s = float("inf")
         self.max_s = 0.0
         self.block_steps = 1
-        self._block_sums: Seconds = np.zeros(0)
-        self._kept: Seconds = np.zeros(0)
+        self._block_sums: _Seconds = np.zeros(0)
+        self._kept: _Seconds = np.zeros(0)
         self._kept_share = 1.0
         self._random = np.random.default_rng(0)
 
-    def add(self, samples: Seconds) -> None:
+    def add(self, samples: _Seconds) -> None:
         if samples.size:
             self.min_s = min(self.min_s, float(samples.min()))
             self.max_s = max(self.max_s, float(samples.max()))
@@ -101,7 +100,7 @@ class Distribution:
             self._keep(samples)
             self.count += samples.size
 
-    def _add_to_blocks(self, samples: Seconds) -> None:
+    def _add_to_blocks(self, samples: _Seconds) -> None:
         total = self.count + samples.size
         while total > self.block_steps * MAX_BLOCKS:
             self.block_steps *= 2
@@ -110,7 +109,7 @@ class Distribution:
         sums[: self._block_sums.size] += self._block_sums
         self._block_sums = sums
 
-    def _keep(self, samples: Seconds) -> None:
+    def _keep(self, samples: _Seconds) -> None:
         # Thinned at random: every n-th step would line up with periodic resets.
         if self._kept_share < 1:
             samples = samples[self._random.random(samples.size) < self._kept_share]
@@ -122,12 +121,12 @@ class Distribution:
     def percentile(self, percent: float) -> float:
         return float(np.percentile(self._kept, percent))
 
-    def block_means(self) -> Seconds:
+    def block_means(self) -> _Seconds:
         starts = np.arange(self._block_sums.size) * self.block_steps
         return self._block_sums / np.minimum(self.block_steps, self.count - starts)
 
     def is_steady(self) -> bool | None:
-        """Whether the first fifth ran at the pace of the second half. Medians keep one hiccup from deciding."""
+        """Tell whether the first fifth had the step time of the second half. Medians keep one hiccup from deciding."""
         if self.count < _FEWEST_STEPS_TO_JUDGE:
             return None
         means = self.block_means()

@@ -14,7 +14,7 @@ _HEADER_CELLS = 3
 
 @dataclass(frozen=True)
 class StepLogLayout:
-    """Each column is a running total in nanoseconds. Row n is written after step n.
+    """Describes a log's file. Each column is a running total in nanoseconds, and row n is written after step n.
 
     A long run wraps around, so memory stays bounded as long as a reader keeps up.
     """
@@ -26,7 +26,7 @@ class StepLogLayout:
 
     @classmethod
     def create(cls, path: Path, columns: tuple[str, ...], steps: int | None) -> StepLogLayout:
-        """`steps` is None where their number is not known yet."""
+        """Create the file. `steps` is None if the number of steps is not known yet."""
         rows = _OPEN_ENDED_ROWS if steps is None else min(steps + 2, MAX_ROWS // len(columns))
         layout = cls(path, columns, rows, may_wrap=steps is None or rows < steps + 2)
         # Real zeros: a sparse file on a full disk would kill the worker in mid-run.

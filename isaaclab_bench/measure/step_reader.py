@@ -24,11 +24,11 @@ class Breakdown:
 @dataclass
 class StepStatistics:
     steps: Durations = field(default_factory=Durations)
-    """With the closing drain booked to the last step."""
+    """The closing synchronization is counted in the last step."""
     distribution: Distribution = field(default_factory=Distribution)
-    """Without the closing drain."""
+    """The closing synchronization is left out."""
     calls: Durations | None = None
-    """The env's step calls alone, where other work lies between them."""
+    """These are the env's step calls alone. It is set only if other work lies between them."""
     breakdown: Breakdown | None = None
     first_s: float | None = None
 
@@ -48,13 +48,13 @@ class StepReader:
         """Read only if the log could otherwise wrap. A run that fits is left alone until it ends."""
         steps = self._log.steps
         if self._log.may_wrap and steps - self._read > self._log.rows // 8:
-            self._read_until(steps - 1)  # The latest step may be the last, which takes the closing drain.
+            self._read_until(steps - 1)  # The latest step may be the last, which gets the closing sync.
 
-    def finish(self, drain_s: float) -> StepStatistics:
-        """Call once, when the writer has stopped."""
+    def finish(self, closing_sync_s: float) -> StepStatistics:
+        """Read the rest and return the statistics. Call it once, when the writer has stopped."""
         steps = self._log.steps
         self._read_until(steps - 1)
-        self._read_until(steps, drain_s)
+        self._read_until(steps, closing_sync_s)
         if self._statistics.breakdown:
             self._statistics.breakdown.simulation_calls = self._log.counters[StepLog.SIMULATION_CALLS]
         return self._statistics
@@ -62,7 +62,7 @@ class StepReader:
     def _oldest_intact(self) -> int:
         return self._log.steps + 2 - self._log.rows  # The row after the last counted one may be half written.
 
-    def _read_until(self, last: int, drain_s: float = 0.0) -> None:
+    def _read_until(self, last: int, closing_sync_s: float = 0.0) -> None:
         while self._read < last:
             first = max(self._read + 1, self._oldest_intact())
             if first > last:
@@ -70,9 +70,9 @@ class StepReader:
             rows = np.arange(first, min(first + _CHUNK, last + 1)) % self._log.rows
             totals = {name: column[rows] for name, column in self._columns.items()}
             if first >= self._oldest_intact():
-                self._take(first, totals, drain_s)
+                self._take(first, totals, closing_sync_s)
 
-    def _take(self, first: int, totals: dict[str, NDArray[np.int64]], drain_s: float) -> None:
+    def _take(self, first: int, totals: dict[str, NDArray[np.int64]], closing_sync_s: float) -> None:
         before = self._previous or {**dict.fromkeys(totals, 0), ELAPSED: self._log.counters[StepLog.OPENED_AT]}
         spent = {name: np.diff(column, prepend=before[name]) for name, column in totals.items()}
         elapsed = spent[ELAPSED] / 1e9
@@ -83,16 +83,16 @@ class StepReader:
         if first == 1:
             statistics.first_s = float(elapsed[0])
         statistics.distribution.add(elapsed[seen])
-        elapsed[-1] += drain_s
+        elapsed[-1] += closing_sync_s
         series = [(statistics.steps, elapsed)]
         in_step = spent.get(IN_STEP, spent[ELAPSED])
         if statistics.calls is not None:
             calls = in_step / 1e9
-            calls[-1] += drain_s
+            calls[-1] += closing_sync_s
             series.append((statistics.calls, calls))
         if statistics.breakdown:
             outside = (in_step - spent[SIMULATION]) / 1e9
-            outside[-1] += drain_s
+            outside[-1] += closing_sync_s
             series += [
                 (statistics.breakdown.simulation, spent[SIMULATION] / 1e9),
                 (statistics.breakdown.outside, outside),

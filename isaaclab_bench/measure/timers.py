@@ -10,12 +10,34 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
+PROFILE_TIMINGS_FILE = "profile_timings.json"
+
 _INHERITED = object()
 _Function = Callable[..., Any]
 
 
+@dataclass(frozen=True)
+class Scope:
+    """One of Isaac Lab's two profile scopes. The environment variable `variable` switches it on."""
+
+    key: Literal["physics", "render"]
+    """The scope's keys in a bundle's `extra` start with this."""
+    label: str
+    variable: str
+
+    @property
+    def is_requested(self) -> bool:
+        return os.environ.get(self.variable, "0") != "0"
+
+
+SCOPES = (
+    Scope("physics", "IsaacLab::Physics::step", "ISAACLAB_PHYSICS_PROFILE"),
+    Scope("render", "IsaacLab::Renderer::render", "ISAACLAB_RENDER_PROFILE"),
+)
+
+
 def _stand_in(owner: object, name: str, wrap: Callable[[_Function], _Function]) -> object:
-    """The wrapped method, in a form that binds `self` or `cls` as the original does."""
+    """Return the wrapped method, in a form that binds `self` or `cls` as the original does."""
     if not isinstance(owner, type):
         return wrap(getattr(owner, name))
     declared = inspect.getattr_static(owner, name)
@@ -39,7 +61,7 @@ def _wrapped(owner: object, name: str, wrap: Callable[[_Function], _Function]) -
 
 
 class CallTimer:
-    """Sums the time of calls. It waits for the device on entry and exit, so the time is the call's own work."""
+    """Sums the time of calls. It synchronizes the device on entry and exit, so the time is the call's own work."""
 
     def __init__(self, synchronize: Callable[[], None], on_call: Callable[[int], None] | None = None) -> None:
         self._synchronize = synchronize
@@ -71,26 +93,3 @@ class CallTimer:
             return result
 
         return timed
-
-
-PHYSICS_PROFILE_SCOPE = "IsaacLab::Physics::step"
-RENDER_PROFILE_SCOPE = "IsaacLab::Renderer::render"
-PROFILE_TIMINGS_FILE = "profile_timings.json"
-
-
-@dataclass(frozen=True)
-class Scope:
-    key: Literal["physics", "render"]
-    """What its keys in a bundle's `extra` start with."""
-    label: str
-    variable: str
-
-    @property
-    def is_requested(self) -> bool:
-        return os.environ.get(self.variable, "0") != "0"
-
-
-SCOPES = (
-    Scope("physics", PHYSICS_PROFILE_SCOPE, "ISAACLAB_PHYSICS_PROFILE"),
-    Scope("render", RENDER_PROFILE_SCOPE, "ISAACLAB_RENDER_PROFILE"),
-)

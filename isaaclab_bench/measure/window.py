@@ -1,4 +1,4 @@
-"""The timed loop. It opens and closes with the device drained, and nothing in it waits or allocates."""
+"""The timed loop. It synchronizes the device when it opens and closes, and nothing in it waits or allocates."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ SIMULATION = "simulation"
 @dataclass(frozen=True)
 class WindowEnd:
     drain_s: float | None
-    """The wait for queued work after the last step. None if the device could not be drained."""
+    """The wait for queued work after the last step. It is None if the device could not be synchronized."""
     cpu_s: float
     elapsed_s: float
 
@@ -46,7 +46,7 @@ class Window:
         self._log.counters[StepLog.OPENED_AT] = self._log.columns[ELAPSED][0] = self._clock()
 
     def run(self, step: Callable[[Any], object], actions: Iterator[Any], steps: int) -> object:
-        """Returns the result of the last step."""
+        """Time the steps, and return the result of the last one."""
         result = None
         stamps, counters, rows, clock = self._log.columns[ELAPSED], self._log.counters, self._log.rows, self._clock
         done = StepLog.STEPS
@@ -61,7 +61,7 @@ class Window:
     def run_serialized(
         self, step: Callable[[Any], object], actions: Iterator[Any], steps: int, simulation: CallTimer
     ) -> None:
-        """Wait for the device after every step, and log the time that `simulation` has gathered by then."""
+        """Synchronize after every step, and log the time that `simulation` has gathered by then."""
         log, clock = self._log, self._clock
         self._open()
         for number, action in zip(range(1, steps + 1), actions, strict=False):
@@ -74,7 +74,7 @@ class Window:
             log.counters[log.STEPS] = number
 
     def close(self, *, drain: bool = True) -> WindowEnd:
-        """Pass `drain=False` when the device has failed. What it had queued is then unknown."""
+        """Synchronize and end the window. Pass `drain=False` if the device has failed: its queue is then unknown."""
         drain_s: float | None = None if self._synchronize else 0.0
         if self._synchronize and drain:
             self._synchronize()
@@ -85,7 +85,10 @@ class Window:
 
 
 class StepCalls:
-    """Stands in for `step`. With a `simulation` timer, it waits for the device around every call."""
+    """Wraps `step` to time its calls where other work, such as inference, lies between them.
+
+    It synchronizes the device around the first call and, with a `simulation` timer, around every call.
+    """
 
     def __init__(
         self,
@@ -123,9 +126,9 @@ class StepCalls:
         if self._simulation:
             self._simulation.total_ns = self._simulation.calls = 0
 
-    def write_row(self, number: int, drained_ns: int = 0) -> None:
+    def write_row(self, number: int, sync_ns: int = 0) -> None:
         log = self._log
-        log.columns[IN_STEP][number % log.rows] = self.total_ns + drained_ns
+        log.columns[IN_STEP][number % log.rows] = self.total_ns + sync_ns
         if self._simulation:
             log.columns[SIMULATION][number % log.rows] = self._simulation.total_ns
             log.counters[log.SIMULATION_CALLS] = self._simulation.calls

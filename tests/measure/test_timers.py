@@ -8,13 +8,13 @@ from isaaclab_bench.measure.timers import CallTimer
 
 @pytest.fixture
 def device(monkeypatch):
-    """Queued work passes on the timer's clock when the device is drained."""
+    """Queued work passes on the timer's clock when the device is synchronized."""
     state = SimpleNamespace(now=0, queued=0)
 
-    def drain():
+    def synchronize():
         state.now, state.queued = state.now + state.queued, 0
 
-    state.drain = drain
+    state.synchronize = synchronize
     monkeypatch.setattr(timers, "time", SimpleNamespace(perf_counter_ns=lambda: state.now))
     return state
 
@@ -41,7 +41,7 @@ def test_a_call_is_charged_its_own_queued_work_alone(device):
         device.queued += work
 
     simulation, each = SimpleNamespace(step=step), []
-    timer = CallTimer(device.drain, each.append)
+    timer = CallTimer(device.synchronize, each.append)
     with timer.around(simulation, "step"):
         for work in (5, 7):
             device.queued += 1000
@@ -53,7 +53,7 @@ def test_a_call_is_charged_its_own_queued_work_alone(device):
 
 def test_a_timed_call_inside_another_counts_once(device):
     renderer = SimpleNamespace(inner=lambda: setattr(device, "queued", 5), outer=lambda: renderer.inner())
-    timer = CallTimer(device.drain)
+    timer = CallTimer(device.synchronize)
     with timer.around(renderer, "inner"), timer.around(renderer, "outer"):
         renderer.outer()
     assert (timer.calls, timer.total_ns) == (1, 5)
@@ -65,7 +65,7 @@ def test_a_wrapped_method_behaves_as_before_and_is_restored_exactly(device, plac
     instance = Derived()
     owner = {"instance": instance, "defining class": Base, "subclass": Derived}[place]
     members, expected = dict(vars(owner)), getattr(instance, name)(3)
-    timer = CallTimer(device.drain)
+    timer = CallTimer(device.synchronize)
     with timer.around(owner, name):
         assert getattr(instance, name)(3) == expected
     assert timer.calls == 1
@@ -73,7 +73,7 @@ def test_a_wrapped_method_behaves_as_before_and_is_restored_exactly(device, plac
 
 
 def test_a_call_that_raises_is_not_counted_and_the_method_is_restored(device):
-    simulation, timer = Base(), CallTimer(device.drain)
+    simulation, timer = Base(), CallTimer(device.synchronize)
     with pytest.raises(TypeError), timer.around(simulation, "method"):
         simulation.method()
     assert (vars(simulation), timer.calls) == ({}, 0)

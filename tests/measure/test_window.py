@@ -25,7 +25,7 @@ class Rig:
         self.layout = StepLogLayout.create(folder / "log", (ELAPSED, SIMULATION) if serialized else (ELAPSED,), steps)
         log = StepLog(self.layout)
         log.touch()
-        self.window = Window(log, self.drain if asynchronous else None, lambda: self.now // tick * tick)
+        self.window = Window(log, self.synchronize if asynchronous else None, lambda: self.now // tick * tick)
         self.reader = StepReader(StepLog(self.layout))
 
     def work(self, nanoseconds):
@@ -35,7 +35,7 @@ class Rig:
         self.now += MS
         self.queued += nanoseconds - MS
 
-    def drain(self):
+    def synchronize(self):
         self.now, self.queued = self.now + self.queued, 0
 
     def finish(self):
@@ -87,7 +87,7 @@ def test_a_window_shorter_than_the_clocks_tick_gives_no_infinity(tmp_path):
 
 
 @pytest.mark.parametrize("steps", [1, 2, 50])
-def test_the_closing_drain_is_booked_to_the_last_step_and_the_opening_one_to_none(tmp_path, steps):
+def test_the_closing_synchronization_is_counted_in_the_last_step_and_the_opening_one_in_none(tmp_path, steps):
     rig = Rig(tmp_path, steps, asynchronous=True)
     rig.queued = 700 * MS
     statistics = rig.run(rig.submit, repeat(10 * MS))
@@ -97,7 +97,7 @@ def test_the_closing_drain_is_booked_to_the_last_step_and_the_opening_one_to_non
     assert statistics.distribution.max_s == 0.001
 
 
-def test_a_failed_device_is_not_drained_and_the_finished_steps_remain(tmp_path):
+def test_a_failed_device_is_not_synchronized_and_the_finished_steps_remain(tmp_path):
     rig = Rig(tmp_path, 10, asynchronous=True)
     with pytest.raises(TypeError):
         rig.window.run(rig.submit, iter([10 * MS] * 4 + [None]), 10)
