@@ -17,7 +17,7 @@ from isaaclab_bench.formats.records import (
     SingleMeasurement,
     StringMetadata,
 )
-from isaaclab_bench.machine.gpu.cuda_order import cuda_ordinal
+from isaaclab_bench.machine.gpu import cuda_ordinal
 from isaaclab_bench.measure.statistics import RunningStats
 from isaaclab_bench.schema.models.bundles import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.models.evidence import Evidence

@@ -1,16 +1,24 @@
-"""The host's processor, and the CPU use of a process tree: CPU time over wall time."""
+"""Describes the host's processor, and measures the CPU use of a process tree as CPU time over wall time."""
 
 from __future__ import annotations
 
+import ctypes
+import functools
+import os
 import platform
+import sys
 import time
 from dataclasses import dataclass
 
 import psutil
 
 from isaaclab_bench.machine import linux
-from isaaclab_bench.machine.process_tree import UNREADABLE, ProcessTree, fine_cpu_s, has_fine_process_time
+from isaaclab_bench.machine.process_tree import UNREADABLE, ProcessTree
 from isaaclab_bench.measure.statistics import RunningStats
+
+SHORTEST_TICKED_WINDOW_S = 0.2  # psutil counts CPU time in ticks of 10 to 16 ms.
+_SHORTEST_SAMPLE_S = 0.1  # Over shorter spans, the deviation would describe the scheduler.
+_LARGEST_SHARE_OUTSIDE_WINDOW = 0.1
 
 
 def cpu_name() -> str:
@@ -22,7 +30,7 @@ def cpu_name() -> str:
 
 
 def usable_cpus(pid: int) -> list[int] | None:
-    """The logical CPUs that a process may run on, or None if the system does not say."""
+    """List the logical CPUs that a process may run on, or return None if the system does not say."""
     try:
         process = psutil.Process(pid)
         return process.cpu_affinity() if hasattr(process, "cpu_affinity") else None  # macOS has none.
@@ -34,9 +42,28 @@ def count_cpus(usable: list[int] | None) -> int:
     return len(usable) if usable else psutil.cpu_count() or 1
 
 
-SHORTEST_SAMPLE_S = 0.1  # Over shorter spans, the deviation would describe the scheduler.
-SHORTEST_TICKED_WINDOW_S = 0.2
-_LARGEST_DOUBT = 0.1
+def _has_fine_process_time() -> bool:
+    """Tell whether `time.process_time` is finer than a tick."""
+    return sys.platform != "win32"
+
+
+def _fine_cpu_s(pid: int) -> float | None:
+    """Read the CPU time of all threads of a process, finer than psutil's ticks. Returns None if the system cannot."""
+    if pid == os.getpid() and _has_fine_process_time():
+        return time.process_time()
+    if sys.platform == "linux":
+        clock = ctypes.c_int()
+        if _libc().clock_getcpuclockid(pid, ctypes.byref(clock)) == 0:
+            try:
+                return time.clock_gettime(clock.value)
+            except OSError:  # The process ended between the two calls.
+                return None
+    return None
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 @dataclass
@@ -64,7 +91,7 @@ def _percent(cpu_s: float, wall_s: float, *, ticked: bool) -> float | None:
 
 
 class CpuProbe:
-    """Counts from its construction to its last sample. The caller refreshes the tree."""
+    """Counts a tree's CPU time from the probe's construction to its last sample. The caller refreshes the tree."""
 
     def __init__(self, tree: ProcessTree) -> None:
         self.percent = RunningStats()
@@ -83,20 +110,23 @@ class CpuProbe:
     def sample(self) -> None:
         self.cpu_s = max(self.cpu_s, self._read_total_s() - self._opening_total_s)
         self.wall_s = time.perf_counter() - self._opened_at
-        if (span_s := self.wall_s - self._sampled_wall_s) >= SHORTEST_SAMPLE_S:
+        if (span_s := self.wall_s - self._sampled_wall_s) >= _SHORTEST_SAMPLE_S:
             self.percent.add(100 * (self.cpu_s - self._sampled_cpu_s) / span_s)
             self._sampled_cpu_s, self._sampled_wall_s = self.cpu_s, self.wall_s
 
     def mean_percent(self, own_cpu_s: float | None = None, elapsed_s: float | None = None) -> float | None:
-        """None if the window is too short to tell. The arguments are the root's account of the window."""
+        """Return the mean use in percent of one core, or None if the window is too short to tell.
+
+        The arguments are the CPU time and wall time that the root process measured over its own window.
+        """
         if own_cpu_s is None or elapsed_s is None:
             return _percent(self.cpu_s, self.wall_s, ticked=bool(self._ticked))
         children_s = max(0.0, self.cpu_s - (self._root_s - self._opening_root_s))
         # Our readings enclose the root's window, so the children may have spent some of their time outside it.
         outside_s = children_s * (1 - elapsed_s / self.wall_s) if children_s else 0.0
-        if outside_s > _LARGEST_DOUBT * max(own_cpu_s + children_s, elapsed_s):
+        if outside_s > _LARGEST_SHARE_OUTSIDE_WINDOW * max(own_cpu_s + children_s, elapsed_s):
             return None
-        ticked = bool(self._ticked - {self._tree.root}) or not has_fine_process_time()
+        ticked = bool(self._ticked - {self._tree.root}) or not _has_fine_process_time()
         return _percent(own_cpu_s + children_s, elapsed_s, ticked=ticked)
 
     def _read_total_s(self) -> float:
@@ -110,8 +140,8 @@ class CpuProbe:
         return self._ended_outside_s + sum(account.total_s for account in self._accounts.values())
 
     def _update_account(self, process: psutil.Process) -> bool:
-        """False if the process has gone."""
-        fine_s = fine_cpu_s(process.pid)
+        """Read a process's CPU time into its account. Returns False if the process has gone."""
+        fine_s = _fine_cpu_s(process.pid)
         try:
             with process.oneshot():
                 times, parent_pid = process.cpu_times(), process.ppid()
@@ -127,8 +157,8 @@ class CpuProbe:
 
     def _close_account(self, process: psutil.Process) -> None:
         account = self._accounts.pop(process)
-        for other, heir in self._accounts.items():
+        for other, parent in self._accounts.items():
             if other.pid == account.parent_pid:
-                heir.ended_by_samples_s += account.total_s
+                parent.ended_by_samples_s += account.total_s
                 return
         self._ended_outside_s += account.total_s

@@ -1,4 +1,4 @@
-"""What else the host did during a window: other CPU load, quota throttling and swapping."""
+"""Measures what else the host did during a window: other CPU load, quota throttling and swapping."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _BUSY_FIELDS = ("user", "nice", "system", "irq", "softirq", "steal")  # `user` i
 
 
 def busy_cpu_s(cpus: list[int] | None) -> float:
-    """Time that the given CPUs, or all, have spent on anything, other virtual machines included."""
+    """Return the time that the given CPUs, or all, have spent on anything, other virtual machines included."""
     per_cpu = psutil.cpu_times(percpu=True)
     # With a CPU offline or hidden, positions in this list are no longer CPU numbers.
     if cpus and max(cpus) < len(per_cpu):
@@ -39,7 +39,7 @@ def _swapped_bytes() -> int:
 
 
 class HostLoad:
-    """Covers the time from its construction to its last sample."""
+    """Compares the host's counters at construction with those at the last sample."""
 
     def __init__(self, pid: int, cpus: list[int] | None, cgroup: Cgroup) -> None:
         self._watches_itself = pid == os.getpid()

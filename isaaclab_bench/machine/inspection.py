@@ -1,4 +1,4 @@
-"""What on this machine would disturb a measurement."""
+"""Checks this machine for anything that would disturb a measurement."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Finding:
 
 
 def inspect_machine() -> list[Finding]:
-    """Takes about a third of a second, most of it to watch the CPU load."""
+    """Run every check. This takes about a third of a second, most of it to watch the CPU load."""
     cpus = usable_cpus(os.getpid())
     return [_processor(cpus), _limits(cpus), _load(cpus), _governor(), _memory(), _swap(), *_gpus()]
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 PROC = Path("/proc")
 SYS = Path("/sys")
+_V1_NO_MEMORY_LIMIT = 2**62  # Version 1 writes "no limit" as a number just below 2**63.
 
 
 def read_text(path: Path) -> str | None:
@@ -18,24 +19,24 @@ def read_text(path: Path) -> str | None:
 
 
 def read_counters(path: Path, *names: str) -> dict[str, int]:
-    """Those of the named lines that the file has, of the form `name 12` or `Name: 12 kB`."""
+    """Read those of the named counters that the file has. A line has the form `name 12` or `Name: 12 kB`."""
     rows = re.findall(rf"\n({'|'.join(names)}):?[ \t]+([0-9]+)", f"\n{read_text(path) or ''}")
     return {name: int(count) for name, count in rows}
 
 
-_V1_NO_MEMORY_LIMIT = 2**62  # Version 1 writes "no limit" as a number just below 2**63.
-
-
 @dataclass(frozen=True)
 class Cgroup:
-    """The folders of a group and of its ancestors, any of which can hold the tightest limit."""
+    """Reads the limits of a control group, v1 or v2, because psutil reports only the host's totals.
+
+    It holds the folders of the group and of its ancestors, any of which can have the tightest limit.
+    """
 
     cpu_folders: list[Path]
     memory_folders: list[Path]
 
     @classmethod
     def of(cls, pid: int) -> Cgroup:
-        """The group of a process or, once it has gone, ours, which it inherited."""
+        """Find the group of a process. Once the process has gone this is our group, which it inherited."""
         own = PROC / "self"
         groups = read_text(PROC / str(pid) / "cgroup") or read_text(own / "cgroup") or ""
         mounts = read_text(own / "mountinfo") or ""
@@ -54,7 +55,7 @@ class Cgroup:
         return min((int(w) for w in words if w.isdecimal() and int(w) < _V1_NO_MEMORY_LIMIT), default=None)
 
     def throttled_s(self) -> float:
-        """How long CPU quotas have held the group back so far, summed over CPUs."""
+        """Return how long CPU quotas have held the group back so far, summed over CPUs."""
         files = (folder / "cpu.stat" for folder in self.cpu_folders)
         counters = [read_counters(file, "throttled_usec", "throttled_time") for file in files]
         return sum(c.get("throttled_usec", 0) / 1e6 + c.get("throttled_time", 0) / 1e9 for c in counters)

@@ -1,4 +1,4 @@
-"""What this process has loaded and compiled already. Nothing here imports a package or starts CUDA."""
+"""Tells what this process has loaded and compiled already. Nothing here imports a package or starts CUDA."""
 
 from __future__ import annotations
 
@@ -11,36 +11,14 @@ from pathlib import Path
 from isaaclab_bench._installed import running_kit
 
 
-@dataclass(frozen=True)
-class StartedCuda:
-    current_device: int
-    uuids: list[str]
-    """By CUDA ordinal, in the `GPU-...` form. Empty if this torch is too old to say."""
-    multiprocessor_counts: list[int]
-
-
 def loaded_versions() -> dict[str, str]:
-    """Versions by the field names of `Versions`, plus `cuda`: the toolkit that torch was built with."""
+    """Return versions by the field names of `Versions`, plus `cuda` for the toolkit that torch was built with."""
     found = {name: _attribute(name, "__version__") for name in ("isaaclab", "numpy", "torch")}
     found["warp"] = _attribute("warp", "__version__") or _attribute("warp.config", "version")
     found["cuda"] = _attribute("torch.version", "cuda")
     if kit := _kit_version():
         found |= {"kit": kit, "isaacsim": _isaacsim_version()}
     return {name: version for name, version in found.items() if version}
-
-
-def started_cuda() -> StartedCuda | None:
-    """What torch knows of the GPUs, if it has started CUDA by itself."""
-    cuda = getattr(sys.modules.get("torch"), "cuda", None)
-    # Another thread can be halfway through importing torch.
-    if cuda is None or not hasattr(cuda, "is_initialized") or not cuda.is_initialized():
-        return None
-    devices = [cuda.get_device_properties(ordinal) for ordinal in range(cuda.device_count())]
-    return StartedCuda(
-        current_device=cuda.current_device(),
-        uuids=["GPU-" + str(device.uuid).removeprefix("GPU-") for device in devices if hasattr(device, "uuid")],
-        multiprocessor_counts=[device.multi_processor_count for device in devices],
-    )
 
 
 def _attribute(module: str, name: str) -> str | None:
@@ -68,6 +46,33 @@ def _isaacsim_version() -> str | None:
     return f"{release}{'-' if prerelease else ''}{prerelease}{'+' if build else ''}{build}" if release else None
 
 
+@dataclass(frozen=True)
+class StartedCuda:
+    current_device: int
+    uuids: list[str]
+    """They are in CUDA's order and have the form `GPU-...`. The list is empty if this torch is too old to say."""
+    multiprocessor_counts: list[int]
+
+
+def started_cuda() -> StartedCuda | None:
+    """Return what torch knows of the GPUs, or None if it has not started CUDA by itself."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    # Another thread can be halfway through importing torch.
+    if cuda is None or not hasattr(cuda, "is_initialized") or not cuda.is_initialized():
+        return None
+    devices = [cuda.get_device_properties(ordinal) for ordinal in range(cuda.device_count())]
+    return StartedCuda(
+        current_device=cuda.current_device(),
+        uuids=["GPU-" + str(device.uuid).removeprefix("GPU-") for device in devices if hasattr(device, "uuid")],
+        multiprocessor_counts=[device.multi_processor_count for device in devices],
+    )
+
+
+def kernel_cache_writes(since: float, device: str) -> dict[str, int]:
+    """Count the files written since that time to the cache of each loaded compiler. New files mean compiled kernels."""
+    return {name: _files_written(folder, since) for name, folder in _caches_in_use(device.startswith("cuda")).items()}
+
+
 def _caches_in_use(on_cuda: bool) -> dict[str, Path]:
     folders = {
         "warp": getattr(sys.modules.get("warp.config"), "kernel_cache_dir", None),
@@ -85,8 +90,3 @@ def _files_written(folder: Path, since: float) -> int:
             with contextlib.suppress(OSError):  # Another process may be tidying up.
                 count += name != "index" and Path(parent, name).stat().st_mtime >= since  # CUDA rewrites its index.
     return count
-
-
-def kernel_cache_writes(since: float, device: str) -> dict[str, int]:
-    """The number of files written since that time, for each cache in use."""
-    return {name: _files_written(folder, since) for name, folder in _caches_in_use(device.startswith("cuda")).items()}

@@ -1,10 +1,10 @@
-"""The memory of a process tree, with a peak that the kernel keeps between samples."""
+"""Reads the memory of a process tree, with a peak that the kernel keeps between samples."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import psutil
@@ -13,14 +13,14 @@ from isaaclab_bench.machine import linux
 from isaaclab_bench.machine.process_tree import UNREADABLE, ProcessTree
 from isaaclab_bench.measure.statistics import RunningStats
 
-KIB = 2**10
+# Sizes are in bytes. Isaac Lab's files say "GB" and mean GiB.
+_KIB = 2**10
 MIB = 2**20
 GIB = 2**30
-
-
-PeakSource = Literal["kernel", "kernel_lifetime", "samples"]
-
 _SMALLEST_SPIKE = MIB
+
+
+_PeakSource = Literal["kernel", "kernel_lifetime", "samples"]
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,16 @@ class UnsharedMemory:
 
 
 class MemoryProbe:
-    """Sums over the members, in bytes. The caller refreshes the tree.
+    """Sums the memory of the tree's members, in bytes. The caller refreshes the tree.
 
     A high-water mark that rose since the last sample was reached since then. That holds without a reset too, but a
     spike below an older mark then goes unseen.
     """
 
     def __init__(self, tree: ProcessTree, *, reset_marks: bool) -> None:
-        self.rss = RunningStats()
+        self._rss = RunningStats()
         self.vms = RunningStats()
-        self.rss_peak = 0
+        self._rss_peak = 0
         self.most_processes = 0
         self._tree = tree
         resets = [reset_marks and _reset_high_water(process.pid) for process in tree.members]
@@ -56,7 +56,12 @@ class MemoryProbe:
         self._marks_rose = False
 
     @property
-    def peak_source(self) -> PeakSource:
+    def rss(self) -> RunningStats:
+        """The sampled RSS. Its peak includes the spikes that the kernel saw between samples."""
+        return replace(self._rss, peak=self._rss_peak)
+
+    @property
+    def peak_source(self) -> _PeakSource:
         if self._resets_work:
             return "kernel"
         return "kernel_lifetime" if self._marks_rose else "samples"
@@ -66,13 +71,13 @@ class MemoryProbe:
         if self._tree.root not in readings:
             return
         peak = sum(self._peak_since_last_sample(process, reading) for process, reading in readings.items())
-        self.rss_peak = max(self.rss_peak, peak)
-        self.rss.add(sum(reading.rss for reading in readings.values()))
+        self._rss_peak = max(self._rss_peak, peak)
+        self._rss.add(sum(reading.rss for reading in readings.values()))
         self.vms.add(sum(reading.vms for reading in readings.values()))
         self.most_processes = max(self.most_processes, len(readings))
         self._last_marks = {process: reading.high_water or 0 for process, reading in readings.items()}
         if self._resets_work and len(readings) > 1:
-            self._rearm(readings)
+            self._reset_stale_marks(readings)
 
     def _peak_since_last_sample(self, process: psutil.Process, reading: _Reading) -> int:
         if reading.high_water is None or reading.high_water <= self._last_marks.get(process, 0):
@@ -80,7 +85,7 @@ class MemoryProbe:
         self._marks_rose |= process == self._tree.root
         return max(reading.high_water, reading.rss)
 
-    def _rearm(self, readings: dict[psutil.Process, _Reading]) -> None:
+    def _reset_stale_marks(self, readings: dict[psutil.Process, _Reading]) -> None:
         """A spike below a process's earlier one can still be the peak of the sum, so the mark must come down."""
         for process, reading in readings.items():
             if self._last_marks[process] > reading.rss + _SMALLEST_SPIKE and _reset_high_water(process.pid):
@@ -98,7 +103,10 @@ class MemoryProbe:
 
 
 def unshared_memory(tree: ProcessTree) -> UnsharedMemory | None:
-    """Walks the page tables, which stalls the processes for tens of milliseconds. None if any of them refuses."""
+    """Read USS and PSS, or return None if a process denies them.
+
+    This walks the page tables, which stalls the processes for tens of milliseconds.
+    """
     if psutil.MACOS:  # The query is usually denied there, and can hang.
         return None
     infos = []
@@ -120,7 +128,7 @@ def unshared_memory(tree: ProcessTree) -> UnsharedMemory | None:
 
 def _high_water(pid: int) -> int | None:
     kib = linux.read_counters(linux.PROC / str(pid) / "status", "VmHWM").get("VmHWM")
-    return None if kib is None else kib * KIB
+    return None if kib is None else kib * _KIB
 
 
 def _reset_high_water(pid: int) -> bool:

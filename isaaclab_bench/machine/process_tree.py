@@ -1,44 +1,14 @@
-"""A process and its descendants, as they come and go, and the CPU time of each."""
+"""Tracks a process and its descendants as they come and go."""
 
 from __future__ import annotations
 
 import contextlib
-import ctypes
-import functools
-import os
-import sys
-import time
 
 import psutil
 
 from isaaclab_bench.machine import linux
 
-
-def has_fine_process_time() -> bool:
-    """Whether `time.process_time` is finer than a tick."""
-    return sys.platform != "win32"
-
-
-def fine_cpu_s(pid: int) -> float | None:
-    """The CPU time of all threads of a process, or None where only ticks are to be had."""
-    if pid == os.getpid() and has_fine_process_time():
-        return time.process_time()
-    if sys.platform == "linux":
-        clock = ctypes.c_int()
-        if _libc().clock_getcpuclockid(pid, ctypes.byref(clock)) == 0:
-            try:
-                return time.clock_gettime(clock.value)
-            except OSError:  # The process ended between the two calls.
-                return None
-    return None
-
-
-@functools.cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
-
-
-# What psutil raises for a process that has just gone or is closed to us. It lets some system errors through.
+# psutil raises these for a process that has just gone or is closed to us. It lets some system errors through.
 UNREADABLE = (psutil.Error, OSError)
 
 

@@ -1,4 +1,4 @@
-"""Versions of installed software and of git checkouts, found without importing any of it."""
+"""Reads the versions of installed software from distribution metadata and git, without importing any of it."""
 
 from __future__ import annotations
 
@@ -17,21 +17,81 @@ from isaaclab_bench._installed import installed_version
 from isaaclab_bench.schema.models.identity import Versions
 from isaaclab_bench.schema.models.machine import GitState
 
-TIME_LIMIT_S = 5.0
+_NAMED_AS_THEIR_FIELD = (
+    *("isaaclab", "isaaclab_newton", "isaaclab_physx", "isaaclab_ov", "isaaclab_tasks", "isaaclab_rl"),
+    *("newton", "mujoco", "ovrtx", "ovphysx", "usd_core", "usd_exchange"),
+    *("torch", "numpy", "cuda_bindings", "rl_games", "skrl"),
+)
+_DISTRIBUTION_OF_FIELD = {name: name for name in _NAMED_AS_THEIR_FIELD} | {
+    "warp": "warp-lang",
+    "mjwarp": "mujoco-warp",
+    "rsl_rl": "rsl-rl-lib",
+    "sb3": "stable-baselines3",
+}
+_OTHER_DISTRIBUTIONS = ("gymnasium", "mjlab", "tensordict", "jax", "ray", "psutil", "nvidia-ml-py")
+
+_GIT_TIME_LIMIT_S = 5.0
 
 # Inside a git hook these point at the hook's repository, whichever folder git is asked about.
 _REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}
 
 
-def git_state(path: str | Path) -> GitState | None:
-    """The checkout that a file or folder belongs to. A new file belongs to it; an ignored or installed one does not.
+def installed_versions(modules: Mapping[str, str] = MappingProxyType({})) -> tuple[Versions, dict[str, str]]:
+    """Return a bundle's `versions` and its evidence's `packages`. `modules`, from `loaded_versions`, wins."""
+    return versions_at(isaaclab_checkout(), modules)
 
-    None also without git, or before the first commit. It takes at most `TIME_LIMIT_S`; what git has not said by then
-    is None.
+
+def versions_at(checkout: GitState | None, modules: Mapping[str, str]) -> tuple[Versions, dict[str, str]]:
+    fields: dict[str, Any] = {field: installed_version(name) for field, name in _DISTRIBUTION_OF_FIELD.items()}
+    fields |= {
+        "kit": None,
+        "isaacsim": installed_version("isaacsim") if "kit" in modules else None,
+        "isaaclab_release": _isaaclab_release(),
+        "git_commit": checkout.commit if checkout else None,
+        "git_branch": checkout.branch if checkout else None,
+        # The field cannot be null, and a checkout is not known to be clean until git says so.
+        "git_dirty": checkout is not None and checkout.dirty is not False,
+    }
+    packages = {"python": platform.python_version()}
+    packages |= {name: version for name in _OTHER_DISTRIBUTIONS if (version := installed_version(name))}
+    for name, version in modules.items():
+        (fields if name in fields else packages)[name] = version
+    for required in ("isaaclab", "torch"):
+        fields[required] = fields[required] or "unknown"
+    return Versions(**fields), packages
+
+
+def isaaclab_checkout() -> GitState | None:
+    package = _isaaclab_package()
+    return git_state(package) if package else None
+
+
+def _isaaclab_package() -> Path | None:
+    try:
+        spec = importlib.util.find_spec("isaaclab")
+    except ValueError:  # A stand-in module in sys.modules has no spec.
+        return None
+    return Path(spec.origin).resolve().parent if spec and spec.origin else None
+
+
+def _isaaclab_release() -> str | None:
+    package = _isaaclab_package()
+    if package is None:
+        return None
+    in_checkout = package.parts[-3:] == ("source", "isaaclab", "isaaclab")
+    version_file = (package.parents[2] if in_checkout else package) / "VERSION"
+    return version_file.read_text(encoding="utf-8").strip() if version_file.is_file() else None
+
+
+def git_state(path: str | Path) -> GitState | None:
+    """Describe the checkout that holds a path. A new file belongs to it; an ignored or installed one does not.
+
+    Returns None outside a checkout, without git, and before the first commit. It takes at most `_GIT_TIME_LIMIT_S`,
+    and what git has not said by then is None.
     """
     target = Path(path).resolve()
     folder, name = (target, ".") if target.is_dir() else (target.parent, target.name)
-    deadline = time.monotonic() + TIME_LIMIT_S
+    deadline = time.monotonic() + _GIT_TIME_LIMIT_S
 
     def git(*arguments: str) -> str | None:
         return _run_git(folder, arguments, deadline - time.monotonic())
@@ -72,64 +132,3 @@ def _run_git(folder: Path, arguments: tuple[str, ...], time_left_s: float) -> st
         ).stdout.strip()
     except (OSError, subprocess.SubprocessError):
         return None
-
-
-_NAMED_AS_THEIR_FIELD = (
-    *("isaaclab", "isaaclab_newton", "isaaclab_physx", "isaaclab_ov", "isaaclab_tasks", "isaaclab_rl"),
-    *("newton", "mujoco", "ovrtx", "ovphysx", "usd_core", "usd_exchange"),
-    *("torch", "numpy", "cuda_bindings", "rl_games", "skrl"),
-)
-_DISTRIBUTION_OF_FIELD = {name: name for name in _NAMED_AS_THEIR_FIELD} | {
-    "warp": "warp-lang",
-    "mjwarp": "mujoco-warp",
-    "rsl_rl": "rsl-rl-lib",
-    "sb3": "stable-baselines3",
-}
-_OTHER_DISTRIBUTIONS = ("gymnasium", "mjlab", "tensordict", "jax", "ray", "psutil", "nvidia-ml-py")
-
-
-def installed_versions(modules: Mapping[str, str] = MappingProxyType({})) -> tuple[Versions, dict[str, str]]:
-    """The `versions` of a bundle, and the `packages` of its evidence. `modules`, from `loaded_versions`, wins."""
-    return versions_at(isaaclab_checkout(), modules)
-
-
-def isaaclab_checkout() -> GitState | None:
-    package = _isaaclab_package()
-    return git_state(package) if package else None
-
-
-def versions_at(checkout: GitState | None, modules: Mapping[str, str]) -> tuple[Versions, dict[str, str]]:
-    fields: dict[str, Any] = {field: installed_version(name) for field, name in _DISTRIBUTION_OF_FIELD.items()}
-    fields |= {
-        "kit": None,
-        "isaacsim": installed_version("isaacsim") if "kit" in modules else None,
-        "isaaclab_release": _isaaclab_release(),
-        "git_commit": checkout.commit if checkout else None,
-        "git_branch": checkout.branch if checkout else None,
-        # The field cannot be null, and a checkout is not known to be clean until git says so.
-        "git_dirty": checkout is not None and checkout.dirty is not False,
-    }
-    packages = {"python": platform.python_version()}
-    packages |= {name: version for name in _OTHER_DISTRIBUTIONS if (version := installed_version(name))}
-    for name, version in modules.items():
-        (fields if name in fields else packages)[name] = version
-    for required in ("isaaclab", "torch"):
-        fields[required] = fields[required] or "unknown"
-    return Versions(**fields), packages
-
-
-def _isaaclab_package() -> Path | None:
-    try:
-        spec = importlib.util.find_spec("isaaclab")
-    except ValueError:  # A stand-in module in sys.modules has no spec.
-        return None
-    return Path(spec.origin).resolve().parent if spec and spec.origin else None
-
-
-def _isaaclab_release() -> str | None:
-    package = _isaaclab_package()
-    if package is None:
-        return None
-    in_checkout = package.parts[-3:] == ("source", "isaaclab", "isaaclab")
-    version_file = (package.parents[2] if in_checkout else package) / "VERSION"
-    return version_file.read_text(encoding="utf-8").strip() if version_file.is_file() else None

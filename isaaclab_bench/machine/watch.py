@@ -11,13 +11,13 @@ from typing import Self
 
 import psutil
 
-from isaaclab_bench.machine.aggregates import Summary
 from isaaclab_bench.machine.cpu import CpuProbe, cpu_name, usable_cpus
-from isaaclab_bench.machine.gpu.watch import GpuWatch
+from isaaclab_bench.machine.gpu.sampling import GpuSampler
 from isaaclab_bench.machine.host_load import HostLoad
 from isaaclab_bench.machine.linux import Cgroup
 from isaaclab_bench.machine.memory import GIB, MemoryProbe, UnsharedMemory, unshared_memory
 from isaaclab_bench.machine.process_tree import ProcessTree
+from isaaclab_bench.measure.aggregates import Aggregator
 from isaaclab_bench.measure.statistics import RunningStats
 from isaaclab_bench.schema.models.identity import Hardware
 from isaaclab_bench.schema.models.machine import Disturbance, GpuFigures, HostFigures
@@ -35,7 +35,7 @@ class ResourceUsage:
     gpus: list[GpuFigures]
     disturbances: list[Disturbance]
     unmeasured: dict[str, str]
-    """Why a value is no measurement, by its JSON Pointer in the bundle. A pointer covers all that lies inside it."""
+    """Maps the JSON Pointer of each unmeasured value to the reason. A pointer covers all that lies inside it."""
 
 
 @dataclass
@@ -50,13 +50,13 @@ class _Window:
 
 
 class ResourceWatch:
-    """Counts the process and its descendants. Any thread may call it, and the process may die at any time."""
+    """Samples a process and its descendants. Any thread may call it, and the process may die at any time."""
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._tree = ProcessTree(pid)
         self._lock = threading.Lock()
-        self._gpus = GpuWatch()
+        self._gpus = GpuSampler()
         self._window: _Window | None = None
         self._cpus: list[int] | None = None
         self._cgroup: Cgroup | None = None
@@ -95,7 +95,7 @@ class ResourceWatch:
             self._window = _Window(memory, HostLoad(self._pid, self._cpus, self._cgroup), CpuProbe(self._tree))
 
     def sample(self) -> None:
-        """Does nothing outside a window."""
+        """Take a sample, if a window is open."""
         with self._lock:
             if self._window and self._window.is_open:
                 self._sample(self._window)
@@ -110,19 +110,19 @@ class ResourceWatch:
                     window.unshared = unshared_memory(self._tree)
 
     def usage(self) -> ResourceUsage:
-        """What has been measured so far."""
+        """Return what has been measured so far."""
         with self._lock:
-            window, summary = self._window, Summary()
-            rss, rss_peak = (window.memory.rss, window.memory.rss_peak) if window else (RunningStats(), 0)
+            window, aggregator = self._window, Aggregator()
+            rss = window.memory.rss if window else RunningStats()
             why_no_sample = _NO_SAMPLE if window else _NO_WINDOW
-            gpus = self._gpus.report(summary, None if rss.n else why_no_sample)
+            gpus = self._gpus.usage(aggregator, None if rss.n else why_no_sample)
             logical_cores = psutil.cpu_count()
             if logical_cores is None:
-                summary.unmeasured["/hardware/cpu_count"] = "The system does not say how many CPUs it has."
+                aggregator.unmeasured["/hardware/cpu_count"] = "The system does not say how many CPUs it has."
             return ResourceUsage(
                 hardware=Hardware(
                     hostname=socket.gethostname(),
-                    gpu_devices=gpus.inventory,
+                    gpu_devices=gpus.devices,
                     cpu_name=cpu_name(),
                     cpu_count=logical_cores or 0,
                     ram_gb=psutil.virtual_memory().total / GIB,
@@ -130,18 +130,18 @@ class ResourceWatch:
                 resources=Resources(
                     gpu_util_pct=gpus.of_run.util_pct,
                     gpu_mem_gb=gpus.of_run.mem_gb,
-                    cpu_util_pct=self._cpu_percent(summary, why_no_sample),
-                    ram_gb=summary.gib("/resources/ram_gb", rss, why_no_sample, rss_peak),
+                    cpu_util_pct=self._cpu_percent(aggregator, why_no_sample),
+                    ram_gb=aggregator.mean_std_peak("/resources/ram_gb", rss, why_no_sample, divisor=GIB),
                     devices=gpus.by_ordinal,
                 ),
-                host=self._host_figures(summary, why_no_sample),
+                host=self._host_figures(aggregator, why_no_sample),
                 gpus=gpus.figures,
                 disturbances=(window.host_load.disturbances(window.cpu.cpu_s) if window else []) + gpus.disturbances,
-                unmeasured=summary.unmeasured,
+                unmeasured=aggregator.unmeasured,
             )
 
     def _sample(self, window: _Window) -> bool:
-        """False once the worker is dead: later samples would describe an idle machine."""
+        """Return False without sampling once the worker is dead: the sample would describe an idle machine."""
         if not self._tree.root_is_alive():
             return False
         self._tree.refresh()
@@ -151,20 +151,23 @@ class ResourceWatch:
         self._gpus.sample(self._tree)
         return True
 
-    def _cpu_percent(self, summary: Summary, why_no_sample: str) -> MeanStd:
+    def _cpu_percent(self, aggregator: Aggregator, why_no_sample: str) -> MeanStd:
         pointer, window = "/resources/cpu_util_pct", self._window
         if window and (mean := window.cpu.mean_percent(window.own_cpu_s, window.elapsed_s)) is not None:
-            summary.mark_deviation(pointer, window.cpu.percent.n)
+            aggregator.mark_deviation(pointer, window.cpu.percent.n)
             return MeanStd(mean=mean, std=window.cpu.percent.std)
         too_short = "The window was too short to count the CPU time of the run's processes."
-        return summary.percent(pointer, RunningStats(), too_short if window and window.cpu.wall_s else why_no_sample)
+        why = too_short if window and window.cpu.wall_s else why_no_sample
+        return aggregator.mean_std(pointer, RunningStats(), why)
 
-    def _host_figures(self, summary: Summary, why_no_sample: str) -> HostFigures:
+    def _host_figures(self, aggregator: Aggregator, why_no_sample: str) -> HostFigures:
         window = self._window
         memory = window.memory if window and window.memory.rss.n else None
         unshared = window.unshared if window else None
         if memory and not unshared:
-            summary.unmeasured["/evidence/host/uss_gb"] = "It is read after the window, which was not possible."
+            aggregator.unmeasured["/evidence/host/uss_gb"] = "It is read after the window, which was not possible."
+        vms = memory.vms if memory else RunningStats()
+        vms_gb = aggregator.mean_std_peak("/evidence/host/vms_gb", vms, why_no_sample, divisor=GIB)
         cgroup = self._cgroup or Cgroup.of(self._pid)
         cpus = self._cpus or usable_cpus(self._pid) or usable_cpus(os.getpid())
         ram_limit = cgroup.memory_limit_bytes()
@@ -178,9 +181,7 @@ class ResourceWatch:
             cpu_samples=window.cpu.percent.n if window else 0,
             ram_samples=memory.rss.n if memory else 0,
             ram_peak_source=memory.peak_source if memory else None,
-            vms_gb=summary.optional_gib(
-                "/evidence/host/vms_gb", memory.vms if memory else RunningStats(), why_no_sample
-            ),
+            vms_gb=vms_gb if vms.n else None,
             uss_gb=unshared.uss / GIB if unshared else None,
             pss_gb=unshared.pss / GIB if unshared and unshared.pss is not None else None,
         )

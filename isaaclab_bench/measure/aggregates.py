@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from numpy.typing import ArrayLike
 
-from isaaclab_bench.measure.statistics import Durations, summarize
+from isaaclab_bench.measure.statistics import Durations, RunningStats, summarize
 from isaaclab_bench.measure.step_reader import Breakdown
 from isaaclab_bench.schema import EnvironmentStepTiming, MeanStd
 
@@ -63,3 +63,31 @@ def step_timing(steps: Durations, breakdown: Breakdown | None, frames: int, warm
         measurement_mode="serialized_synchronized" if breakdown else "host_return",
         warmup_steps=warmup_steps,
     )
+
+
+class Aggregator:
+    """Builds aggregates, and collects the reason for each number that was not measured.
+
+    Each method takes the JSON Pointer at which its result will stand in the bundle.
+    """
+
+    def __init__(self) -> None:
+        self.unmeasured: dict[str, str] = {}
+
+    def mean_std(self, pointer: str, series: RunningStats, why_empty: str) -> MeanStd:
+        self._mark(pointer, series, why_empty)
+        return MeanStd(mean=series.mean, std=series.std)
+
+    def mean_std_peak(self, pointer: str, series: RunningStats, why_empty: str, *, divisor: float) -> MeanStd:
+        self._mark(pointer, series, why_empty)
+        return MeanStd(mean=series.mean / divisor, std=series.std / divisor, peak=series.peak / divisor)
+
+    def mark_deviation(self, pointer: str, samples: int) -> None:
+        if samples < 2:
+            self.unmeasured[f"{pointer}/std"] = "A deviation needs two samples, and the window gave fewer."
+
+    def _mark(self, pointer: str, series: RunningStats, why_empty: str) -> None:
+        if series.n:
+            self.mark_deviation(pointer, series.n)
+        else:
+            self.unmeasured[pointer] = why_empty

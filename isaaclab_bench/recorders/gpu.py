@@ -11,7 +11,7 @@ from isaaclab_bench.formats import recorder_rows
 from isaaclab_bench.formats.records import MeasurementData
 from isaaclab_bench.machine.gpu.cuda_order import UnknownGpu, visible_gpus
 from isaaclab_bench.machine.gpu.nvml import Gpu, Nvml
-from isaaclab_bench.machine.gpu.watch import GpuProbe
+from isaaclab_bench.machine.gpu.sampling import GpuProbe
 from isaaclab_bench.machine.loaded import StartedCuda, loaded_versions, started_cuda
 from isaaclab_bench.machine.memory import GIB
 from isaaclab_bench.recorders.base import MeasurementDataRecorder

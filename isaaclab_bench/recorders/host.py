@@ -116,7 +116,7 @@ class MemoryInfoRecorder(MeasurementDataRecorder):
                 self._uss.add(unshared.uss)
             self._uss_is_due = False
             return {
-                "rss": dataclasses.replace(self._probe.rss, peak=self._probe.rss_peak),
+                "rss": self._probe.rss,
                 "vms": dataclasses.replace(self._probe.vms),
                 "uss": dataclasses.replace(self._uss),
             }

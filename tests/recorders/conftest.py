@@ -9,7 +9,7 @@ import pynvml
 import pytest
 
 from isaaclab_bench.machine import linux
-from isaaclab_bench.machine.gpu import watch as gpu_watch
+from isaaclab_bench.machine.gpu import sampling
 from isaaclab_bench.machine.watch import ResourceWatch
 from tests.recorders.fake_nvml import FakeLibrary
 from tests.recorders.puppet import Puppet
@@ -59,7 +59,7 @@ def open_watch():
 @pytest.fixture
 def instant_utilization(monkeypatch):
     """Spares a test the second that NVML's reading needs to describe the window."""
-    monkeypatch.setattr(gpu_watch, "LONGEST_UTILIZATION_PERIOD_S", 0.0)
+    monkeypatch.setattr(sampling, "LONGEST_UTILIZATION_PERIOD_S", 0.0)
 
 
 @pytest.fixture

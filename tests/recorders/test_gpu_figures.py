@@ -129,7 +129,7 @@ def test_a_capacity_that_failed_at_first_is_taken_from_a_later_sample(driver, op
 
 def test_utilization_is_not_read_while_it_could_describe_the_warm_up(driver, open_watch, monkeypatch):
     driver(Card(0))
-    monkeypatch.setattr("isaaclab_bench.machine.gpu.watch.LONGEST_UTILIZATION_PERIOD_S", 600)
+    monkeypatch.setattr("isaaclab_bench.machine.gpu.sampling.LONGEST_UTILIZATION_PERIOD_S", 600)
     watch = open_watch("cuda:0")
     watch.close_window()
     report = watch.usage()

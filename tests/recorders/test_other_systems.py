@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from isaaclab_bench.machine import process_tree
+from isaaclab_bench.machine import cpu
 from isaaclab_bench.recorders import MemoryInfoRecorder
 
 GIB = 2**30
@@ -15,7 +15,7 @@ GIB = 2**30
 
 @pytest.fixture(autouse=True)
 def not_linux(system_files, monkeypatch):
-    monkeypatch.setattr(process_tree, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(cpu, "sys", SimpleNamespace(platform="win32"))
 
 
 def test_without_proc_children_are_still_found_and_limits_are_null(measure, worker):

@@ -1,4 +1,4 @@
-"""Which NVML device each CUDA ordinal is. NVML has its own order and ignores CUDA_VISIBLE_DEVICES."""
+"""Finds the NVML device of each CUDA ordinal. NVML has its own order and ignores CUDA_VISIBLE_DEVICES."""
 
 from __future__ import annotations
 
@@ -7,13 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from isaaclab_bench.machine.gpu.nvml import NVML_ERRORS, Gpu, Nvml, describe
-
-
-def cuda_ordinal(device: str | None) -> int | None:
-    """None for anything but a CUDA device."""
-    match = re.fullmatch("cuda(?::([0-9]+))?", device or "")
-    return int(match[1] or 0) if match else None
+from isaaclab_bench.machine.gpu.nvml import NVML_ERRORS, Gpu, Nvml, error_name
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,7 @@ def visible_gpus(nvml: Nvml, cuda_uuids: Sequence[str] = ()) -> VisibleGpus:
     except _UnknownOrderError as error:
         return VisibleGpus([], f"The CUDA order of the GPUs is unknown: {error}.", is_known=False)
     except NVML_ERRORS as error:
-        return VisibleGpus([], f"NVML could not list the GPUs ({describe(error)}).", is_known=False)
+        return VisibleGpus([], f"NVML could not list the GPUs ({error_name(error)}).", is_known=False)
 
 
 def _by_uuid(nvml: Nvml, uuid: str, entries: list[str]) -> Gpu | UnknownGpu:
@@ -63,7 +57,7 @@ def _by_uuid(nvml: Nvml, uuid: str, entries: list[str]) -> Gpu | UnknownGpu:
     try:
         candidates = [one for one in named if one and one.board_uuid == gpu.uuid] or gpu.instances()
     except NVML_ERRORS as error:
-        return UnknownGpu(uuid, f"NVML could not list the MIG instances ({describe(error)}).")
+        return UnknownGpu(uuid, f"NVML could not list the MIG instances ({error_name(error)}).")
     if len(candidates) == 1:
         return candidates[0]
     return UnknownGpu(uuid, "The MIG instance is unknown. Name one in CUDA_VISIBLE_DEVICES.")

@@ -1,4 +1,4 @@
-"""Every call into NVML, the NVIDIA driver's monitoring library. None of them creates a CUDA context."""
+"""Makes every call into NVML, the NVIDIA driver's monitoring library. None of them creates a CUDA context."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar
 
 import pynvml
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
-MemorySource = Literal["nvml_v2", "nvml_v1"]
+_MemorySource = Literal["nvml_v2", "nvml_v1"]
 
 # The mismatch error is not an NVMLError.
 NVML_ERRORS = (pynvml.NVMLError, pynvml.NVMLLibraryMismatchError)
@@ -32,13 +32,13 @@ _THROTTLE_REASONS = {
 }
 
 
-def describe(error: Exception) -> str:
-    """The error's name. Its text would need the library, which may be what is missing."""
+def error_name(error: Exception) -> str:
+    """Name an error. Its text would need the library, which may be what is missing."""
     return type(error).__name__.removeprefix("NVMLError_")
 
 
-def optional(query: Callable[..., T], *arguments: Any) -> T | None:
-    """For a fixed fact that some devices lack."""
+def optional(query: Callable[..., _T], *arguments: Any) -> _T | None:
+    """Run a query that some devices do not support. Returns None if it fails."""
     try:
         return query(*arguments)
     except (*NVML_ERRORS, UnicodeDecodeError):  # pynvml decodes a driver's text without checking it.
@@ -76,7 +76,7 @@ class Gpu:
         self.pci_address: tuple[int, int, int] | None = (pci.domain, pci.bus, pci.device) if pci else None
         mig_mode = None if self.is_mig_instance else optional(pynvml.nvmlDeviceGetMigMode, handle)
         self.is_partitioned = mig_mode is not None and mig_mode[0] == pynvml.NVML_DEVICE_MIG_ENABLE
-        self.memory_source: MemorySource | None = None
+        self.memory_source: _MemorySource | None = None
         self.total_memory: int | None = None
         optional(self.memory)  # Any answer, now or later, settles both.
 
@@ -86,7 +86,7 @@ class Gpu:
         return [Gpu(handle) for handle in handles if handle is not None]
 
     def memory(self) -> GpuMemory:
-        """The first query that answers is kept for good, since v1 adds the driver's reserve and v2 does not."""
+        """Keep to the first query that answers, since v1 adds the driver's reserve and v2 does not."""
         if self.memory_source is not None:
             return self._memory_by(self.memory_source)
         try:
@@ -94,7 +94,7 @@ class Gpu:
         except NVML_ERRORS:
             return self._memory_by("nvml_v1")
 
-    def _memory_by(self, source: MemorySource) -> GpuMemory:
+    def _memory_by(self, source: _MemorySource) -> GpuMemory:
         info = pynvml.nvmlDeviceGetMemoryInfo(self._handle, pynvml.nvmlMemory_v2 if source == "nvml_v2" else None)
         if not info.total:  # An answer of zeros says that the device has no memory of its own.
             raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
@@ -110,13 +110,13 @@ class Gpu:
         return [reason for bit, reason in _THROTTLE_REASONS.items() if bits & bit]
 
     def processes(self, kind: Literal["Compute", "Graphics"]) -> dict[int, int | None]:
-        """Bytes held, by PID. In a container the PIDs can be the host's."""
+        """Return the bytes held by each PID. In a container the PIDs can be the host's."""
         name = f"nvmlDeviceGet{kind}RunningProcesses"
         return {process.pid: process.usedGpuMemory for process in _newest((name, f"{name}_v2"), self._handle)}
 
 
 class Nvml:
-    """An open NVML, or the reason why there is none."""
+    """Opens NVML. If that fails, `unavailable` says why."""
 
     def __init__(self) -> None:
         self.unavailable: str | None = None
@@ -126,7 +126,7 @@ class Nvml:
         try:
             pynvml.nvmlInit()
         except NVML_ERRORS as error:
-            self.unavailable = f"NVML did not start ({describe(error)})."
+            self.unavailable = f"NVML did not start ({error_name(error)})."
             return
         self._is_open = True
         self.driver_version = optional(pynvml.nvmlSystemGetDriverVersion)
@@ -134,7 +134,7 @@ class Nvml:
             self.cuda_version = f"{cuda // 1000}.{cuda % 1000 // 10}"
 
     def boards(self) -> list[Gpu]:
-        """The physical GPUs, whatever CUDA may see. Raises if one is unreadable: a gap would shift the others."""
+        """List the physical GPUs, whatever CUDA may see. Raises if one is unreadable: a gap would shift the others."""
         return [Gpu(pynvml.nvmlDeviceGetHandleByIndex(index)) for index in range(pynvml.nvmlDeviceGetCount())]
 
     def find(self, uuid: str) -> Gpu | None:

@@ -1,4 +1,4 @@
-"""Samples every visible GPU, and tells which of them the run uses. A query that fails leaves a gap."""
+"""Samples every visible GPU, and tells which of them the run uses."""
 
 from __future__ import annotations
 
@@ -8,25 +8,33 @@ from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from isaaclab_bench.machine.aggregates import Summary
-from isaaclab_bench.machine.gpu.cuda_order import UnknownGpu, cuda_ordinal, visible_gpus
-from isaaclab_bench.machine.gpu.nvml import NVML_ERRORS, PERMANENT_ERRORS, Gpu, Nvml, describe
+from isaaclab_bench.machine.gpu import cuda_ordinal
+from isaaclab_bench.machine.gpu.cuda_order import UnknownGpu, visible_gpus
+from isaaclab_bench.machine.gpu.nvml import NVML_ERRORS, PERMANENT_ERRORS, Gpu, Nvml, error_name
 from isaaclab_bench.machine.memory import GIB
 from isaaclab_bench.machine.process_tree import ProcessTree
+from isaaclab_bench.measure.aggregates import Aggregator
 from isaaclab_bench.measure.statistics import RunningStats
 from isaaclab_bench.schema.models.identity import GpuDeviceInfo
 from isaaclab_bench.schema.models.machine import Disturbance, GpuFigures
 from isaaclab_bench.schema.models.measured import GpuResources
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
-Query = Literal["memory", "utilization", "compute processes", "graphics processes", "throttling"]
+_Query = Literal["memory", "utilization", "compute processes", "graphics processes", "throttling"]
 
 LONGEST_UTILIZATION_PERIOD_S = 1.0
+_TOO_SHORT = (
+    f"The window ended before NVML had a reading of it: one can describe the last {LONGEST_UTILIZATION_PERIOD_S:g} s."
+)
+_NOT_LISTED = "NVML gave no memory for the run's PIDs, as in a container that hides them or under Windows WDDM."
 
 
 class GpuProbe:
-    """Memory is in bytes and utilization in percent."""
+    """Keeps the samples of one GPU: memory in bytes, and utilization in percent.
+
+    Each query fails by itself, and a failed one leaves a gap.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
@@ -34,43 +42,43 @@ class GpuProbe:
         self.utilization = RunningStats()
         self.process_memory = RunningStats()
         self.missed = 0
-        self._failures: dict[Query, str] = {}
-        self._answered: set[Query] = set()
-        self._given_up: set[Query] = set()
+        self._failures: dict[_Query, str] = {}
+        self._answered: set[_Query] = set()
+        self._given_up: set[_Query] = set()
         self._throttle_samples = 0
         self._throttled: Counter[str] = Counter()
-        self._most_strangers = 0
+        self._most_other_processes = 0
 
-    def failure(self, query: Query) -> str | None:
-        """Why a query last failed, if it ever did."""
+    def failure(self, query: _Query) -> str | None:
+        """Return why a query last failed, or None if it never did."""
         return self._failures.get(query)
 
     def sample_memory(self) -> None:
-        if (memory := self._ask("memory", self.gpu.memory)) is not None:
+        if (memory := self._query("memory", self.gpu.memory)) is not None:
             self.memory.add(memory.used)
 
     def sample_utilization(self) -> None:
-        if (percent := self._ask("utilization", self.gpu.utilization_percent)) is not None:
+        if (percent := self._query("utilization", self.gpu.utilization_percent)) is not None:
             self.utilization.add(percent)
 
     def sample_throttling(self) -> None:
-        if (reasons := self._ask("throttling", self.gpu.throttle_reasons)) is not None:
+        if (reasons := self._query("throttling", self.gpu.throttle_reasons)) is not None:
             self._throttle_samples += 1
             self._throttled.update(reasons)
 
     def sample_processes(self, own_pids: Set[int], own_count: int) -> None:
         """`own_pids` has every PID that the run ever had, and `own_count` is how many processes it has now."""
         missed_before = self.missed
-        compute = self._ask("compute processes", lambda: self.gpu.processes("Compute"))
+        compute = self._query("compute processes", lambda: self.gpu.processes("Compute"))
         if compute is None:
             return
-        listed = (self._ask("graphics processes", lambda: self.gpu.processes("Graphics")) or {}) | compute
+        listed = (self._query("graphics processes", lambda: self.gpu.processes("Graphics")) or {}) | compute
         held = [used for pid, used in listed.items() if pid in own_pids]
         if held and None not in held and self.missed == missed_before:
             self.process_memory.add(sum(used or 0 for used in held))
         # If none of our PIDs is listed, they may be there under the host's numbers.
-        strangers = len(compute.keys() - own_pids) - (0 if held else own_count)
-        self._most_strangers = max(self._most_strangers, strangers)
+        others = len(compute.keys() - own_pids) - (0 if held else own_count)
+        self._most_other_processes = max(self._most_other_processes, others)
 
     def disturbances(self, device: str) -> list[Disturbance]:
         found = []
@@ -79,18 +87,18 @@ class GpuProbe:
                 f"{why} in {n} of {self._throttle_samples} samples" for why, n in self._throttled.items()
             )
             found.append(Disturbance(kind="gpu_throttled", detail=f"{device} ran at lowered clocks: {causes}."))
-        if self._most_strangers:
-            detail = f"Other processes computed on {device}: at least {self._most_strangers}."
+        if self._most_other_processes:
+            detail = f"Other processes computed on {device}: at least {self._most_other_processes}."
             found.append(Disturbance(kind="gpu_shared", detail=detail))
         return found
 
-    def _ask(self, query: Query, call: Callable[[], T]) -> T | None:
+    def _query(self, query: _Query, call: Callable[[], _T]) -> _T | None:
         if query in self._given_up:
             return None
         try:
             answer = call()
         except NVML_ERRORS as error:
-            self._failures[query] = f"NVML's query for {query} failed ({describe(error)})."
+            self._failures[query] = f"NVML's query for {query} failed ({error_name(error)})."
             # A query that has answered before is supported, so its silence is a gap that must be counted.
             if isinstance(error, PERMANENT_ERRORS) and query not in self._answered:
                 self._given_up.add(query)
@@ -101,22 +109,18 @@ class GpuProbe:
         return answer
 
 
-_TOO_SHORT = (
-    f"The window ended before NVML had a reading of it: one can describe the last {LONGEST_UTILIZATION_PERIOD_S:g} s."
-)
-_NOT_LISTED = "NVML gave no memory for the run's PIDs, as in a container that hides them or under Windows WDDM."
-
-
 @dataclass(frozen=True)
-class GpuReport:
-    inventory: list[GpuDeviceInfo]
+class GpuUsage:
+    devices: list[GpuDeviceInfo]
     of_run: GpuResources
     by_ordinal: dict[str, GpuResources]
     figures: list[GpuFigures]
     disturbances: list[Disturbance]
 
 
-class GpuWatch:
+class GpuSampler:
+    """The GPU half of a `ResourceWatch`, with a probe for each visible GPU."""
+
     def __init__(self) -> None:
         self._nvml = Nvml()
         self._visible = visible_gpus(self._nvml)
@@ -148,21 +152,21 @@ class GpuWatch:
                 probe.sample_processes(tree.pids_seen, len(tree.members))
                 probe.sample_throttling()
 
-    def report(self, summary: Summary, why_no_sample: str | None) -> GpuReport:
-        """`why_no_sample` is None if the window was sampled."""
+    def usage(self, aggregator: Aggregator, why_no_sample: str | None) -> GpuUsage:
+        """Return what has been measured so far. `why_no_sample` is None if the window was sampled."""
         gpus = self._visible.by_ordinal
         ordinal = cuda_ordinal(self._device)
         if not self._visible.is_known or (ordinal is not None and not gpus):
-            summary.unmeasured["/hardware/gpu_devices"] = self._visible.why_none
+            aggregator.unmeasured["/hardware/gpu_devices"] = self._visible.why_none
         run_gpu = gpus[ordinal] if ordinal is not None and ordinal < len(gpus) else UnknownGpu("", self._why_no_gpu())
-        return GpuReport(
-            inventory=[_identify(summary, f"/hardware/gpu_devices/{i}", gpu) for i, gpu in enumerate(gpus)],
-            of_run=self._load(summary, "/resources/gpu_", run_gpu, why_no_sample),
+        return GpuUsage(
+            devices=[_identify(aggregator, f"/hardware/gpu_devices/{i}", gpu) for i, gpu in enumerate(gpus)],
+            of_run=self._resources(aggregator, "/resources/gpu_", run_gpu, why_no_sample),
             by_ordinal={
-                str(i): self._load(summary, f"/resources/devices/{i}/", gpu, why_no_sample)
+                str(i): self._resources(aggregator, f"/resources/devices/{i}/", gpu, why_no_sample)
                 for i, gpu in enumerate(gpus)
             },
-            figures=[self._figures(summary, i, gpu, why_no_sample) for i, gpu in enumerate(gpus)],
+            figures=[self._figures(aggregator, i, gpu, why_no_sample) for i, gpu in enumerate(gpus)],
             disturbances=self._probe(run_gpu).disturbances(f"cuda:{ordinal}") if isinstance(run_gpu, Gpu) else [],
         )
 
@@ -180,27 +184,33 @@ class GpuWatch:
             return f"The run's device is {self._device}, which is not a CUDA device."
         return f"{self._device} is not among the {len(self._visible.by_ordinal)} visible GPUs."
 
-    def _load(self, summary: Summary, prefix: str, gpu: Gpu | UnknownGpu, why_no_sample: str | None) -> GpuResources:
+    def _resources(
+        self, aggregator: Aggregator, prefix: str, gpu: Gpu | UnknownGpu, why_no_sample: str | None
+    ) -> GpuResources:
         if isinstance(gpu, UnknownGpu):
             return GpuResources(
-                util_pct=summary.percent(f"{prefix}util_pct", RunningStats(), gpu.reason),
-                mem_gb=summary.gib(f"{prefix}mem_gb", RunningStats(), gpu.reason),
+                util_pct=aggregator.mean_std(f"{prefix}util_pct", RunningStats(), gpu.reason),
+                mem_gb=aggregator.mean_std_peak(f"{prefix}mem_gb", RunningStats(), gpu.reason, divisor=GIB),
             )
         probe = self._probe(gpu)
+        why_no_utilization = why_no_sample or _why_no_utilization(probe)
         why_no_memory = why_no_sample or probe.failure("memory") or "The device was identified after the window."
         return GpuResources(
-            util_pct=summary.percent(f"{prefix}util_pct", probe.utilization, why_no_sample or _why_no_load(probe)),
-            mem_gb=summary.gib(f"{prefix}mem_gb", probe.memory, why_no_memory),
+            util_pct=aggregator.mean_std(f"{prefix}util_pct", probe.utilization, why_no_utilization),
+            mem_gb=aggregator.mean_std_peak(f"{prefix}mem_gb", probe.memory, why_no_memory, divisor=GIB),
         )
 
-    def _figures(self, summary: Summary, ordinal: int, gpu: Gpu | UnknownGpu, why_no_sample: str | None) -> GpuFigures:
+    def _figures(
+        self, aggregator: Aggregator, ordinal: int, gpu: Gpu | UnknownGpu, why_no_sample: str | None
+    ) -> GpuFigures:
         if isinstance(gpu, UnknownGpu):
             return GpuFigures(ordinal=ordinal, uuid=gpu.uuid, driver_version=self._nvml.driver_version)
         probe = self._probe(gpu)
         process_mem_gb = None
         if ordinal == cuda_ordinal(self._device):
             why = why_no_sample or probe.failure("compute processes") or _NOT_LISTED
-            process_mem_gb = summary.optional_gib(f"/evidence/gpus/{ordinal}/process_mem_gb", probe.process_memory, why)
+            pointer = f"/evidence/gpus/{ordinal}/process_mem_gb"
+            process_mem_gb = aggregator.mean_std_peak(pointer, probe.process_memory, why, divisor=GIB)
         return GpuFigures(
             ordinal=ordinal,
             uuid=gpu.uuid,
@@ -212,22 +222,24 @@ class GpuWatch:
             mem_samples=probe.memory.n,
             missed_samples=probe.missed,
             mem_source=probe.gpu.memory_source if probe.memory.n else None,
-            process_mem_gb=process_mem_gb,
+            process_mem_gb=process_mem_gb if probe.process_memory.n else None,
         )
 
 
-def _why_no_load(probe: GpuProbe) -> str:
+def _why_no_utilization(probe: GpuProbe) -> str:
     if probe.gpu.is_mig_instance:
         return "NVML gives no utilization for a MIG instance."
     return probe.failure("utilization") or _TOO_SHORT
 
 
-def _identify(summary: Summary, pointer: str, gpu: Gpu | UnknownGpu) -> GpuDeviceInfo:
+def _identify(aggregator: Aggregator, pointer: str, gpu: Gpu | UnknownGpu) -> GpuDeviceInfo:
     if isinstance(gpu, UnknownGpu):
-        summary.unmeasured[f"{pointer}/mem_gb"] = gpu.reason
+        aggregator.unmeasured[f"{pointer}/mem_gb"] = gpu.reason
         return GpuDeviceInfo(name="unknown", mem_gb=0.0, compute_cap="unknown")
     if gpu.total_memory is None:
-        summary.unmeasured[f"{pointer}/mem_gb"] = "NVML gave no capacity. A GPU that shares the host's memory has none."
+        aggregator.unmeasured[f"{pointer}/mem_gb"] = (
+            "NVML gave no capacity. A GPU that shares the host's memory has none."
+        )
     return GpuDeviceInfo(
         name=gpu.name or "unknown",
         mem_gb=(gpu.total_memory or 0) / GIB,
