@@ -1,46 +1,184 @@
-"""Runs the formatters and writes their files."""
+"""The five formatters, which write a result as files of strict JSON."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+import itertools
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 from isaaclab_bench._files import write_atomically
-from isaaclab_bench.formats import flat
-from isaaclab_bench.formats.results import FlatResult
+from isaaclab_bench._text import printable
+from isaaclab_bench.formats.records import (
+    BooleanMeasurement,
+    DictMeasurement,
+    DictMetadata,
+    ListMeasurement,
+    Measurement,
+    MetadataBase,
+    SingleMeasurement,
+    StatisticalMeasurement,
+    TestPhase,
+    plain,
+)
+from isaaclab_bench.formats.results import NON_FINITE, FlatResult
 from isaaclab_bench.options.requests import BenchmarkFormatter
 from isaaclab_bench.schema.storage.writing import bundle_json
+from isaaclab_bench.schema.unmeasured import is_non_finite, spelling
+
+_VALUE_FIELDS = ("value", "data")
+
+_Record = TypeVar("_Record", Measurement, MetadataBase)
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Written:
     paths: tuple[Path, ...]
     failures: tuple[str, ...]
-    """One line for each formatter that failed."""
+    """There is one line for each formatter that failed."""
 
 
-def formatted(formatter: BenchmarkFormatter, report: FlatResult) -> dict[str, str]:
-    """The text of each file, by what its name adds to the stem."""
-    if formatter == "schema":
-        if report.bundle is None:
-            raise ValueError("it needs a bundle")
-        return {"": bundle_json(report.bundle)}
-    if formatter == "osmo":
-        return flat.osmo(report)
-    return {"": flat.omniperf(report) if formatter == "omniperf" else flat.phase_list(report)}
-
-
-def write_formats(report: FlatResult, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> Written:
-    """Each file is whole or absent, and a formatter that fails does not stop the others."""
+def write_formats(result: FlatResult, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> Written:
+    """Write each formatter's files atomically. A formatter that fails does not stop the others."""
     paths, failures = [], []
     for formatter in formatters:
         name = f"{stem}_{formatter}" if len(formatters) > 1 else stem
         try:
-            for suffix, text in formatted(formatter, report).items():
+            for suffix, text in formatted(formatter, result).items():
                 path = folder / f"{name}{suffix}.json"
                 write_atomically(path, text)
                 paths.append(path)
         except (OSError, ValueError, TypeError) as error:
             failures.append(f"The {formatter} formatter could not write to {folder}: {error}")
     return Written(tuple(paths), tuple(failures))
+
+
+def formatted(formatter: BenchmarkFormatter, result: FlatResult) -> dict[str, str]:
+    """Return the text of each file, by the suffix that its name adds to the stem."""
+    phases = result.phases
+    if formatter == "schema":
+        if result.bundle is None:
+            raise ValueError("it needs a bundle")
+        return {"": bundle_json(result.bundle)}
+    if formatter in ("json", "summary"):
+        return {"": json_text(phase_records(result.workflow_name, phases.values()))}
+    warn_of_omitted_lists(formatter, phases.values())
+    if formatter == "omniperf":
+        return {"": json_text({name: kpis(phase) for name, phase in phases.items()})}
+    suffixes = [f"_{part}" for part in phase_file_parts(phases)] if len(phases) > 1 else [""]
+    return {suffix: json_text(kpis(phase)) for suffix, phase in zip(suffixes, phases.values(), strict=True)}
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=4, allow_nan=False)
+
+
+def phase_records(workflow_name: str, phases: Iterable[TestPhase]) -> list[dict[str, Any]]:
+    """List every record of every phase, each named after its workflow and phase."""
+
+    def named(phase: TestPhase, records: Iterable[Any]) -> list[dict[str, Any]]:
+        return [{**vars(record), "name": f"{workflow_name} {phase.phase_name} {record.name}"} for record in records]
+
+    return [
+        {
+            "phase_name": phase.phase_name,
+            "measurements": named(phase, phase.measurements),
+            "metadata": named(phase, phase.metadata),
+        }
+        for phase in map(_strict_phase, phases)
+    ]
+
+
+def kpis(phase: TestPhase) -> dict[str, Any]:
+    """Flatten a phase into one object, without its lists.
+
+    A repeated name holds its last value, and `NAME #1`, `NAME #2` and so on hold the earlier ones.
+    """
+    values: dict[str, list[Any]] = {}
+    for name, value in _named_values(_strict_phase(phase)):
+        values.setdefault(name, []).append(value)
+    flat = {name: repeats[-1] for name, repeats in values.items()}
+    for name, repeats in values.items():
+        if any(value != repeats[-1] for value in repeats):
+            for number, value in enumerate(repeats[:-1], start=1):
+                key = f"{name} #{number}"
+                while key in flat:
+                    key += "#"
+                flat[key] = value
+    return flat
+
+
+def _named_values(phase: TestPhase) -> Iterator[tuple[str, Any]]:
+    for fact in phase.metadata:
+        yield fact.name, getattr(fact, "data", None)
+    for row in phase.measurements:
+        if isinstance(row, SingleMeasurement | DictMeasurement):
+            yield row.name, row.value
+        elif isinstance(row, BooleanMeasurement):
+            yield row.name, row.bvalue
+        elif isinstance(row, StatisticalMeasurement):
+            yield from ((f"{row.name}_{part}", getattr(row, part)) for part in ("mean", "std", "n"))
+
+
+def warn_of_omitted_lists(format_name: str, phases: Iterable[TestPhase]) -> None:
+    """Warn of the lists that `kpis` leaves out."""
+    lists = [
+        f"{row.name!r} ({printable(phase.phase_name)})"
+        for phase in phases
+        for row in phase.measurements
+        if isinstance(row, ListMeasurement)
+    ]
+    if lists:
+        _log.warning(
+            "%s files hold no lists, and leave out %s. The json format has them.", format_name, ", ".join(lists)
+        )
+
+
+def phase_file_parts(phase_names: Iterable[str]) -> list[str]:
+    """Make a distinct part of a file name from each phase's name, replacing what some file system rejects."""
+    parts: dict[str, str] = {}
+    for name in phase_names:
+        safe = re.sub(r'[\x00-\x1f/\\:*?"<>|\ud800-\udfff]', "_", name).encode()[:80].decode(errors="ignore")
+        candidates = itertools.chain([safe], (f"{safe}_{number}" for number in itertools.count(2)))
+        part = next(part for part in candidates if part.casefold() not in parts)
+        parts[part.casefold()] = part
+    return list(parts.values())
+
+
+def _strict_phase(phase: TestPhase) -> TestPhase:
+    """Copy a phase with plain values. NaN and infinities become None, and `non_finite` says what each was."""
+    found: dict[str, str] = {}
+    measurements = [_strict_record(record, found) for record in phase.measurements]
+    metadata = [_strict_record(record, found) for record in phase.metadata]
+    if found:
+        metadata.append(DictMetadata(NON_FINITE, found))
+    return TestPhase(phase.phase_name, measurements, metadata)
+
+
+def _strict_record(record: _Record, found: dict[str, str]) -> _Record:
+    strict = copy.copy(record)
+    for field, value in vars(record).items():
+        place = record.name if field in _VALUE_FIELDS else f"{record.name}/{field}"
+        try:
+            setattr(strict, field, _finite(plain(value), place, found))
+        except TypeError as error:
+            raise ValueError(f"{record.name!r} cannot be written: {error}") from None
+    return strict
+
+
+def _finite(value: Any, place: str, found: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item, f"{place}/{key}", found) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item, f"{place}/{index}", found) for index, item in enumerate(value)]
+    if is_non_finite(value):
+        found[place] = spelling(value)
+        return None
+    return value

@@ -1,4 +1,4 @@
-"""Isaac Lab's recorder rows: their names, order, units and rounding, from live figures or from a stored bundle."""
+"""Builds Isaac Lab's recorder rows, with their names, order, units and rounding, from live figures or a bundle."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _KEPT_WHEN_NULL = {"kit", "isaacsim", "ovrtx", "ovphysx"}
 
 @dataclass(frozen=True)
 class Series:
-    """One series, in GiB or percent. None means not measured."""
+    """The statistics of one series, in GiB or percent. None means not measured."""
 
     mean: float | None = None
     std: float | None = None
@@ -67,7 +67,7 @@ def cpu_rows(percent: Series) -> list[Measurement]:
 
 
 def gpu_rows(devices: Sequence[GpuLoad]) -> list[Measurement]:
-    """By CUDA ordinal. Without a GPU, the peak rows of one remain."""
+    """Build the rows of devices that are in CUDA's order. Without a GPU, the peak rows of one remain."""
     rows = []
     for ordinal, device in enumerate(devices or [GpuLoad()]):
         prefix = f"GPU {ordinal}" if len(devices) > 1 else "GPU"
@@ -163,16 +163,19 @@ def version_metadata(versions: Mapping[str, str | None], checkout: Mapping[str, 
 
 
 def bundle_recorder_data(bundle: BenchmarkBundle) -> dict[str, MeasurementData]:
-    """By phase. What the bundle lacks or did not measure has no row, except for the peaks and their count of 0."""
-    stored = _StoredFigures(bundle)
+    """Rebuild the recorders' rows from a bundle, by phase.
+
+    What the bundle lacks or did not measure has no row, except for the peaks and their count of 0.
+    """
+    reader = _BundleReader(bundle)
     return {
-        "runtime": MeasurementData(measurements=stored.measurements()),
-        "hardware_info": MeasurementData(metadata=stored.hardware_metadata()),
-        "version_info": MeasurementData(metadata=stored.version_metadata()),
+        "runtime": MeasurementData(measurements=reader.measurements()),
+        "hardware_info": MeasurementData(metadata=reader.hardware_metadata()),
+        "version_info": MeasurementData(metadata=reader.version_metadata()),
     }
 
 
-class _StoredFigures:
+class _BundleReader:
     def __init__(self, bundle: BenchmarkBundle) -> None:
         self._hardware, self._versions = bundle.hardware, bundle.versions
         self._evidence = bundle.evidence or Evidence(kind=bundle.kind)
@@ -186,9 +189,9 @@ class _StoredFigures:
         if resources:
             # A window too short for a sample is itself the one reading behind the mean.
             cpu_samples = max(host.cpu_samples, 1) if self._host else None
-            cpu = self._figures("/resources/cpu_util_pct", resources.cpu_util_pct, cpu_samples)
-            rss = self._figures("/resources/ram_gb", resources.ram_gb, host.ram_samples or None)
-        vms = self._figures("/evidence/host/vms_gb", host.vms_gb, host.ram_samples or None)
+            cpu = self._series("/resources/cpu_util_pct", resources.cpu_util_pct, cpu_samples)
+            rss = self._series("/resources/ram_gb", resources.ram_gb, host.ram_samples or None)
+        vms = self._series("/evidence/host/vms_gb", host.vms_gb, host.ram_samples or None)
         uss = Series() if host.uss_gb is None else Series(host.uss_gb, 0.0, host.uss_gb, 1)
         gpus = [
             self._gpu_load(resources, ordinal) if resources else GpuLoad()
@@ -216,7 +219,7 @@ class _StoredFigures:
         return version_metadata(table, checkout_table(checkout))
 
     def _run_ordinal(self) -> int | None:
-        """A file that names no device still shows which one's figures it gives as the run's."""
+        """Find the run's GPU. In a file that names no device, it is the one whose figures equal the run's."""
         if self._evidence.engine and self._evidence.engine.device:
             return cuda_ordinal(self._evidence.engine.device)
         if len(self._hardware.gpu_devices) == 1:
@@ -236,13 +239,13 @@ class _StoredFigures:
             return GpuLoad()
         extra = next((gpu for gpu in self._evidence.gpus if gpu.ordinal == ordinal), GpuFigures(ordinal=ordinal))
         return GpuLoad(
-            memory=self._figures(f"{prefix}mem_gb", load.mem_gb, extra.mem_samples or None),
-            utilization=self._figures(
+            memory=self._series(f"{prefix}mem_gb", load.mem_gb, extra.mem_samples or None),
+            utilization=self._series(
                 f"{prefix}util_pct", load.util_pct, extra.util_samples or None, extra.util_peak_pct
             ),
         )
 
-    def _figures(self, pointer: str, stats: MeanStd | None, n: int | None, peak: float | None = None) -> Series:
+    def _series(self, pointer: str, stats: MeanStd | None, n: int | None, peak: float | None = None) -> Series:
         if stats is None or self._value(f"{pointer}/mean", stats.mean) is None:
             return Series()
         if peak is None:

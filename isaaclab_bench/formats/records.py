@@ -1,4 +1,4 @@
-"""Named values with units, grouped in phases: what recorders and producers report, and the flat formats write."""
+"""Isaac Lab's records: named values with units, grouped in phases. Recorders make them, and formatters write them."""
 
 from __future__ import annotations
 
@@ -12,33 +12,12 @@ from typing import Any
 
 from isaaclab_bench._text import printable
 
-
-def plain(value: Any) -> Any:
-    """A copy of built-in types only. Arrays, tensors, tuples and paths are converted; others raise `TypeError`."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    match value:
-        case str() | int() | float() | None:
-            return value
-        case os.PathLike():
-            return os.fsdecode(value)
-        case list() | tuple():
-            return [plain(item) for item in value]
-        case Mapping():
-            return {_plain_key(key): plain(item) for key, item in value.items()}
-    raise TypeError(f"JSON has no form for a {type(value).__name__}")
-
-
-def _plain_key(key: Any) -> Any:
-    converted = plain(key)
-    if isinstance(converted, list | dict):
-        raise TypeError(f"JSON has no form for the key {key!r}")
-    return converted
+_log = logging.getLogger(__name__)
 
 
 @dataclass
 class Measurement:
-    """Base of all measured values."""
+    """The base class of measured values."""
 
     name: str
 
@@ -84,7 +63,7 @@ class ListMeasurement(Measurement):
 
 @dataclass
 class MetadataBase:
-    """Base of all facts that describe a measurement."""
+    """The base class of facts that describe a measurement."""
 
     name: str
 
@@ -122,8 +101,40 @@ METADATA_TYPES: dict[str, type[MetadataBase]] = {
 }
 
 
+@dataclass
+class MeasurementData:
+    """Everything that one recorder has recorded."""
+
+    measurements: list[Measurement] = field(default_factory=list)
+    metadata: list[MetadataBase] = field(default_factory=list)
+    artefacts: list[tuple[Path, str]] = field(default_factory=list)
+
+
+def plain(value: Any) -> Any:
+    """Copy a value into JSON's types. Arrays, tensors, tuples and paths convert; others raise `TypeError`."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    match value:
+        case str() | int() | float() | None:
+            return value
+        case os.PathLike():
+            return os.fsdecode(value)
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case Mapping():
+            return {_plain_key(key): plain(item) for key, item in value.items()}
+    raise TypeError(f"JSON has no form for a {type(value).__name__}")
+
+
+def _plain_key(key: Any) -> Any:
+    converted = plain(key)
+    if isinstance(converted, list | dict):
+        raise TypeError(f"JSON has no form for the key {key!r}")
+    return converted
+
+
 def metadata_record(name: str, data: object) -> MetadataBase:
-    """The record that fits a value. A bool is kept as 0 or 1, a list as JSON text, and any other object as its text."""
+    """Build the record that fits a value. A bool becomes 0 or 1, a list JSON text, and any other object its text."""
     try:
         data = plain(data)
     except TypeError as error:
@@ -142,27 +153,15 @@ def metadata_record(name: str, data: object) -> MetadataBase:
     return StringMetadata(name, json.dumps(data))
 
 
-@dataclass
-class MeasurementData:
-    """All that one recorder has to report."""
-
-    measurements: list[Measurement] = field(default_factory=list)
-    metadata: list[MetadataBase] = field(default_factory=list)
-    artefacts: list[tuple[Path, str]] = field(default_factory=list)
-
-
-_log = logging.getLogger(__name__)
-
-
-def _type_of(row: Mapping[str, Any]) -> str:
-    """For a row that does not state it."""
+def _inferred_type(row: Mapping[str, Any]) -> str:
+    """Infer the type of a row that does not state it."""
     if "value" in row:
         return type(row["value"]).__name__ if isinstance(row["value"], dict | list) else "single"
     return "boolean" if "bvalue" in row else "statistical"
 
 
-def _measurement(row: Mapping[str, Any]) -> Measurement:
-    kind = MEASUREMENT_TYPES.get(row.get("type", "")) or MEASUREMENT_TYPES[_type_of(row)]
+def _parse_measurement(row: Mapping[str, Any]) -> Measurement:
+    kind = MEASUREMENT_TYPES.get(row.get("type", "")) or MEASUREMENT_TYPES[_inferred_type(row)]
     try:
         return kind(**{part.name: row[part.name] for part in fields(kind) if part.name != "type"})
     except KeyError as error:
@@ -171,6 +170,8 @@ def _measurement(row: Mapping[str, Any]) -> Measurement:
 
 @dataclass
 class TestPhase:
+    """A named group of records, which is the unit that the flat formats write."""
+
     __test__ = False  # The name is Isaac Lab's. This keeps pytest from collecting it.
 
     phase_name: str
@@ -178,7 +179,7 @@ class TestPhase:
     metadata: list[MetadataBase] = field(default_factory=list)
 
     def get_metadata_field(self, name: str, default: Any = KeyError) -> Any:
-        """The first metadata value of that name, ignoring case. Raises `KeyError` unless a default is given."""
+        """Return the first metadata value of that name, ignoring case. Raises `KeyError` unless a default is given."""
         # As in Isaac Lab, a key may also start with the name of the phase.
         for prefix in ("", f"{self.phase_name} "):
             for record in self.metadata:
@@ -190,7 +191,7 @@ class TestPhase:
 
     @classmethod
     def metadata_from_dict(cls, m: Mapping[str, Any]) -> list[MetadataBase]:
-        """The records of `{"metadata": [{"name": ..., "data": ...}, ...]}`."""
+        """Build the records of `{"metadata": [{"name": ..., "data": ...}, ...]}`."""
         for entry in m["metadata"]:
             if not isinstance(entry, Mapping) or not entry.keys() >= {"name", "data"}:
                 raise ValueError(f"Each metadata entry needs a 'name' and 'data', which {entry!r} lacks.")
@@ -198,12 +199,12 @@ class TestPhase:
 
     @classmethod
     def from_json(cls, m: Mapping[str, Any]) -> TestPhase:
-        """One element of the `json` formatter's array, with all its records."""
-        return cls(m["phase_name"], [_measurement(row) for row in m["measurements"]], cls.metadata_from_dict(m))
+        """Read one element of the `json` formatter's array, with all its records."""
+        return cls(m["phase_name"], [_parse_measurement(row) for row in m["measurements"]], cls.metadata_from_dict(m))
 
     @classmethod
     def aggregate_json_files(cls, json_folder_path: str | Path) -> list[TestPhase]:
-        """The phases of each `metrics*.json` in the folder, by file name. Other content is skipped with a warning."""
+        """Read the phases of each `metrics*.json` in the folder, in name order. A bad file is skipped and logged."""
         phases: list[TestPhase] = []
         for path in sorted(Path(json_folder_path).iterdir()):
             if path.match("metrics*.json") and path.is_file():

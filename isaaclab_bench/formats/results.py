@@ -1,4 +1,4 @@
-"""What the formatters are given."""
+"""The input of the formatters."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from isaaclab_bench.formats.records import Measurement, MetadataBase, StringMeta
 from isaaclab_bench.schema import BenchmarkBundle
 
 INFO_PHASE = "benchmark_info"
+NON_FINITE = "non_finite"  # The name of the metadata that lists each NaN and infinity.
 
 
 class FlatResult:
-    """Phases of named records in order of first use, and the bundle if there is one."""
+    """Holds phases of named records in order of first use, and the bundle if there is one."""
 
     def __init__(self, workflow_name: str, started: datetime, info: Mapping[str, Any] | None = None) -> None:
         self.workflow_name = workflow_name
@@ -39,15 +40,15 @@ class FlatResult:
         self.phases[phase].metadata += metadata
 
     def remove(self, measurements: Iterable[Measurement]) -> None:
-        """Take out these very records, and no equal ones."""
+        """Remove these records by identity, so that equal ones stay."""
         unwanted = set(map(id, measurements))
         for phase in self.phases.values():
             phase.measurements = [row for row in phase.measurements if id(row) not in unwanted]
 
     def copy(self) -> FlatResult:
-        """A report that can grow without changing this one."""
-        twin = copy.copy(self)
-        twin.phases = {
+        """Return a copy that can grow without changing this result."""
+        copied = copy.copy(self)
+        copied.phases = {
             name: TestPhase(name, list(phase.measurements), list(phase.metadata)) for name, phase in self.phases.items()
         }
-        return twin
+        return copied

@@ -1,4 +1,4 @@
-"""The boxed report that the summary formatter prints."""
+"""Formats the box that the summary formatter prints."""
 
 from __future__ import annotations
 
@@ -24,19 +24,17 @@ _SYSTEM_KEYS = ("cpu_name", "physical_cores", "total_ram_gb", "gpu_device_count"
 _LEADING_PHASES = ("runtime", "startup", "train", "frametime")
 
 
-def _builtin(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else value
+def summary_box(result: FlatResult) -> str:
+    sections = [_header(result)]
+    for name in dict.fromkeys((*_LEADING_PHASES, *result.phases)):
+        if (phase := result.phases.get(name)) and phase.measurements:
+            sections.append([f"Phase: {name}", *(_runtime_lines(phase) if name == "runtime" else _row_lines(phase))])
+    if system := _fact_lines(_facts(result, "hardware_info", _SYSTEM_KEYS)):
+        sections.append(["System:", *system])
+    return format_box("Summary Report", sections, _TEXT_WIDTH)
 
 
-def format_value(value: Any) -> str:
-    """Two decimals, as in Isaac Lab, unless they would show a measured value as zero."""
-    value = _builtin(value)
-    if not isinstance(value, float):
-        return "n/a" if value is None else str(value)
-    return f"{value:.2g}" if 0 < abs(value) < 0.005 else f"{value:.2f}"
-
-
-def boxed(title: str, sections: Iterable[Iterable[str]], width: int) -> str:
+def format_box(title: str, sections: Iterable[Iterable[str]], width: int) -> str:
     rule = f"|{'-' * (width + 2)}|"
     lines = [rule, f"| {title:^{width}} |", rule]
     for section in sections:
@@ -45,8 +43,20 @@ def boxed(title: str, sections: Iterable[Iterable[str]], width: int) -> str:
     return "\n".join(lines)
 
 
-def _facts(report: FlatResult, phase: str, keys: Iterable[str]) -> dict[str, Any]:
-    found = report.phases.get(phase, TestPhase(phase))
+def format_value(value: Any) -> str:
+    """Format a value. A float gets two decimals, as in Isaac Lab, unless that would show it as zero."""
+    value = _builtin(value)
+    if not isinstance(value, float):
+        return "n/a" if value is None else str(value)
+    return f"{value:.2g}" if 0 < abs(value) < 0.005 else f"{value:.2f}"
+
+
+def _builtin(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _facts(result: FlatResult, phase: str, keys: Iterable[str]) -> dict[str, Any]:
+    found = result.phases.get(phase, TestPhase(phase))
     return {key: found.get_metadata_field(key, None) for key in keys}
 
 
@@ -54,13 +64,13 @@ def _fact_lines(facts: dict[str, Any]) -> list[str]:
     return [f"{key}: {format_value(value)}" for key, value in facts.items() if value is not None]
 
 
-def _header(report: FlatResult) -> list[str]:
-    hardware = _facts(report, "hardware_info", ("physical_cores", "gpu_devices", "gpu_current_device"))
-    checkout = _facts(report, "version_info", ("dev",))["dev"] or {}
+def _header(result: FlatResult) -> list[str]:
+    hardware = _facts(result, "hardware_info", ("physical_cores", "gpu_devices", "gpu_current_device"))
+    checkout = _facts(result, "version_info", ("dev",))["dev"] or {}
     gpu = (hardware["gpu_devices"] or {}).get(str(hardware["gpu_current_device"]), {})
     return _fact_lines(
         {
-            **_facts(report, INFO_PHASE, _HEADER_KEYS),
+            **_facts(result, INFO_PHASE, _HEADER_KEYS),
             "num_cpus": hardware["physical_cores"],
             "commit": checkout.get("commit_hash_short"),
             "branch": checkout.get("branch"),
@@ -71,7 +81,7 @@ def _header(report: FlatResult) -> list[str]:
 
 
 def _runtime_lines(phase: TestPhase) -> list[str]:
-    """Rows such as `Mean X` and `Max X`, merged into one line for each X and grouped by subject."""
+    """Merge rows such as `Mean X` and `Max X` into one line for each X, and group the lines by subject."""
     merged: dict[str, dict[str, SingleMeasurement]] = {}
     for row in phase.measurements:
         statistic, _, subject = row.name.partition(" ")
@@ -99,13 +109,3 @@ def _row_lines(phase: TestPhase) -> Iterator[str]:
             yield f"{row.name}: {format_value(row.mean)} {row.unit or ''}"
         elif isinstance(row, BooleanMeasurement):
             yield f"{row.name}: {format_value(row.bvalue)}"
-
-
-def summary_box(report: FlatResult) -> str:
-    sections = [_header(report)]
-    for name in dict.fromkeys((*_LEADING_PHASES, *report.phases)):
-        if (phase := report.phases.get(name)) and phase.measurements:
-            sections.append([f"Phase: {name}", *(_runtime_lines(phase) if name == "runtime" else _row_lines(phase))])
-    if system := _fact_lines(_facts(report, "hardware_info", _SYSTEM_KEYS)):
-        sections.append(["System:", *system])
-    return boxed("Summary Report", sections, _TEXT_WIDTH)

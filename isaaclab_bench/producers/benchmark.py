@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from isaaclab_bench._files import get_default_output_filename, require_writable_folder
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.bundle_rows import bundle_rows, cautions
+from isaaclab_bench.formats.bundle_rows import bundle_rows, failure_facts
 from isaaclab_bench.formats.records import Measurement, MetadataBase
 from isaaclab_bench.formats.results import FlatResult
 from isaaclab_bench.options.requests import BenchmarkFormatter, parse_formatters
@@ -175,7 +175,7 @@ class BaseIsaacLabBenchmark:
         frametimes = self._frametimes.stop() if self._frametimes else None
         report = self._report.copy()
         if report.bundle is not None:
-            report.add_facts(cautions(report.bundle))
+            report.add_facts(failure_facts(report.bundle))
         if self._manual_recorders and not self._has_sampled:
             _log.warning("update_manual_recorders() was never called: rows whose count `n` is 0 are no measurements.")
         for name, recorder in self._manual_recorders.items():

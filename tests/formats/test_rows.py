@@ -5,7 +5,7 @@ import pytest
 from hypothesis import Phase, given, settings
 
 from isaaclab_bench.formats.bundle_rows import bundle_rows, flat_result
-from isaaclab_bench.formats.flat import phase_list
+from isaaclab_bench.formats.output import formatted
 from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.schema import parse_bundle, read_bundle_file
 from tests.support.bundles import FIXTURES, changed, fixture
@@ -15,8 +15,12 @@ ZEROS = {"mean": 0.0, "std": 0.0, "peak": 0.0}
 TIMED = ["runtime", "runtime-sync-breakdown", "training-rsl_rl", "play"]
 
 
-def report_of(name, changes=None):
+def result_of(name, changes=None):
     return flat_result(parse_bundle(changed(fixture(name), changes or {})))
+
+
+def json_file(result):
+    return formatted("json", result)[""]
 
 
 def rows_in(text):
@@ -35,7 +39,7 @@ def test_the_rows_of_a_bundle_are_those_that_isaac_lab_wrote_for_it(kind):
         (FIXTURES / "formats" / kind).glob(f"*_{formatter}.json") for formatter in ("schema", "summary")
     )
     bundle = read_bundle_file(bundle_file)
-    ours, theirs = rows_in(phase_list(flat_result(bundle))), rows_in(summary_file.read_text())
+    ours, theirs = rows_in(json_file(flat_result(bundle))), rows_in(summary_file.read_text())
     flattened = [f"{phase} {row.name}" for phase, rows in bundle_rows(bundle) for row in rows]
     # Isaac Lab takes these from its recorders and its success tracker, and not from the bundle.
     not_in_the_bundle = "CPU|GPU|Memory|train Success "
@@ -56,9 +60,9 @@ def test_the_box_is_the_one_that_isaac_lab_printed():
 
 @pytest.mark.parametrize("name", TIMED)
 def test_a_figure_has_the_same_value_and_its_own_unit_everywhere(name):
-    runtime, report = fixture(name)["runtime"], report_of(name)
-    rows = rows_in(phase_list(report))
-    box = " ".join(lines_in(summary_box(report)))
+    runtime, result = fixture(name)["runtime"], result_of(name)
+    rows = rows_in(json_file(result))
+    box = " ".join(lines_in(summary_box(result)))
     label = "Serialized Diagnostic " if "sync" in name else ""
     for subject, key, scale, unit in (
         ("Total FPS", "total_fps", 1, "FPS"),
@@ -76,20 +80,20 @@ def test_a_figure_has_the_same_value_and_its_own_unit_everywhere(name):
 
 
 def test_profile_scopes_are_in_milliseconds_already():
-    rows = rows_in(phase_list(report_of("runtime", {"/extra": {"physics_mean_ms": 2.5, "physics_calls": 40}})))
+    rows = rows_in(json_file(result_of("runtime", {"/extra": {"physics_mean_ms": 2.5, "physics_calls": 40}})))
     assert rows["runtime Mean IsaacLab::Physics::step Time per Call"] == (2.5, "ms")
     assert rows["runtime IsaacLab::Physics::step Calls"] == (40, "count")
 
 
 def test_a_startup_phase_is_in_seconds():
     seconds = fixture("startup")["phases"]["env_creation"]["total_time_s"]
-    assert rows_in(phase_list(report_of("startup")))["env_creation Wall Clock Time"] == (seconds, "s")
-    assert f"Wall Clock Time: {seconds:.2f} s" in lines_in(summary_box(report_of("startup")))
+    assert rows_in(json_file(result_of("startup")))["env_creation Wall Clock Time"] == (seconds, "s")
+    assert f"Wall Clock Time: {seconds:.2f} s" in lines_in(summary_box(result_of("startup")))
 
 
 def test_the_box_never_shows_a_small_time_as_zero():
     tiny = {"/runtime/iteration_time_s": {"mean": 4e-6, "std": 0.0}, "/runtime/startup_time_s/app_launch": 1.2e-6}
-    lines = lines_in(summary_box(report_of("runtime", tiny)))
+    lines = lines_in(summary_box(result_of("runtime", tiny)))
     assert "Iteration Time (mean/std): 0.004 / 0.00 ms" in lines
     assert "App Launch Time: 0.0012 ms" in lines
 
@@ -103,22 +107,22 @@ def test_what_was_not_measured_gets_no_row():
         "/runtime/environment_step_timing": None,
         **{f"/runtime/{key}": ZEROS for key in ("iteration_time_s", "collection_fps", "total_fps", "iterations_per_s")},
     }
-    report = report_of("runtime", crashed)
-    before, after = rows_in(phase_list(report_of("runtime"))), rows_in(phase_list(report))
+    result = result_of("runtime", crashed)
+    before, after = rows_in(json_file(result_of("runtime"))), rows_in(json_file(result))
     untimed = "FPS|Iteration Time|per Second|Wall Time|Simulation Start|Total Start"
     assert set(after) == {name for name in before if not re.search(untimed, name)}
-    assert {"status: crashed", "No runtime metrics available."} <= set(lines_in(summary_box(report)))
+    assert {"status: crashed", "No runtime metrics available."} <= set(lines_in(summary_box(result)))
 
 
 def test_a_value_that_the_evidence_lists_gets_no_row():
     evidence = {"kind": "training", "unmeasured": ["/learning/reward/final_raw", "/resources/cpu_util_pct"]}
-    before = rows_in(phase_list(report_of("training-sb3")))
-    after = rows_in(phase_list(report_of("training-sb3", {"/evidence": evidence})))
+    before = rows_in(json_file(result_of("training-sb3")))
+    after = rows_in(json_file(result_of("training-sb3", {"/evidence": evidence})))
     assert set(before) - set(after) == {"train Last Reward", "runtime CPU Utilization", "runtime CPU Utilization std"}
 
 
 def test_without_a_gpu_only_the_peak_rows_remain_with_a_count_of_zero():
-    rows = rows_in(phase_list(report_of("runtime")))
+    rows = rows_in(json_file(result_of("runtime")))
     assert {name: value for name, (value, _) in rows.items() if "GPU" in name} == {
         f"runtime GPU {subject} {part}": 0 for subject in ("Memory Used", "Utilization") for part in ("peak", "n")
     }
@@ -126,17 +130,17 @@ def test_without_a_gpu_only_the_peak_rows_remain_with_a_count_of_zero():
 
 def test_a_profile_pattern_that_matched_nothing_gets_no_time():
     unmatched = {"name": "no.such:function", "own_time_s": 0.0, "cum_time_s": 0.0, "calls": 0}
-    rows = rows_in(phase_list(report_of("startup", {"/phases/first_step/top_functions": [unmatched]})))
+    rows = rows_in(json_file(result_of("startup", {"/phases/first_step/top_functions": [unmatched]})))
     assert [name for name in rows if "no.such" in name] == ["first_step no.such:function Calls"]
 
 
 def test_control_characters_in_a_task_name_stay_text():
     task = "A\x1b[2J\nB\r\x00\x9b\u202e[bold]"
-    report = report_of("runtime", {"/run/task": task})
-    box = summary_box(report)
+    result = result_of("runtime", {"/run/task": task})
+    box = summary_box(result)
     assert r"task: A\x1b[2J\nB\r\x00\x9b\u202e[bold]" in lines_in(box)
     assert {(len(line), line.isprintable()) for line in box.split("\n")} == {(86, True)}
-    facts = {row["name"]: row["data"] for row in json.loads(phase_list(report))[0]["metadata"]}
+    facts = {row["name"]: row["data"] for row in json.loads(json_file(result))[0]["metadata"]}
     assert facts["benchmark_runtime benchmark_info task"] == task
 
 

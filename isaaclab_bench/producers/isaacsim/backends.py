@@ -13,11 +13,16 @@ from typing import Any
 from isaaclab_bench._files import write_atomically
 from isaaclab_bench._text import file_name_part, printable
 from isaaclab_bench.errors import UsageError, did_you_mean
-from isaaclab_bench.formats import flat
-from isaaclab_bench.formats.flat import phase_file_parts
-from isaaclab_bench.formats.output import Written
+from isaaclab_bench.formats.output import (
+    Written,
+    json_text,
+    kpis,
+    phase_file_parts,
+    phase_records,
+    warn_of_omitted_lists,
+)
 from isaaclab_bench.formats.records import MetadataBase, TestPhase
-from isaaclab_bench.formats.summary import boxed, format_value
+from isaaclab_bench.formats.summary import format_box, format_value
 
 LOG_BACKEND = "LocalLogMetrics"
 BACKENDS = ("JSONFileMetrics", "OsmoKPIFile", "OmniPerfKPIFile", LOG_BACKEND)
@@ -41,19 +46,19 @@ def file_texts(backend: str, name: str, phases: Sequence[TestPhase], versions: M
     """The text of each file, by its stem."""
     part = file_name_part(name)
     if backend == "JSONFileMetrics":
-        return {f"metrics_{part}": flat.json_text(flat.phase_records(name, phases))}
+        return {f"metrics_{part}": json_text(phase_records(name, phases))}
     # Samples come with their statistics, so only other lists are a loss.
     lossy = [
         TestPhase(phase.phase_name, [row for row in phase.measurements if not row.name.endswith("Frametime Samples")])
         for phase in phases
     ]
-    flat.name_lists_left_out(backend, lossy)
-    kpis = {phase.phase_name: flat.kpis(phase) for phase in phases}
+    warn_of_omitted_lists(backend, lossy)
+    by_phase = {phase.phase_name: kpis(phase) for phase in phases}
     if backend == "OsmoKPIFile":
-        suffixes = phase_file_parts(kpis)
-        return {f"kpis_{part}_{end}": flat.json_text(kpi) for end, kpi in zip(suffixes, kpis.values(), strict=True)}
+        suffixes = phase_file_parts(by_phase)
+        return {f"kpis_{part}_{end}": json_text(kpi) for end, kpi in zip(suffixes, by_phase.values(), strict=True)}
     facts = {**versions, "timestamp": datetime.now().isoformat()}
-    return {f"kpis_{part}": flat.json_text({key: facts[key] for key in OMNIPERF_KEYS if key in facts} | kpis)}
+    return {f"kpis_{part}": json_text({key: facts[key] for key in OMNIPERF_KEYS if key in facts} | by_phase)}
 
 
 def _claimed(paths: list[Path]) -> bool:
@@ -108,7 +113,7 @@ def _phase_lines(phase: TestPhase, shared: Sequence[MetadataBase]) -> list[str]:
     own = [fact for fact in phase.metadata if fact not in shared and fact.name != "phase"]
     tables: dict[str, dict[str, dict[str, str]]] = {title: {} for title in _UNIT_OF_TABLE}
     lines = {}
-    for name, value in flat.kpis(TestPhase(phase.phase_name, phase.measurements, own)).items():
+    for name, value in kpis(TestPhase(phase.phase_name, phase.measurements, own)).items():
         cell = _TABLE_ROW.fullmatch(name)
         title = "Frametimes (ms):" if cell and cell[2] else "CPU (%):"
         if cell and units.get(name) == _UNIT_OF_TABLE[title]:
@@ -127,6 +132,6 @@ def _phase_lines(phase: TestPhase, shared: Sequence[MetadataBase]) -> list[str]:
 def report_box(phases: Sequence[TestPhase], shared: Sequence[MetadataBase]) -> str:
     """`shared` is the metadata that every phase repeats."""
     hardware = [row for phase in phases for row in phase.measurements if row.name in _HARDWARE]
-    header = flat.kpis(TestPhase("", hardware, list(shared)))
+    header = kpis(TestPhase("", hardware, list(shared)))
     sections = [[f"{name}: {value}" for name, value in header.items()]]
-    return boxed("Summary Report", sections + [_phase_lines(phase, shared) for phase in phases], _WIDTH)
+    return format_box("Summary Report", sections + [_phase_lines(phase, shared) for phase in phases], _WIDTH)
