@@ -1,4 +1,4 @@
-"""Series in, models out, with Isaac Lab's names and arguments. Nothing here reads or writes a file."""
+"""Builds a bundle and its parts from series, with Isaac Lab's names and arguments. Nothing here touches a file."""
 
 from __future__ import annotations
 
@@ -194,7 +194,12 @@ class _LearningWithGaps(Learning):
 
 
 def _curve(
-    name: str, series: Sequence[float | None], alpha: float, keep: bool, gaps: dict[str, str], odd: dict[str, str]
+    name: str,
+    series: Sequence[float | None],
+    alpha: float,
+    keep: bool,
+    unmeasured: dict[str, str],
+    non_finite: dict[str, str],
 ) -> LearningCurve:
     values = [None if value is None else float(value) for value in series]
     present = [value for value in values if value is not None]
@@ -202,11 +207,11 @@ def _curve(
     def finite(field: str, value: float | None) -> float | None:
         if value is None or math.isfinite(value):
             return value
-        odd[f"/learning/{name}/{field}"] = spelling(value)
+        non_finite[f"/learning/{name}/{field}"] = spelling(value)
         return None
 
     if not present:
-        gaps.update({f"/learning/{name}/{field}": "no episode finished" for field in ("final_raw", "final_ema")})
+        unmeasured.update({f"/learning/{name}/{field}": "no episode finished" for field in ("final_raw", "final_ema")})
     return LearningCurve(
         final_raw=finite("final_raw", present[-1] if present else None) or 0.0,
         final_ema=finite("final_ema", ema(present, alpha)) or 0.0,
@@ -222,22 +227,24 @@ def build_learning(
     success_rate_series: Sequence[float | None] | None = None,
     keep_series: bool = True,
 ) -> Learning:
-    """Curves from per-iteration values. None means that no episode finished, and the finals pass over it."""
-    gaps: dict[str, str] = {}
-    odd: dict[str, str] = {}
+    """Build curves from per-iteration values. None means that no episode finished, and the final values skip it."""
+    unmeasured: dict[str, str] = {}
+    non_finite: dict[str, str] = {}
     series = {"reward": reward_series, "ep_length": ep_length_series}
     if success_rate_series is not None and any(value is not None for value in success_rate_series):
         series["success_rate"] = success_rate_series
-    curves = {name: _curve(name, values, ema_alpha, keep_series, gaps, odd) for name, values in series.items()}
-    if not gaps and not odd:
+    curves = {
+        name: _curve(name, values, ema_alpha, keep_series, unmeasured, non_finite) for name, values in series.items()
+    }
+    if not unmeasured and not non_finite:
         return Learning(ema_alpha=ema_alpha, **curves)
     learning = _LearningWithGaps(ema_alpha=ema_alpha, **curves)
-    learning._unmeasured, learning._non_finite = gaps, odd  # noqa: SLF001
+    learning._unmeasured, learning._non_finite = unmeasured, non_finite  # noqa: SLF001
     return learning
 
 
 def gaps_of(learning: Learning) -> tuple[Learning, dict[str, str], dict[str, str]]:
-    """The plain curves, what `build_learning` found unmeasured in them, and what it found not finite."""
+    """Return the plain curves, what `build_learning` found unmeasured in them, and what it found not finite."""
     if not isinstance(learning, _LearningWithGaps):
         return learning, {}, {}
     return Learning(**dict(learning)), learning._unmeasured, learning._non_finite  # noqa: SLF001
@@ -250,9 +257,9 @@ def _bundle(model: type[_Bundle], extra: _Extra | None, **fields: Any) -> _Bundl
         fields[name] = os.fspath(fields[name]) if isinstance(fields[name], os.PathLike) else python_scalar(fields[name])
     fields, non_finite = without_non_finite(fields, model.kind)
     if isinstance(fields.get("learning"), Learning):
-        fields["learning"], unmeasured, odd = gaps_of(fields["learning"])
+        fields["learning"], unmeasured, in_curves = gaps_of(fields["learning"])
         mark_unmeasured(fields, model.kind, unmeasured)
-        non_finite |= odd
+        non_finite |= in_curves
     mark_non_finite(fields, model.kind, non_finite)
     return model(**fields)
 

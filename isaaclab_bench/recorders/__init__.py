@@ -1,4 +1,4 @@
-"""Isaac Lab's recorders and monitor. Names load on first use, so a worker that imports a submodule loads no NVML."""
+"""Isaac Lab's recorders and monitor. Names load on first use, so importing the base class loads no NVML."""
 
 import lazy_loader
 

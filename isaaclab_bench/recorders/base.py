@@ -1,4 +1,4 @@
-"""The contract of a recorder, and the monitor that samples recorders from a thread."""
+"""The base class of recorders, and the monitor that samples them from a thread."""
 
 from __future__ import annotations
 
@@ -9,31 +9,34 @@ from typing import Protocol, Self
 
 from isaaclab_bench.formats.records import MeasurementData
 
-__all__ = ["MeasurementData", "MeasurementDataRecorder"]
+# The package's lazy names can come only from its own modules, so MeasurementData is re-exported here.
+__all__ = ["BenchmarkMonitor", "MeasurementData", "MeasurementDataRecorder"]
+
+_log = logging.getLogger(__name__)
 
 
 class MeasurementDataRecorder:
-    """A recorder with nothing to report. Subclasses override what they need."""
+    """A recorder that records nothing. Subclasses override what they need."""
 
     def update(self) -> None:
         """Take one sample. A recorder of fixed facts has none to take."""
 
     def get_data(self) -> MeasurementData:
-        """The rows for all samples so far."""
+        """Return the rows for all samples so far."""
         return MeasurementData()
 
 
-_log = logging.getLogger(__name__)
-
-
-class HasRecorders(Protocol):
+class _HasRecorders(Protocol):
     def update_manual_recorders(self) -> None: ...
 
 
 class BenchmarkMonitor:
-    """Updates the recorders once at the start, and again after each `interval` seconds of waiting."""
+    """Updates a benchmark's recorders from a thread, for work that has no loop to call them from.
 
-    def __init__(self, benchmark: HasRecorders, interval: float = 1.0) -> None:
+    It updates them once at the start, and again after each `interval` seconds of waiting.
+    """
+
+    def __init__(self, benchmark: _HasRecorders, interval: float = 1.0) -> None:
         if not 0 < interval < math.inf:
             raise ValueError(f"interval must be a positive number of seconds, not {interval!r}")
         self._benchmark = benchmark
@@ -48,7 +51,7 @@ class BenchmarkMonitor:
         self.stop()
 
     def start(self) -> None:
-        """Does nothing while running."""
+        """Start sampling, unless it has started already."""
         if self._running is None:
             # An event for each thread, so that a restart cannot revive one that `stop` gave up on.
             stopped = threading.Event()
@@ -57,20 +60,20 @@ class BenchmarkMonitor:
             self._running = thread, stopped
 
     def stop(self) -> None:
-        """Waits up to `interval + 1` seconds for a sample in progress, and takes no last one."""
+        """Stop without a last sample. This waits up to `interval + 1` seconds for a sample in progress."""
         if self._running is not None:
             (thread, stopped), self._running = self._running, None
             stopped.set()
             thread.join(self._interval + 1)
 
     def _sample_until(self, stopped: threading.Event) -> None:
-        reported: set[str] = set()
+        logged: set[str] = set()
         while True:
             try:
                 self._benchmark.update_manual_recorders()
             except Exception as error:  # noqa: BLE001 - a recorder's fault must not end the sampling
-                if repr(error) not in reported:
-                    reported.add(repr(error))
+                if repr(error) not in logged:
+                    logged.add(repr(error))
                     _log.warning("A recorder update failed, and sampling goes on: %r", error)
             if stopped.wait(self._interval):
                 return

@@ -20,9 +20,9 @@ _log = logging.getLogger(__name__)
 
 
 class GPUInfoRecorder(MeasurementDataRecorder):
-    """Memory and utilization of each visible GPU, from all processes on it.
+    """Records the memory and utilization of each visible GPU, from all processes on it.
 
-    It never starts CUDA. Once torch has, torch's word settles which device is which.
+    It never starts CUDA. Once torch has started it, torch's UUIDs settle which device is which.
     """
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class GPUInfoRecorder(MeasurementDataRecorder):
         weakref.finalize(self, self._nvml.close)
         self._has_updated = False
         self._cuda: StartedCuda | None = None
-        self._probes: list[GpuProbe | None] = []  # By CUDA ordinal. None stands for a device that NVML cannot read.
+        self._probes: list[GpuProbe | None] = []  # In CUDA's order, with None for a device that NVML cannot read.
         self._find_devices(started_cuda())
 
     def update(self) -> None:
@@ -90,7 +90,7 @@ class GPUInfoRecorder(MeasurementDataRecorder):
 
 
 def _current_device() -> int:
-    """Asked afresh by the thread that wants the data, since each thread has its own. It is 0 until CUDA starts."""
+    """Return the calling thread's current device, since each thread has its own. It is 0 until CUDA starts."""
     cuda = started_cuda()
     return cuda.current_device if cuda else 0
 

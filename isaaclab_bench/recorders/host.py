@@ -21,7 +21,7 @@ from isaaclab_bench.recorders.base import MeasurementDataRecorder
 
 
 class CPUInfoRecorder(MeasurementDataRecorder):
-    """CPU time of this process and its children over wall time, in percent of one core.
+    """Records the CPU time of this process and its children over wall time, in percent of one core.
 
     It covers the first update to the last, which leaves out the setup before a loop. Until those are 0.2 s apart, it
     counts from construction instead.
@@ -71,7 +71,7 @@ class CPUInfoRecorder(MeasurementDataRecorder):
 
 
 class MemoryInfoRecorder(MeasurementDataRecorder):
-    """Memory of this process and its children.
+    """Records the memory of this process and its children.
 
     The RSS peak includes any new high-water mark since construction. The mark belongs to the caller's process, so it
     is never reset. Reading USS stalls the process, so `update` leaves that to the next request for data.
@@ -123,7 +123,7 @@ class MemoryInfoRecorder(MeasurementDataRecorder):
 
 
 class VersionInfoRecorder(MeasurementDataRecorder):
-    """Software versions and the state of Isaac Lab's checkout, as they were at construction."""
+    """Records software versions and the state of Isaac Lab's checkout, as they were at construction."""
 
     def __init__(self) -> None:
         checkout = isaaclab_checkout()
