@@ -1,4 +1,4 @@
-"""The base of benchmarks that time their own work."""
+"""The base class of benchmarks that time their own work."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, is_dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
 from isaaclab_bench._files import get_default_output_filename, require_writable_folder
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.bundle_rows import bundle_rows, failure_facts
+from isaaclab_bench.formats.output import write_formats
 from isaaclab_bench.formats.records import Measurement, MetadataBase
-from isaaclab_bench.formats.results import FlatResult
+from isaaclab_bench.formats.results import INFO_PHASE, FlatResult
+from isaaclab_bench.formats.summary import summary_box
 from isaaclab_bench.options.requests import BenchmarkFormatter, parse_formatters
 from isaaclab_bench.producers import core
 from isaaclab_bench.producers.kit_frametime import start_frametime_recorders
@@ -39,7 +42,7 @@ def _chosen_formatters(formatter_type: _Names, backend_type: _Names) -> tuple[Be
     return first or second or ("omniperf",)
 
 
-def _our_bundle(bundle: Any) -> BenchmarkBundle:
+def _as_bundle(bundle: Any) -> BenchmarkBundle:
     if isinstance(bundle, BenchmarkBundle):
         return bundle
     return parse_bundle(asdict(bundle) if is_dataclass(bundle) and not isinstance(bundle, type) else bundle)
@@ -49,7 +52,7 @@ class BaseIsaacLabBenchmark:
     """Gathers records in named phases, watches the machine, and writes both in the chosen formats.
 
     As a context manager it samples the recorders and finalizes on exit. An exception is recorded as the `status` and
-    `failure` of the `benchmark_info` phase, and then goes on its way.
+    `failure` of the `benchmark_info` phase, and then propagates.
     """
 
     def __init__(
@@ -64,7 +67,8 @@ class BaseIsaacLabBenchmark:
         backend_type: _Names = None,
     ) -> None:
         self._formatters = _chosen_formatters(formatter_type, backend_type)
-        self._report = core.new_report(benchmark_name, workflow_metadata)
+        self._flat_result = FlatResult(benchmark_name, datetime.now())
+        self._flat_result.add(INFO_PHASE, metadata=core.workflow_records(workflow_metadata))
         if output_path is None:
             raise UsageError("output_path is missing: name the folder for the results.")
         require_writable_folder(Path(output_path))
@@ -99,7 +103,7 @@ class BaseIsaacLabBenchmark:
             error = None
         if error is not None:
             status = "interrupted" if isinstance(error, KeyboardInterrupt) else "crashed"
-            self._report.add_facts({"status": status, "failure": repr(error)})
+            self._flat_result.add_facts({"status": status, "failure": repr(error)})
         self._sample()
         try:
             self.finalize()
@@ -110,12 +114,12 @@ class BaseIsaacLabBenchmark:
 
     @property
     def output_file_path(self) -> str:
-        """The file of a single formatter. `output_paths` has the real names in every case."""
+        """The path that a single formatter writes. `output_paths` has the real paths in every case."""
         return os.path.join(self.output_path, f"{self.output_prefix}.json")  # noqa: PTH118 - keeps a leading "./"
 
     @property
     def output_paths(self) -> tuple[Path, ...]:
-        """What `finalize` returned. Empty until then."""
+        """The paths that `finalize` returned. It is empty until then."""
         return self._output_paths or ()
 
     def add_measurement(
@@ -124,21 +128,21 @@ class BaseIsaacLabBenchmark:
         measurement: Measurement | Sequence[Measurement] | None = None,
         metadata: MetadataBase | Sequence[MetadataBase] | None = None,
     ) -> None:
-        """Append records to a phase, which is created on first use. A bad record is refused, and nothing is added."""
+        """Append records to a phase, which is created on first use. If one is bad, this raises and adds none."""
         self._require_open()
         name = core.checked_phase_name(phase_name)
-        self._report.add(name, core.checked_measurements(measurement), core.checked_metadata(metadata))
+        self._flat_result.add(name, core.checked_measurements(measurement), core.checked_metadata(metadata))
 
     def attach_bundle(self, bundle: BenchmarkBundle | None) -> None:
         """Give `schema` its bundle, and the other formatters its rows, in place of those of an earlier bundle."""
         self._require_open()
-        self._report.bundle = None if bundle is None else _our_bundle(bundle)
-        if self._report.bundle is None:
+        self._flat_result.bundle = None if bundle is None else _as_bundle(bundle)
+        if self._flat_result.bundle is None:
             return
-        self._report.remove(self._bundle_rows)
+        self._flat_result.remove(self._bundle_rows)
         self._bundle_rows = []
-        for phase, rows in bundle_rows(self._report.bundle):
-            self._report.add(phase, rows)
+        for phase, rows in bundle_rows(self._flat_result.bundle):
+            self._flat_result.add(phase, rows)
             self._bundle_rows += rows
 
     def update_manual_recorders(self) -> None:
@@ -157,9 +161,16 @@ class BaseIsaacLabBenchmark:
         return self._finalize_impl()
 
     def _finalize_impl(self) -> tuple[Path, ...]:
+        """Do the work of `finalize`. Scripts that predate Isaac Lab's public method call this name."""
         if self._output_paths is None:
-            folder = Path(self.output_path)
-            self._output_paths = core.publish(self._full_report(), self._formatters, folder, self.output_prefix)
+            result = self._full_result()
+            written = write_formats(result, self._formatters, Path(self.output_path), self.output_prefix)
+            try:
+                paths = core.print_paths(written)
+            finally:
+                if "summary" in self._formatters:
+                    print(f"\n{summary_box(result)}")
+            self._output_paths = paths
         return self._output_paths
 
     def _require_open(self) -> None:
@@ -170,20 +181,20 @@ class BaseIsaacLabBenchmark:
         if self._manual_recorders:
             self.update_manual_recorders()
 
-    def _full_report(self) -> FlatResult:
-        """A copy, so that a second attempt does not add the recorders' rows again."""
+    def _full_result(self) -> FlatResult:
+        """Add the recorders' rows to a copy of the result, so that a second attempt does not add them again."""
         frametimes = self._frametimes.stop() if self._frametimes else None
-        report = self._report.copy()
-        if report.bundle is not None:
-            report.add_facts(failure_facts(report.bundle))
+        result = self._flat_result.copy()
+        if result.bundle is not None:
+            result.add_facts(failure_facts(result.bundle))
         if self._manual_recorders and not self._has_sampled:
             _log.warning("update_manual_recorders() was never called: rows whose count `n` is 0 are no measurements.")
         for name, recorder in self._manual_recorders.items():
             data = recorder.get_data()
             if data.measurements:
-                report.add("runtime", data.measurements)
+                result.add("runtime", data.measurements)
             if data.metadata:
-                report.add("version_info" if name == "VersionInfo" else "hardware_info", metadata=data.metadata)
+                result.add("version_info" if name == "VersionInfo" else "hardware_info", metadata=data.metadata)
         if frametimes and frametimes.measurements:
-            report.add("frametime", frametimes.measurements)
-        return report
+            result.add("frametime", frametimes.measurements)
+        return result

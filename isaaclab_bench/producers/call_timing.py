@@ -1,4 +1,4 @@
-"""Times single calls, with the device drained before and after each."""
+"""Times single calls, and synchronizes the device before and after each."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ class Skipped(Exception):
     """The target does not offer the call. The message says why."""
 
 
-def refuse_deferred(label: str, result: object) -> None:
-    """Calling an async function runs none of its body, so the time would be that of nothing."""
+def reject_coroutine(label: str, result: object) -> None:
+    """Raise if a call returned a coroutine. None of its body has run, so there was nothing to time."""
     if inspect.iscoroutine(result):
         result.close()
         raise UsageError(f"{label} is async, so a call does none of its work. Wrap it in a function that runs it.")
@@ -31,7 +31,7 @@ def _waits_for(name: str) -> list[Wait]:
         return []
     if not device.startswith("cuda"):
         return device_waits(choose_device(device, kinds=TORCH_DEVICES, engine="A micro-benchmark"))
-    # Both libraries drain the whole device, so a second wait would only add its own cost to each sample.
+    # Both libraries synchronize the whole device, so a second wait would only add its own cost to each sample.
     warp, torch = sys.modules.get("warp"), sys.modules.get("torch")
     if warp and warp.is_cuda_available():
         return device_waits(device, torch=False, warp=True)
@@ -55,10 +55,10 @@ def _during(label: str, stage: str) -> Iterator[None]:
 def time_calls(
     label: str, trial_call: Callable[[], Call], next_call: Callable[[], Call], device: str, warmup: int, count: int
 ) -> list[int]:
-    """Nanoseconds for each of `count` calls. `trial_call` and `next_call` prepare one, untimed, and return it."""
+    """Time `count` calls, in nanoseconds. `trial_call` and `next_call` prepare a call, untimed, and return it."""
     with _during(label, "preflight"):
         result = trial_call()()
-    refuse_deferred(label, result)
+    reject_coroutine(label, result)
     del result  # It may hold device memory.
     waits = _waits_for(device)  # Only now, since the trial may be what loads the library.
     for number in range(warmup):

@@ -1,17 +1,16 @@
-"""What all producer classes share: checked records, the workflow's metadata, and the writing of files."""
+"""Checks the records that users give to any producer class, and tells them which files were written."""
 
 from __future__ import annotations
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.output import Written, write_formats
+from isaaclab_bench.formats.output import Written
 from isaaclab_bench.formats.records import (
     MEASUREMENT_TYPES,
     METADATA_TYPES,
@@ -20,9 +19,6 @@ from isaaclab_bench.formats.records import (
     TestPhase,
     plain,
 )
-from isaaclab_bench.formats.results import INFO_PHASE, FlatResult
-from isaaclab_bench.formats.summary import summary_box
-from isaaclab_bench.options.requests import BenchmarkFormatter
 
 _log = logging.getLogger(__name__)
 
@@ -64,19 +60,19 @@ def _checked(record: Any, kinds: Iterable[type], noun: str) -> Any:
     return record
 
 
-def _each(given: Any) -> Iterable[Any]:
+def _as_iterable(given: Any) -> Iterable[Any]:
     if given is None:
         return ()
     return given if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else (given,)
 
 
 def checked_measurements(given: Any) -> list[Measurement]:
-    """None, one record or several, as a list. What could not be written is refused now, not after the work."""
-    return [_checked(record, MEASUREMENT_TYPES.values(), "a measurement") for record in _each(given)]
+    """Return None, one record or several as a list. What cannot be written raises now, and not after the work."""
+    return [_checked(record, MEASUREMENT_TYPES.values(), "a measurement") for record in _as_iterable(given)]
 
 
 def checked_metadata(given: Any) -> list[MetadataBase]:
-    return [_checked(record, METADATA_TYPES.values(), "metadata") for record in _each(given)]
+    return [_checked(record, METADATA_TYPES.values(), "metadata") for record in _as_iterable(given)]
 
 
 def checked_phase_name(name: Any) -> str:
@@ -86,7 +82,7 @@ def checked_phase_name(name: Any) -> str:
 
 
 def workflow_records(workflow_metadata: Mapping[str, Any] | None) -> list[MetadataBase]:
-    """The records of `{"metadata": [{"name": ..., "data": ...}, ...]}`."""
+    """Build the records of `{"metadata": [{"name": ..., "data": ...}, ...]}`."""
     if not workflow_metadata:
         return []
     if unread := [key for key in workflow_metadata if key != "metadata"]:
@@ -94,26 +90,10 @@ def workflow_records(workflow_metadata: Mapping[str, Any] | None) -> list[Metada
     return checked_metadata(TestPhase.metadata_from_dict({"metadata": workflow_metadata.get("metadata", [])}))
 
 
-def new_report(benchmark_name: str, workflow_metadata: Mapping[str, Any] | None = None) -> FlatResult:
-    report = FlatResult(benchmark_name, datetime.now())
-    report.add(INFO_PHASE, metadata=workflow_records(workflow_metadata))
-    return report
-
-
-def announced(written: Written) -> tuple[Path, ...]:
+def print_paths(written: Written) -> tuple[Path, ...]:
     """Print each path. Raises `OutputError` if any file is missing."""
     for path in written.paths:
         print(f"Results written to: {printable(path)}")
     if written.failures:
         raise OutputError(" ".join(written.failures), written.paths)
     return written.paths
-
-
-def publish(report: FlatResult, formatters: Sequence[BenchmarkFormatter], folder: Path, stem: str) -> tuple[Path, ...]:
-    """Run every formatter, even after one has failed."""
-    written = write_formats(report, formatters, folder, stem)
-    try:
-        return announced(written)
-    finally:
-        if "summary" in formatters:
-            print(f"\n{summary_box(report)}")

@@ -1,4 +1,4 @@
-"""Isaac Sim's own frametime recorders, which exist only inside Kit."""
+"""Runs Isaac Sim's own frametime recorders, which exist only inside Kit."""
 
 from __future__ import annotations
 
@@ -22,15 +22,15 @@ _log = logging.getLogger(__name__)
 
 
 def import_from_extension(extension: str, submodule: str = "") -> Any:
-    """A module of a Kit extension, which is switched on first. Raises `ImportError` if Kit does not have it."""
+    """Enable a Kit extension and import a module of it. Raises `ImportError` if Kit does not have it."""
     manager = running_kit().get_extension_manager()
     if not manager.is_extension_enabled(extension):
         manager.set_extension_enabled_immediate(extension, True)
     return importlib.import_module(f"{extension}.{submodule}" if submodule else extension)
 
 
-def measured_by(recorder: Any) -> MeasurementData:
-    """What a recorder of ours or of Isaac Sim's has to report, in our classes."""
+def recorded_data(recorder: Any) -> MeasurementData:
+    """Return the data of a recorder, ours or Isaac Sim's, in our record classes."""
     data = recorder.get_data()
     rows = checked_measurements(data.measurements)
     # Isaac Sim's recorders take a sample of 0 when a query fails, and no frame takes no time.
@@ -41,20 +41,20 @@ def measured_by(recorder: Any) -> MeasurementData:
     return MeasurementData(rows, checked_metadata(data.metadata))
 
 
-class FrametimeRecorders:
-    """Recorders that are collecting."""
+class _FrametimeRecorders:
+    """Holds the recorders that have started to collect."""
 
     def __init__(self, collecting: list[Any]) -> None:
         self._collecting = collecting
         self._data = MeasurementData()
 
     def stop(self) -> MeasurementData:
-        """The rows of all recorders. One that fails is named in a warning. A second call gives the same rows."""
+        """Stop all recorders and return their rows, the same on a second call. A warning names any that fails."""
         collecting, self._collecting = self._collecting, []
         for recorder in collecting:
             try:
                 recorder.stop_collecting()
-                data = measured_by(recorder)
+                data = recorded_data(recorder)
             except Exception as error:  # noqa: BLE001 - Kit may have closed, and the other results must survive
                 _log.warning("%s is left out: %r", type(recorder).__name__, error)
             else:
@@ -63,8 +63,8 @@ class FrametimeRecorders:
         return self._data
 
 
-def start_frametime_recorders() -> FrametimeRecorders | None:
-    """None where Kit does not run. A recorder that does not start is named in a warning."""
+def start_frametime_recorders() -> _FrametimeRecorders | None:
+    """Start the recorders, or return None if Kit is not running. A warning names any that does not start."""
     if running_kit() is None:
         return None
     collecting = []
@@ -76,4 +76,4 @@ def start_frametime_recorders() -> FrametimeRecorders | None:
             _log.warning("%s is left out: %r", name, error)
         else:
             collecting.append(recorder)
-    return FrametimeRecorders(collecting)
+    return _FrametimeRecorders(collecting)

@@ -1,4 +1,4 @@
-"""How long an operation takes to be queued, and how long to be done."""
+"""Measures how long an operation takes to be queued, and how long to be done."""
 
 from __future__ import annotations
 
@@ -15,18 +15,18 @@ from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.records import Measurement, SingleMeasurement, StatisticalMeasurement
 from isaaclab_bench.measure.statistics import summarize
 from isaaclab_bench.producers.benchmark import BaseIsaacLabBenchmark
-from isaaclab_bench.producers.call_timing import refuse_deferred
+from isaaclab_bench.producers.call_timing import reject_coroutine
 
-_MS = 1000
+_MS_PER_S = 1000
 
 
-class TakesMeasurements(Protocol):
+class _TakesMeasurements(Protocol):
     def add_measurement(self, phase_name: str, measurement: Measurement) -> None: ...
 
 
 @dataclass(frozen=True)
 class LatencySample:
-    """Seconds from the start of a call until it returned, and until the device had finished."""
+    """The seconds from the start of a call until it returned, and until the device had finished."""
 
     submission_s: float
     synchronized_s: float
@@ -34,7 +34,7 @@ class LatencySample:
 
 @dataclass(frozen=True)
 class LatencyStatistics:
-    """In seconds. `std_s` is the sample deviation, and 0 for one sample."""
+    """The statistics of latencies, in seconds. `std_s` is the sample deviation, and 0 for one sample."""
 
     mean_s: float
     std_s: float
@@ -51,17 +51,17 @@ def measure_latency(
         if not callable(function):
             raise UsageError(f"{name} must be a function, not {type(function).__name__}. Pass it without calling it.")
     now = clock_ns or time.perf_counter_ns
-    refuse_deferred("synchronize", synchronize())
+    reject_coroutine("synchronize", synchronize())
     began = now()
-    refuse_deferred("operation", operation())
+    reject_coroutine("operation", operation())
     returned = now()
     synchronize()
-    drained = now()
-    return LatencySample((returned - began) / 1e9, (drained - began) / 1e9)
+    synchronized = now()
+    return LatencySample((returned - began) / 1e9, (synchronized - began) / 1e9)
 
 
 def summarize_latency(samples_s: Sequence[float]) -> LatencyStatistics:
-    """Percentiles are interpolated linearly."""
+    """Summarize latencies in seconds. Percentiles are interpolated linearly."""
     seconds = np.asarray(samples_s, dtype=np.float64)
     if not seconds.size:
         raise UsageError("There are no latencies to summarize: at least one sample is needed.")
@@ -72,17 +72,17 @@ def summarize_latency(samples_s: Sequence[float]) -> LatencyStatistics:
     return LatencyStatistics(stats.mean, stats.std, p50, p95, seconds.size)
 
 
-def _add_rows(benchmark: TakesMeasurements, phase_name: str, name: str, stats: LatencyStatistics) -> None:
+def _add_rows(benchmark: _TakesMeasurements, phase_name: str, name: str, stats: LatencyStatistics) -> None:
     for row in (
-        StatisticalMeasurement(name, stats.mean_s * _MS, stats.std_s * _MS, stats.n, "ms"),
-        SingleMeasurement(f"{name} p50", stats.p50_s * _MS, "ms"),
-        SingleMeasurement(f"{name} p95", stats.p95_s * _MS, "ms"),
+        StatisticalMeasurement(name, stats.mean_s * _MS_PER_S, stats.std_s * _MS_PER_S, stats.n, "ms"),
+        SingleMeasurement(f"{name} p50", stats.p50_s * _MS_PER_S, "ms"),
+        SingleMeasurement(f"{name} p95", stats.p95_s * _MS_PER_S, "ms"),
     ):
         benchmark.add_measurement(phase_name, measurement=row)
 
 
 def add_latency_measurements(
-    benchmark: TakesMeasurements, phase_name: str, name: str, samples_s: Sequence[float]
+    benchmark: _TakesMeasurements, phase_name: str, name: str, samples_s: Sequence[float]
 ) -> LatencyStatistics:
     """Add the rows `name`, `name p50` and `name p95`, in milliseconds. The result stays in seconds."""
     stats = summarize_latency(samples_s)
@@ -91,7 +91,7 @@ def add_latency_measurements(
 
 
 class LatencyBenchmarkRunner(BaseIsaacLabBenchmark):
-    """Reports samples from `measure_latency`."""
+    """A benchmark that writes the statistics of samples from `measure_latency`."""
 
     def __init__(
         self,

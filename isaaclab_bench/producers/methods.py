@@ -26,7 +26,11 @@ _ABSENT = object()
 
 @dataclass
 class MethodBenchmarkRunnerConfig:
-    """The three sizes are for the input generators. `mode` is `all`, one input mode, or a list of them."""
+    """The settings of a micro-benchmark.
+
+    The numbers of instances, bodies and joints are for the input generators. `mode` is `all`, one input mode, or a
+    list of them.
+    """
 
     num_iterations: int = 1000
     warmup_steps: int = 10
@@ -44,7 +48,10 @@ class MethodBenchmarkRunnerConfig:
 
 @dataclass
 class MethodBenchmarkDefinition:
-    """`input_generators` maps each mode to a function from the config to the method's keyword arguments."""
+    """One method to time.
+
+    `input_generators` maps each mode to a function from the config to the method's keyword arguments.
+    """
 
     name: str
     method_name: str

@@ -1,4 +1,4 @@
-"""What a benchmark needs of the program that it measures, with Kit and without."""
+"""The program that a benchmark measures: Kit where it runs, and plain USD elsewhere."""
 
 from __future__ import annotations
 
@@ -15,19 +15,31 @@ from isaaclab_bench.errors import UsageError, import_extra
 from isaaclab_bench.machine.memory import MIB
 from isaaclab_bench.producers.kit_frametime import EXTENSION, import_from_extension
 
+_BLOCKING_LOADS = (
+    "/omni/kit/plugin/syncUsdLoads",
+    "/rtx-defaults/materialDb/syncLoads",
+    "/rtx-defaults/hydra/materialSyncLoads",
+)
+_STORAGE = "isaacsim.storage.native"
+_NO_ASSETS = "Isaac Sim's assets were not found, so assets_root_path is None: %s"
+
+_log = logging.getLogger(__name__)
+
 Update = Callable[[], object]
 
 
 class Application(Protocol):
+    """What a benchmark needs from the program that it measures."""
+
     settings: Any
-    """Kit's settings, or None."""
+    """These are Kit's settings, or None without Kit."""
     own_update: Update | None
-    """Runs one frame, where the application knows how."""
+    """This runs one frame. It is None if the application has no frames of its own."""
     own_update_async: Update | None
     kit_version: str
 
     def version_facts(self) -> dict[str, Any]:
-        """The `App Info` and `Kit` of a KPI file, as far as they are known."""
+        """Return the `App Info` and `Kit` of a KPI file, as far as they are known."""
 
     def assets_root(self) -> str | None: ...
 
@@ -36,12 +48,12 @@ class Application(Protocol):
     async def new_stage(self) -> None: ...
 
     def open_stage(self, usd_path: str) -> Any:
-        """The opened `Usd.Stage`. Raises `UsageError` if there is none."""
+        """Open and return a `Usd.Stage`. Raises `UsageError` if it does not open."""
 
     def is_loading(self) -> bool: ...
 
     def recorder_class(self, name: str) -> Any:
-        """The application's own recorder of that name, or None."""
+        """Return the application's own recorder of that name, or None."""
 
 
 def run_frame(update: Update) -> None:
@@ -56,8 +68,8 @@ async def run_frame_async(update: Update) -> None:
     await (frame if inspect.isawaitable(frame) else asyncio.sleep(0))
 
 
-def missing_parts(stage: Any) -> str | None:
-    """USD opens a stage even if its payloads, references or sublayers are not to be found."""
+def format_missing_parts(stage: Any) -> str | None:
+    """Say what did not load, or None. USD opens a stage even without its payloads, references or sublayers."""
     if not (errors := stage.GetCompositionErrors()):
         return None
     return printable(errors[0]) + (f" ({len(errors) - 1} more errors follow.)" if len(errors) > 1 else "")
@@ -68,7 +80,7 @@ def _usd() -> Any:
 
 
 class PlainApplication:
-    """USD alone. It has no frames of its own."""
+    """Opens stages with USD alone, where Kit does not run. It has no frames of its own."""
 
     settings: Any = None
     own_update: Update | None = None
@@ -94,14 +106,14 @@ class PlainApplication:
 
     def open_stage(self, usd_path: str) -> Any:
         usd = _usd()
-        refusal = f"Cannot load the stage {printable(usd_path)}"
+        message = f"Cannot load the stage {printable(usd_path)}"
         try:
             stage = usd.Stage.Open(usd_path, usd.Stage.LoadAll)
         except RuntimeError as error:  # USD's `Tf.ErrorException` holds one argument for each fault.
             cause = getattr(error.args[0], "commentary", error) if error.args else error
-            raise UsageError(f"{refusal}: {printable(str(cause).strip())}") from None
-        if missing := missing_parts(stage):
-            raise UsageError(f"{refusal} in full: {missing}")
+            raise UsageError(f"{message}: {printable(str(cause).strip())}") from None
+        if missing := format_missing_parts(stage):
+            raise UsageError(f"{message} in full: {missing}")
         return stage
 
     def is_loading(self) -> bool:
@@ -111,23 +123,12 @@ class PlainApplication:
         return None
 
 
-_BLOCKING_LOADS = (
-    "/omni/kit/plugin/syncUsdLoads",
-    "/rtx-defaults/materialDb/syncLoads",
-    "/rtx-defaults/hydra/materialSyncLoads",
-)
-_STORAGE = "isaacsim.storage.native"
-_NO_ASSETS = "Isaac Sim's assets were not found, so assets_root_path is None: %s"
-
-_log = logging.getLogger(__name__)
-
-
 def _usd_context() -> Any:
     return importlib.import_module("omni.usd").get_context()
 
 
 class KitApplication:
-    """Makes Kit's loads blocking, so that a phase that loads a stage holds the whole cost."""
+    """Wraps a running Kit, and makes its loads blocking so that a phase that loads a stage holds the whole cost."""
 
     def __init__(self, app: Any) -> None:
         self.settings: Any = importlib.import_module("carb.settings").get_settings()
@@ -190,7 +191,7 @@ class KitApplication:
 
 
 def renderer_memory() -> dict[str, float]:
-    """Bytes of GPU memory by row name, as far as Kit's renderer reports them."""
+    """Return the bytes of GPU memory by row name, as far as Kit's renderer gives them."""
     try:
         stats = importlib.import_module("omni.hydra.engine.stats")
         categories, devices = stats.get_mem_stats(False), stats.get_device_info()

@@ -1,4 +1,4 @@
-"""Isaac Sim's backends: the names and shapes of its files, and the box that it prints."""
+"""Writes a benchmark's results as Isaac Sim does: the files of its backends, and the report that it prints."""
 
 from __future__ import annotations
 
@@ -25,16 +25,22 @@ from isaaclab_bench.formats.records import MetadataBase, TestPhase
 from isaaclab_bench.formats.summary import format_box, format_value
 
 LOG_BACKEND = "LocalLogMetrics"
-BACKENDS = ("JSONFileMetrics", "OsmoKPIFile", "OmniPerfKPIFile", LOG_BACKEND)
+_BACKENDS = ("JSONFileMetrics", "OsmoKPIFile", "OmniPerfKPIFile", LOG_BACKEND)
 OMNIPERF_KEYS = ("App Info", "timestamp", "Kit")
+
+_REPORT_WIDTH = 50
+_HARDWARE = ("num_cpus", "gpu_device_name")
+_STATISTICS = ("Mean", "Stdev", "Min", "Max")
+_TABLE_ROW = re.compile(rf"({'|'.join(_STATISTICS)}) (?:(.+) Frametime|CPU Usage)")
+_UNIT_OF_TABLE = {"CPU (%):": "%", "Frametimes (ms):": "ms"}
 
 
 def checked_backend(name: str) -> str:
-    choices = f"Choose from {', '.join(BACKENDS)}."
+    choices = f"Choose from {', '.join(_BACKENDS)}."
     if name == "KitGenericTelemetry":
         raise UsageError(f"{name} is not offered: it changes Kit's privacy settings and sends no results. {choices}")
-    if name not in BACKENDS:
-        raise UsageError(f"Unknown backend {name!r}.{did_you_mean(str(name), BACKENDS)} {choices}")
+    if name not in _BACKENDS:
+        raise UsageError(f"Unknown backend {name!r}.{did_you_mean(str(name), _BACKENDS)} {choices}")
     return name
 
 
@@ -43,7 +49,7 @@ def log_lines(phases: Sequence[TestPhase]) -> list[str]:
 
 
 def file_texts(backend: str, name: str, phases: Sequence[TestPhase], versions: Mapping[str, Any]) -> dict[str, str]:
-    """The text of each file, by its stem."""
+    """Return the text of each file, by its stem."""
     part = file_name_part(name)
     if backend == "JSONFileMetrics":
         return {f"metrics_{part}": json_text(phase_records(name, phases))}
@@ -61,29 +67,8 @@ def file_texts(backend: str, name: str, phases: Sequence[TestPhase], versions: M
     return {f"kpis_{part}": json_text({key: facts[key] for key in OMNIPERF_KEYS if key in facts} | by_phase)}
 
 
-def _claimed(paths: list[Path]) -> bool:
-    """Create all of them or none, so that runs that share a folder never pick the same name."""
-    for count, path in enumerate(paths):
-        try:
-            path.touch(exist_ok=False)
-        except OSError as error:
-            for ours in paths[:count]:
-                ours.unlink()
-            if isinstance(error, FileExistsError):
-                return False
-            raise
-    return True
-
-
-def _new_paths(folder: Path, stems: list[str]) -> list[Path]:
-    """`STEM.json`, or where one of those exists `STEM.2.json` and so on, with one number for all files of a run."""
-    folder.mkdir(parents=True, exist_ok=True)
-    numbers = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
-    return next(filter(_claimed, ([folder / f"{stem}{number}.json" for stem in stems] for number in numbers)))
-
-
 def write_new_files(texts: Mapping[str, str], folder: Path, *, randomize: bool) -> Written:
-    """All files or none, so that a second attempt can follow."""
+    """Write all files or none, so that a second attempt can follow."""
     tag = os.urandom(4).hex() if randomize else ""
     paths: list[Path] = []
     try:
@@ -97,15 +82,33 @@ def write_new_files(texts: Mapping[str, str], folder: Path, *, randomize: bool) 
     return Written(tuple(paths), ())
 
 
-_WIDTH = 50
-_HARDWARE = ("num_cpus", "gpu_device_name")
-_STATISTICS = ("Mean", "Stdev", "Min", "Max")
-_TABLE_ROW = re.compile(rf"({'|'.join(_STATISTICS)}) (?:(.+) Frametime|CPU Usage)")
-_UNIT_OF_TABLE = {"CPU (%):": "%", "Frametimes (ms):": "ms"}
+def _new_paths(folder: Path, stems: list[str]) -> list[Path]:
+    """Create `STEM.json` for each stem or, if one exists, `STEM.2.json` and so on. All get the same number."""
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
+    return next(filter(_create_all, ([folder / f"{stem}{number}.json" for stem in stems] for number in numbers)))
 
 
-def _table_line(label: str, cells: Iterable[str]) -> str:
-    return f"{label:<17}" + " | ".join(f"{cell:>6}" for cell in cells)
+def _create_all(paths: list[Path]) -> bool:
+    """Create all of the files or none, so that runs that share a folder never pick the same name."""
+    for count, path in enumerate(paths):
+        try:
+            path.touch(exist_ok=False)
+        except OSError as error:
+            for ours in paths[:count]:
+                ours.unlink()
+            if isinstance(error, FileExistsError):
+                return False
+            raise
+    return True
+
+
+def format_report(phases: Sequence[TestPhase], shared: Sequence[MetadataBase]) -> str:
+    """Format the box that is printed at the end. `shared` is the metadata that every phase repeats."""
+    hardware = [row for phase in phases for row in phase.measurements if row.name in _HARDWARE]
+    header = kpis(TestPhase("", hardware, list(shared)))
+    sections = [[f"{name}: {value}" for name, value in header.items()]]
+    return format_box("Summary Report", sections + [_phase_lines(phase, shared) for phase in phases], _REPORT_WIDTH)
 
 
 def _phase_lines(phase: TestPhase, shared: Sequence[MetadataBase]) -> list[str]:
@@ -117,9 +120,7 @@ def _phase_lines(phase: TestPhase, shared: Sequence[MetadataBase]) -> list[str]:
         cell = _TABLE_ROW.fullmatch(name)
         title = "Frametimes (ms):" if cell and cell[2] else "CPU (%):"
         if cell and units.get(name) == _UNIT_OF_TABLE[title]:
-            tables[title].setdefault(cell[2] or "Process", {})[cell[1]] = (
-                "n/a" if value is None else format_value(value)
-            )
+            tables[title].setdefault(cell[2] or "Process", {})[cell[1]] = format_value(value)
         elif name not in (*_HARDWARE, "GPU Memory Dedicated"):
             lines[name] = f"{name}: n/a" if value is None else f"{name}: {value} {units.get(name, '')}"
     ordered = [lines[name] for name in sorted(lines, key=lambda name: (name != "Runtime", "Memory" in name, name))]
@@ -129,9 +130,5 @@ def _phase_lines(phase: TestPhase, shared: Sequence[MetadataBase]) -> list[str]:
     return [f"Phase: {phase.phase_name}", *ordered]
 
 
-def report_box(phases: Sequence[TestPhase], shared: Sequence[MetadataBase]) -> str:
-    """`shared` is the metadata that every phase repeats."""
-    hardware = [row for phase in phases for row in phase.measurements if row.name in _HARDWARE]
-    header = kpis(TestPhase("", hardware, list(shared)))
-    sections = [[f"{name}: {value}" for name, value in header.items()]]
-    return format_box("Summary Report", sections + [_phase_lines(phase, shared) for phase in phases], _WIDTH)
+def _table_line(label: str, cells: Iterable[str]) -> str:
+    return f"{label:<17}" + " | ".join(f"{cell:>6}" for cell in cells)

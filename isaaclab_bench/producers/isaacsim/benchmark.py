@@ -19,9 +19,21 @@ from isaaclab_bench.producers.isaacsim.registry import InputContext
 from isaaclab_bench.producers.isaacsim.session import Session
 
 
-class BenchmarkState:
+def _run(frames: Iterable[Update]) -> None:
+    for update in frames:
+        run_frame(update)
+
+
+async def _run_async(frames: Iterable[Update]) -> None:
+    for update in frames:
+        await run_frame_async(update)
+
+
+class _BenchmarkState:
+    """Holds the attributes that scripts read from either benchmark class."""
+
     assets_root_path: str | None = None
-    """The root of Isaac Sim's assets. None without Kit."""
+    """The root of Isaac Sim's assets. It is None without Kit."""
     stage: Any = None
     """The `Usd.Stage` of the last `fully_load_stage`."""
     output_paths: tuple[Path, ...] = ()
@@ -54,12 +66,7 @@ class BenchmarkState:
             self.context = self.recorders = self.stage = None
 
 
-def _run(frames: Iterable[Update]) -> None:
-    for update in frames:
-        run_frame(update)
-
-
-class BaseIsaacBenchmark(BenchmarkState):
+class BaseIsaacBenchmark(_BenchmarkState):
     """Measures named phases of a script, and writes them at `stop`.
 
     `output_path` is the folder for the files. `update` runs one frame, and is needed where Kit does not run.
@@ -93,11 +100,11 @@ class BaseIsaacBenchmark(BenchmarkState):
         _run(self._benchmark.set_phase(phase, start_recording_frametime, start_recording_runtime, warmup_frames))
 
     def run_warmup(self, n_frames: int) -> None:
-        """Frames between phases. With neither Kit nor `update`, a warning says that none ran."""
+        """Run frames between phases. With neither Kit nor `update`, a warning says that none ran."""
         _run(self._benchmark.warmup(n_frames))
 
     def run_frames(self, n_frames: int) -> None:
-        """Frames that the open phase measures. Without Kit, only these have frametimes."""
+        """Run frames for the open phase to measure. Without Kit, only these have frametimes."""
         _run(self._benchmark.frames(n_frames))
 
     def fully_load_stage(self, usd_path: str | os.PathLike[str]) -> None:
@@ -123,8 +130,11 @@ async def _call(method: Callable[[], object]) -> None:
         await result
 
 
-class AwaitedFixtures(unittest.IsolatedAsyncioTestCase):
-    """unittest calls `setUp` and `tearDown` without awaiting them, so they are moved into its two async hooks."""
+class _AwaitedFixtures(unittest.IsolatedAsyncioTestCase):
+    """A test case whose `setUp` and `tearDown` may be coroutines, as in Kit.
+
+    unittest calls them without awaiting them, so they are moved into its two async hooks.
+    """
 
     def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
         with self._moved_fixtures():
@@ -162,18 +172,13 @@ class AwaitedFixtures(unittest.IsolatedAsyncioTestCase):
 
 
 if TYPE_CHECKING:
-    AsyncTestCase = AwaitedFixtures
+    AsyncTestCase = _AwaitedFixtures
 else:
     # Kit's runner awaits a test's `run` inside Kit's own event loop, which only its own class allows.
-    AsyncTestCase = getattr(sys.modules.get("omni.kit.test"), "AsyncTestCase", AwaitedFixtures)
+    AsyncTestCase = getattr(sys.modules.get("omni.kit.test"), "AsyncTestCase", _AwaitedFixtures)
 
 
-async def _run_async(frames: Iterable[Update]) -> None:
-    for update in frames:
-        await run_frame_async(update)
-
-
-class BaseIsaacBenchmarkAsync(BenchmarkState, AsyncTestCase):
+class BaseIsaacBenchmarkAsync(_BenchmarkState, AsyncTestCase):
     """Each test method is one benchmark of that name. The methods are those of `BaseIsaacBenchmark`, as coroutines."""
 
     async def setUp(  # type: ignore[override]
@@ -186,7 +191,7 @@ class BaseIsaacBenchmarkAsync(BenchmarkState, AsyncTestCase):
         output_path: str | os.PathLike[str] | None = None,
         update: Update | None = None,
     ) -> None:
-        """An override awaits this one. `update` may be a plain function or an async one."""
+        """Begin the benchmark. An override must await this. `update` may be a plain function or an async one."""
         name = self.id().rpartition(".")[2]
         name = "AsyncBenchmark" if name == "runTest" else name
         session = Session(name, backend_type, workflow_metadata, recorders, output_path, update, awaited=True)
@@ -222,7 +227,7 @@ class BaseIsaacBenchmarkAsync(BenchmarkState, AsyncTestCase):
         self._benchmark.store_custom(phase_name, custom_measurement)
 
     async def tearDown(self) -> None:  # type: ignore[override]
-        """Does what `BaseIsaacBenchmark.stop` does, then lets Kit finish any load."""
+        """Do what `BaseIsaacBenchmark.stop` does, then let Kit finish any load."""
         # The results come first: a load that never ends must not hold them back.
         self._end_benchmark()
         app = self._benchmark.app

@@ -20,7 +20,7 @@ from isaaclab_bench.recorders.gpu import GPUInfoRecorder
 
 
 def _row(name: str, value: float, unit: str, decimals: int) -> Measurement:
-    """Isaac Sim's rounding, except that a small value keeps three digits and never turns into 0."""
+    """Build a row with Isaac Sim's rounding, except that a small value keeps three digits and never turns into 0."""
     return SingleMeasurement(name, round(value, decimals) if abs(value) >= 1 else float(f"{value:.3g}"), unit)
 
 
@@ -31,8 +31,12 @@ def _statistics(subject: str, mean: float, samples: list[float], unit: str, orde
     return [_row(f"{kind} {subject}", figures[kind], unit, 2) for kind in order.split() if kind in figures]
 
 
+def _percent(start: tuple[float, float], end: tuple[float, float]) -> float:
+    return 100 * (end[0] - start[0]) / (end[1] - start[1])
+
+
 class RuntimeRecorder:
-    """The wall time of a phase."""
+    """Records the wall time of a phase."""
 
     def __init__(self, context: object = None) -> None:
         self._started_s = self._stopped_s = 0.0
@@ -48,7 +52,7 @@ class RuntimeRecorder:
 
 
 class AppFrametimeRecorder:
-    """The time from the start of one frame to the start of the next. The benchmark reports each start."""
+    """Records the time from the start of one frame to the start of the next. The benchmark signals each start."""
 
     def __init__(self, context: object = None) -> None:
         self._starts_ns: list[int] = []
@@ -75,7 +79,7 @@ class AppFrametimeRecorder:
 
 
 class CPUContinuousRecorder:
-    """CPU time of this process over wall time, where 100% is one core. A phase under 0.2 s gives no rows."""
+    """Records this process's CPU time over wall time, where 100% is one core. A phase under 0.2 s gives no rows."""
 
     def __init__(self, context: object = None) -> None:
         self._monitor = BenchmarkMonitor(self, SHORTEST_TICKED_WINDOW_S)
@@ -103,12 +107,8 @@ class CPUContinuousRecorder:
         return MeasurementData(_statistics("CPU Usage", _percent(first, last), samples, "%", "Mean Max Min Stdev"))
 
 
-def _percent(start: tuple[float, float], end: tuple[float, float]) -> float:
-    return 100 * (end[0] - start[0]) / (end[1] - start[1])
-
-
 class MemoryRecorder:
-    """One reading of this process, when the phase is stored. What cannot be read has no row."""
+    """Reads this process's memory once, when the phase is stored. What cannot be read has no row."""
 
     def __init__(self, context: object = None) -> None:
         self._tree = ProcessTree(os.getpid())  # Never refreshed: Isaac Sim's rows leave child processes out.
@@ -126,7 +126,7 @@ class MemoryRecorder:
 
 
 class HardwareSpecRecorder:
-    """The count of logical CPUs and the name of `cuda:0`."""
+    """Records the number of logical CPUs and the name of `cuda:0`."""
 
     def __init__(self, context: object = None) -> None:
         devices = GPUInfoRecorder().get_initial_data()["gpu_metadata"].get("devices") or [{}]

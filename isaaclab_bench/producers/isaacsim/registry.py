@@ -1,14 +1,16 @@
-"""Recorders by name: the way in for a recorder of the user's own."""
+"""Finds and builds recorders by name. Users register their own recorders here."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from isaaclab_bench.errors import UsageError, did_you_mean
 from isaaclab_bench.producers.isaacsim import recorders
+from isaaclab_bench.producers.isaacsim.application import Application
 from isaaclab_bench.recorders import base
 
 DEFAULT_RECORDERS = ["app_frametime", "physics_frametime", "runtime", "memory", "cpu_continuous", "hardware"]
@@ -23,10 +25,12 @@ FRAMETIME_RECORDERS = (
 
 _Class = TypeVar("_Class", bound=type)
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass
 class InputContext:
-    """Given to each recorder when it is built. `phase` follows the benchmark."""
+    """Each recorder gets this when it is built. `phase` follows the benchmark."""
 
     artifact_prefix: str = ""
     kit_version: str = ""
@@ -34,7 +38,10 @@ class InputContext:
 
 
 class MeasurementDataRecorder(base.MeasurementDataRecorder):
-    """Override `get_data`. A `start_collecting` and a `stop_collecting` method, if present, enclose each phase."""
+    """The base class of a user's recorder, which overrides `get_data`.
+
+    If it has `start_collecting` and `stop_collecting` methods, they are called before and after each phase.
+    """
 
     def __init__(self, context: InputContext | None = None, root_dir: Path | None = None) -> None:
         self.context = context
@@ -52,20 +59,20 @@ class MeasurementDataRecorderRegistry:
 
     @classmethod
     def add(cls, name: str, recorder: type) -> None:
-        """A name that is taken goes to the newcomer."""
+        """Register a recorder class. It replaces any other of that name."""
         if not callable(getattr(recorder, "get_data", None)):
             raise UsageError(f"The recorder {name!r} needs a get_data method.")
         cls.name_to_class[name] = recorder
 
     @classmethod
     def register(cls, name: str) -> Callable[[_Class], _Class]:
-        """`add` as a class decorator."""
+        """Return a class decorator that calls `add`."""
 
-        def added(recorder: _Class) -> _Class:
+        def decorate(recorder: _Class) -> _Class:
             cls.add(name, recorder)
             return recorder
 
-        return added
+        return decorate
 
     @classmethod
     def get(cls, name: str) -> type | None:
@@ -73,10 +80,10 @@ class MeasurementDataRecorderRegistry:
 
     @classmethod
     def get_many(cls, names: list[str]) -> list[type]:
-        """Raises `UsageError` for a name that is not registered."""
+        """Return the class of each name. Raises `UsageError` for a name that is not registered."""
         for name in names:
             if name not in cls.name_to_class:
-                raise unknown_recorder(name, cls.list_available())
+                raise _unknown_recorder_error(name, cls.list_available())
         return [cls.name_to_class[name] for name in names]
 
     @classmethod
@@ -84,5 +91,27 @@ class MeasurementDataRecorderRegistry:
         return list(cls.name_to_class)
 
 
-def unknown_recorder(name: str, known: list[str]) -> UsageError:
+def build_recorders(names: Sequence[str], app: Application, context: InputContext) -> dict[str, Any]:
+    if isinstance(names, str):
+        raise UsageError(f"recorders is a list of names. Write [{names!r}].")
+    classes = {name: _recorder_class(name, app) for name in names}
+    if absent := [name for name, found in classes.items() if found is None]:
+        _log.warning("Not recorded without Kit and its benchmark extension: %s.", ", ".join(absent))
+    return {name: found(context) for name, found in classes.items() if found is not None}
+
+
+def _recorder_class(name: str, app: Application) -> Any:
+    """Find a recorder's class. Returns None for one of Isaac Sim's that this application lacks."""
+    ours = MeasurementDataRecorderRegistry.get(name)
+    # Kit runs frames without telling us, so there only its own recorder sees them all.
+    if ours is not None and not (ours is recorders.AppFrametimeRecorder and app.own_update):
+        return ours
+    if (own := app.recorder_class(name)) is None and name not in FRAMETIME_RECORDERS:
+        raise _unknown_recorder_error(
+            name, sorted({*MeasurementDataRecorderRegistry.list_available(), *FRAMETIME_RECORDERS})
+        )
+    return own
+
+
+def _unknown_recorder_error(name: str, known: list[str]) -> UsageError:
     return UsageError(f"Unknown recorder {name!r}.{did_you_mean(str(name), known)} Choose from {', '.join(known)}.")

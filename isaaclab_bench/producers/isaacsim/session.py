@@ -1,4 +1,4 @@
-"""One benchmark from its set-up to its files: all that the two public classes share."""
+"""Runs one benchmark from its set-up to its files, for both public classes."""
 
 from __future__ import annotations
 
@@ -23,11 +23,10 @@ from isaaclab_bench.producers.isaacsim.application import (
     KitApplication,
     PlainApplication,
     Update,
-    missing_parts,
+    format_missing_parts,
 )
-from isaaclab_bench.producers.isaacsim.backends import report_box
-from isaaclab_bench.producers.isaacsim.recording import PhaseBook, Recording, build_recorders, snapshot
-from isaaclab_bench.producers.isaacsim.registry import DEFAULT_RECORDERS, InputContext
+from isaaclab_bench.producers.isaacsim.phases import Phases, Recording, snapshot
+from isaaclab_bench.producers.isaacsim.registry import DEFAULT_RECORDERS, InputContext, build_recorders
 from isaaclab_bench.producers.kit_frametime import EXTENSION
 
 # Kit goes on loading in the frames after a stage opens. It counts as done at a short frame, or at a sharp drop.
@@ -38,14 +37,17 @@ _SHARP_DROP = 5
 _log = logging.getLogger(__name__)
 
 
-def checked_frame_count(count: Any) -> int:
+def _checked_frame_count(count: Any) -> int:
     if not isinstance(count, numbers.Integral) or isinstance(count, bool) or int(count) < 0:
         raise UsageError(f"A number of frames must be a whole number from 0 up, not {count!r}.")
     return int(count)
 
 
 class Session:
-    """Methods that need frames yield the update function once for each, and the caller calls or awaits it."""
+    """The logic that the plain and the async class share.
+
+    A method that needs frames yields the update function once for each, and the caller calls or awaits it.
+    """
 
     def __init__(
         self,
@@ -65,7 +67,7 @@ class Session:
         self.name = name
         self._backend = backends.checked_backend(backend_type)
         shared = [StringMetadata("workflow_name", name), *map(snapshot, core.workflow_records(workflow_metadata))]
-        self._book = PhaseBook(shared, backends.OMNIPERF_KEYS if self._backend == "OmniPerfKPIFile" else ())
+        self._phases = Phases(shared, backends.OMNIPERF_KEYS if self._backend == "OmniPerfKPIFile" else ())
         self.app: Application = KitApplication(kit) if (kit := running_kit()) else PlainApplication()
         self._own_update = self.app.own_update_async if awaited else self.app.own_update
         self._update = update or self._own_update
@@ -82,7 +84,7 @@ class Session:
 
     def warmup(self, n_frames: int) -> Iterator[Update]:
         self._require_unfinished()
-        if not (count := checked_frame_count(n_frames)):
+        if not (count := _checked_frame_count(n_frames)):
             return
         if self._update is None:
             self._unrun_warmup += count
@@ -97,7 +99,7 @@ class Session:
         if self._update is None:
             raise UsageError("No frame can be run: Kit is not running, and no update function was given (update=...).")
         timers = self._recording.frame_timers if self._recording else []
-        for _ in range(checked_frame_count(n_frames)):
+        for _ in range(_checked_frame_count(n_frames)):
             for timer in timers:
                 timer.frame_starts()
             yield self._update
@@ -105,11 +107,11 @@ class Session:
     def set_phase(self, name: str, frametime: bool, runtime: bool, warmup_frames: int) -> Iterator[Update]:
         self._require_unfinished()
         core.checked_phase_name(name)
-        checked_frame_count(warmup_frames)
-        self._store_forgotten("the next phase was set")
+        _checked_frame_count(warmup_frames)
+        self._store_open_phase("the next phase was set")
         self.context.phase = name
         yield from self.warmup(warmup_frames)
-        phase = self._book.start(name)
+        phase = self._phases.start(name)
         if self._unrun_warmup:
             phase.warnings.append(f"The warm-up of {plural(self._unrun_warmup, 'frame')} was not run.")
             self._unrun_warmup = 0
@@ -127,11 +129,11 @@ class Session:
             raise
 
     def settle(self, stage: Any) -> Iterator[Update]:
-        """The frames in which Kit finishes a load. USD alone has finished already."""
+        """Yield the frames in which Kit finishes a load. Plain USD has finished already, and needs none."""
         if self._own_update is None:
             return
         warn = self._recording.phase.warn if self._recording else _log.warning
-        if missing := missing_parts(stage):
+        if missing := format_missing_parts(stage):
             warn(f"Parts of the stage did not load: {missing}")
         previous_s = 0.0
         for _ in range(_MOST_SETTLING_FRAMES):
@@ -154,13 +156,13 @@ class Session:
     def store_custom(self, phase_name: str, measurement: Any) -> None:
         self._require_unfinished()
         rows = [snapshot(row) for row in core.checked_measurements([measurement])]
-        self._book.latest(core.checked_phase_name(phase_name)).custom += rows
+        self._phases.latest(core.checked_phase_name(phase_name)).custom += rows
 
     def finish(self, *, with_report: bool) -> tuple[Path, ...]:
         """Write the results. After an `OutputError` they are still held, and this can be called again."""
-        self._store_forgotten("the benchmark ended")
+        self._store_open_phase("the benchmark ended")
         paths: tuple[Path, ...] = ()
-        if not (phases := self._book.as_written()):
+        if not (phases := self._phases.to_test_phases()):
             _log.warning("Nothing was written: the benchmark has no phase.")
         else:
             try:
@@ -169,14 +171,14 @@ class Session:
                 else:
                     texts = backends.file_texts(self._backend, self.name, phases, self._versions)
                     randomize = bool(self._setting("randomize_filename_prefix"))
-                    paths = core.announced(backends.write_new_files(texts, self._folder, randomize=randomize))
+                    paths = core.print_paths(backends.write_new_files(texts, self._folder, randomize=randomize))
             finally:
                 if with_report:
-                    print(report_box(phases, self._book.shared))
+                    print(backends.format_report(phases, self._phases.shared))
         self.is_finished = True
         return paths
 
-    def _store_forgotten(self, moment: str) -> None:
+    def _store_open_phase(self, moment: str) -> None:
         if recording := self._recording:
             self.store()
             recording.phase.warn(f"store_measurements was not called, so this phase lasted until {moment}.")

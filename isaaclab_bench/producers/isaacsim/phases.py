@@ -1,4 +1,4 @@
-"""The phases of one benchmark, and the recorders that run over each."""
+"""Keeps the phases of one benchmark, and runs the recorders over each."""
 
 from __future__ import annotations
 
@@ -11,17 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from isaaclab_bench._text import printable
-from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.records import Measurement, MetadataBase, StringMetadata, TestPhase, plain
-from isaaclab_bench.producers.isaacsim.application import Application
 from isaaclab_bench.producers.isaacsim.recorders import AppFrametimeRecorder
-from isaaclab_bench.producers.isaacsim.registry import (
-    FRAMETIME_RECORDERS,
-    InputContext,
-    MeasurementDataRecorderRegistry,
-    unknown_recorder,
-)
-from isaaclab_bench.producers.kit_frametime import measured_by
+from isaaclab_bench.producers.isaacsim.registry import FRAMETIME_RECORDERS
+from isaaclab_bench.producers.kit_frametime import recorded_data
 
 _Record = TypeVar("_Record", Measurement, MetadataBase)
 
@@ -29,14 +22,14 @@ _log = logging.getLogger(__name__)
 
 
 def snapshot(record: _Record) -> _Record:
-    """A copy that stays as it is when its owner fills the record or its list again."""
+    """Copy a record, so that it stays as it is when its owner fills the record or its list again."""
     copied = copy.copy(record)
     vars(copied).update(plain(vars(record)))
     return copied
 
 
 @dataclass
-class Phase:
+class _Phase:
     name: str
     was_started: bool = False
     recorded: list[Measurement] = field(default_factory=list)
@@ -45,31 +38,33 @@ class Phase:
     warnings: list[str] = field(default_factory=list)
 
     def warn(self, text: str) -> None:
-        """Say it now, and keep it beside the numbers that it bears on."""
+        """Log a warning now, and store it beside the numbers that it bears on."""
         if text not in self.warnings:
             _log.warning("Phase %r: %s", self.name, printable(text))
             self.warnings.append(text)
 
 
-class PhaseBook:
+class Phases:
+    """Keeps the phases in order. A repeated or reserved name gets a number, so that no phase replaces another."""
+
     def __init__(self, shared: Sequence[MetadataBase], reserved_names: Collection[str]) -> None:
         self.shared = shared
         self._reserved = reserved_names
-        self._phases: list[Phase] = []
-        self._latest: dict[str, Phase] = {}
+        self._phases: list[_Phase] = []
+        self._latest: dict[str, _Phase] = {}
 
-    def latest(self, name: str) -> Phase:
-        """The last phase that the user gave this name, or a new one."""
+    def latest(self, name: str) -> _Phase:
+        """Return the last phase that the user gave this name, or a new one."""
         return self._latest.get(name) or self._add(name)
 
-    def start(self, name: str) -> Phase:
+    def start(self, name: str) -> _Phase:
         phase = self.latest(name)
         if phase.was_started:
             phase = self._add(name)
         phase.was_started = True
         return phase
 
-    def as_written(self) -> list[TestPhase]:
+    def to_test_phases(self) -> list[TestPhase]:
         written = []
         for phase in self._phases:
             warnings = [StringMetadata("warnings", " ".join(phase.warnings))] if phase.warnings else []
@@ -77,10 +72,10 @@ class PhaseBook:
             written.append(TestPhase(phase.name, phase.recorded + phase.custom, metadata))
         return written
 
-    def _add(self, name: str) -> Phase:
+    def _add(self, name: str) -> _Phase:
         taken = {*self._reserved, *(phase.name for phase in self._phases)}
         candidates = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
-        phase = Phase(next(candidate for candidate in candidates if candidate not in taken))
+        phase = _Phase(next(candidate for candidate in candidates if candidate not in taken))
         if phase.name != name:
             _log.warning("The name %r is taken, so this phase is written as %r.", name, phase.name)
         self._phases.append(phase)
@@ -88,30 +83,10 @@ class PhaseBook:
         return phase
 
 
-def _recorder_class(name: str, app: Application) -> Any:
-    """None for one of Isaac Sim's that this application lacks."""
-    ours = MeasurementDataRecorderRegistry.get(name)
-    # Kit runs frames without telling us, so there only its own recorder sees them all.
-    if ours is not None and not (ours is AppFrametimeRecorder and app.own_update):
-        return ours
-    if (own := app.recorder_class(name)) is None and name not in FRAMETIME_RECORDERS:
-        raise unknown_recorder(name, sorted({*MeasurementDataRecorderRegistry.list_available(), *FRAMETIME_RECORDERS}))
-    return own
-
-
-def build_recorders(names: Sequence[str], app: Application, context: InputContext) -> dict[str, Any]:
-    if isinstance(names, str):
-        raise UsageError(f"recorders is a list of names. Write [{names!r}].")
-    classes = {name: _recorder_class(name, app) for name in names}
-    if absent := [name for name, found in classes.items() if found is None]:
-        _log.warning("Not recorded without Kit and its benchmark extension: %s.", ", ".join(absent))
-    return {name: found(context) for name, found in classes.items() if found is not None}
-
-
 class Recording:
-    """One phase in progress. A recorder that fails costs its own rows only, and is named in the phase."""
+    """Records one phase. A recorder that fails loses only its own rows, and the phase's warnings name it."""
 
-    def __init__(self, phase: Phase, recorders: dict[str, Any], *, frametime: bool, runtime: bool) -> None:
+    def __init__(self, phase: _Phase, recorders: dict[str, Any], *, frametime: bool, runtime: bool) -> None:
         self.phase = phase
         skipped = (*(() if frametime else FRAMETIME_RECORDERS), *(() if runtime else ("runtime",)))
         self._active = {name: recorder for name, recorder in recorders.items() if name not in skipped}
@@ -123,7 +98,7 @@ class Recording:
         self._call("stop_collecting", sorted(self._active, key=lambda name: name != "runtime"))
         for name, recorder in list(self._active.items()):
             with self._dropped_on_failure(name):
-                data = measured_by(recorder)
+                data = recorded_data(recorder)
                 self.phase.recorded += map(snapshot, data.measurements)
                 self.phase.metadata += map(snapshot, data.metadata)
 
