@@ -12,7 +12,6 @@ import pytest
 from isaaclab_bench import (
     BaseIsaacLabBenchmark,
     BenchmarkMonitor,
-    BooleanMeasurement,
     DictMeasurement,
     FloatMetadata,
     IntMetadata,
@@ -26,20 +25,12 @@ from isaaclab_bench import (
     parse_bundle,
     read_bundle_file,
 )
-from isaaclab_bench.formats.records import TestPhaseEncoder
 from tests.support.bundles import changed, fixture
 from tests.support.commands import wait_until
 from tests.support.flat_files import files_in, strict_json
+from tests.support.records import EVERY_KIND
 
 FLAT = ["json", "omniperf", "osmo", "summary"]
-EVERY_KIND = [
-    SingleMeasurement("count", 3, "ops"),
-    SingleMeasurement("label", "warm", ""),
-    StatisticalMeasurement("step", 2.0, 0.5, 10, "ms"),
-    BooleanMeasurement("correct", False),
-    DictMeasurement("parts", {"a": 1.5}),
-    ListMeasurement("samples", [1.0, 2.0]),
-]
 
 
 @pytest.fixture
@@ -233,14 +224,3 @@ def test_frametimes_are_skipped_with_a_notice_without_kit(make, caplog):
     assert "frametime" not in only_file(make(use_recorders=True, frametime_recorders=True))
     assert "Kit is not running" in caplog.text
     assert "update_manual_recorders() was never called" in caplog.text
-
-
-def test_phases_are_read_back_from_a_folder(tmp_path, caplog):
-    phase = TestPhase("load", EVERY_KIND, [IntMetadata("load Size", 4)])
-    for name in ("metrics_a.json", "other.json"):
-        (tmp_path / name).write_text(json.dumps([phase], cls=TestPhaseEncoder))
-    (tmp_path / "metrics_cut.json").write_text("[{")
-    (tmp_path / "metrics_flat.json").write_text('{"phase": "load"}')
-    assert TestPhase.aggregate_json_files(tmp_path) == [phase]
-    assert caplog.text.count("is skipped") == 2
-    assert (phase.get_metadata_field("size"), phase.get_metadata_field("nope", 0)) == (4, 0)

@@ -20,11 +20,11 @@ def not_linux(system_files, monkeypatch):
 
 def test_without_proc_children_are_still_found_and_limits_are_null(measure, worker):
     worker.do("child = Puppet(); child.do('held = touched(48)')")
-    report = measure(pid=worker.pid)
-    assert report.host.processes == 2
-    assert report.resources.ram_gb.mean * 1024 > 48
-    assert (report.host.cpu_limit_cores, report.host.ram_limit_gb) == (None, None)
-    assert report.hardware.cpu_name
+    usage = measure(pid=worker.pid)
+    assert usage.host.processes == 2
+    assert usage.resources.ram_gb.mean * 1024 > 48
+    assert (usage.host.cpu_limit_cores, usage.host.ram_limit_gb) == (None, None)
+    assert usage.hardware.cpu_name
 
 
 @pytest.mark.parametrize(
@@ -40,9 +40,9 @@ def test_the_peak_names_its_source(open_watch, worker, monkeypatch, marks, peak,
     if marks[1]:
         info.peak_wset = marks[1]
     watch.close_window()
-    report = watch.usage()
-    assert (report.resources.ram_gb.peak, report.host.ram_peak_source) == (peak, source)
-    assert (report.host.uss_gb, report.host.pss_gb) == (0.5, None)
+    usage = watch.usage()
+    assert (usage.resources.ram_gb.peak, usage.host.ram_peak_source) == (peak, source)
+    assert (usage.host.uss_gb, usage.host.pss_gb) == (0.5, None)
 
 
 def test_denied_uss_is_unmeasured_and_rss_is_kept(measure, monkeypatch):
@@ -50,10 +50,10 @@ def test_denied_uss_is_unmeasured_and_rss_is_kept(measure, monkeypatch):
         raise psutil.AccessDenied(process.pid)
 
     monkeypatch.setattr(psutil.Process, "memory_full_info", deny)
-    report = measure()
-    assert report.host.uss_gb is None
-    assert "/evidence/host/uss_gb" in report.unmeasured
-    assert report.resources.ram_gb.mean > 0
+    usage = measure()
+    assert usage.host.uss_gb is None
+    assert "/evidence/host/uss_gb" in usage.unmeasured
+    assert usage.resources.ram_gb.mean > 0
     recorder = MemoryInfoRecorder()
     recorder.update()
     assert {key[:3] for key in recorder.get_runtime_data()["memory_utilization"]} == {"rss", "vms"}
@@ -63,8 +63,8 @@ def test_macos_is_never_asked_for_uss_or_affinity(measure, monkeypatch):
     monkeypatch.setattr(psutil, "MACOS", True)
     monkeypatch.setattr(psutil.Process, "memory_full_info", lambda process: pytest.fail("this can hang"))
     monkeypatch.delattr(psutil.Process, "cpu_affinity", raising=False)
-    report = measure()
-    assert (report.host.uss_gb, report.host.usable_cores) == (None, None)
+    usage = measure()
+    assert (usage.host.uss_gb, usage.host.usable_cores) == (None, None)
 
 
 def test_a_window_of_a_few_ticks_has_no_cpu_figure(open_watch, worker):

@@ -14,7 +14,7 @@ from isaaclab_bench import (
 )
 from isaaclab_bench.formats.recorder_rows import bundle_recorder_data
 from isaaclab_bench.schema import Figures
-from tests.recorders.fake_nvml import Card, uuid_of
+from tests.support.fake_nvml import Card, uuid_of
 
 # The worker's torch believes in two cards, in the opposite order to NVML's.
 ON_FAKE_CUDA = f"""

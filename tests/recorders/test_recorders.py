@@ -10,8 +10,8 @@ import pytest
 
 from isaaclab_bench import recorders
 from isaaclab_bench.recorders import CPUInfoRecorder, GPUInfoRecorder, MemoryInfoRecorder, VersionInfoRecorder
-from tests.recorders.fake_nvml import GIB, Card, uuid_of
-from tests.recorders.puppet import burn
+from tests.support.fake_nvml import GIB, Card, uuid_of
+from tests.support.puppet import burn
 
 
 def rows(recorder):
@@ -121,12 +121,11 @@ def test_gpus_that_cannot_be_recorded_are_warned_of(driver, torch_cuda, caplog):
     assert "cuda:0 is not recorded" in caplog.text
 
 
-def test_no_recorder_makes_a_call_that_starts_cuda(driver, torch_cuda, measure):
+def test_no_recorder_makes_a_call_that_starts_cuda(driver, torch_cuda):
     driver(Card(0))
     for recorder in (CPUInfoRecorder(), GPUInfoRecorder(), MemoryInfoRecorder(), VersionInfoRecorder()):
         recorder.update()
         recorder.get_initial_data(), recorder.get_runtime_data(), recorder.get_data()
-    measure("cpu")
     assert set(torch_cuda.used) == {"is_initialized"}
 
 
@@ -165,7 +164,7 @@ def test_a_spike_between_updates_is_the_peak_and_torch_stays_unloaded(pytestconf
     script = """
 import sys
 from isaaclab_bench.recorders import GPUInfoRecorder, MemoryInfoRecorder, VersionInfoRecorder
-from tests.recorders.puppet import spike
+from tests.support.puppet import spike
 GPUInfoRecorder().update(), VersionInfoRecorder()
 recorder = MemoryInfoRecorder()
 spike(96, 0.05)

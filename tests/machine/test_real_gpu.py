@@ -28,12 +28,12 @@ def torch():
 
 
 def test_each_ordinal_is_the_card_that_torch_means(torch, measure):
-    report = measure("cuda:0", started_cuda().uuids)
+    usage = measure("cuda:0", started_cuda().uuids)
     cards = [torch.cuda.get_device_properties(ordinal) for ordinal in range(torch.cuda.device_count())]
-    assert [gpu.compute_cap for gpu in report.hardware.gpu_devices] == [f"{c.major}.{c.minor}" for c in cards]
+    assert [gpu.compute_cap for gpu in usage.hardware.gpu_devices] == [f"{c.major}.{c.minor}" for c in cards]
     from_environment = measure("cuda:0")
     if "/hardware/gpu_devices" not in from_environment.unmeasured:
-        assert from_environment.gpus[0].uuid == report.gpus[0].uuid
+        assert from_environment.gpus[0].uuid == usage.gpus[0].uuid
 
 
 def test_an_allocation_shows_in_the_peak(torch, open_watch):

@@ -3,11 +3,11 @@
 import pynvml
 import pytest
 
-from tests.recorders.fake_nvml import GIB, Card, uuid_of
+from tests.support.fake_nvml import GIB, Card, uuid_of
 
 
-def uuids(report):
-    return [gpu.uuid for gpu in report.gpus]
+def uuids(usage):
+    return [gpu.uuid for gpu in usage.gpus]
 
 
 @pytest.mark.parametrize(
@@ -26,11 +26,11 @@ def uuids(report):
 def test_visible_devices_choose_and_order_the_cards(driver, measure, monkeypatch, variable, numbers):
     driver(*map(Card, range(4)))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", variable)
-    report = measure("cuda:0")
-    assert uuids(report) == [uuid_of(number) for number in numbers]
-    assert report.resources.gpu_mem_gb.mean == numbers[0] + 1
-    assert report.resources.gpu_util_pct.mean == 10 * (numbers[0] + 1)
-    by_ordinal = {key: gpu.mem_gb.mean for key, gpu in report.resources.devices.items()}
+    usage = measure("cuda:0")
+    assert uuids(usage) == [uuid_of(number) for number in numbers]
+    assert usage.resources.gpu_mem_gb.mean == numbers[0] + 1
+    assert usage.resources.gpu_util_pct.mean == 10 * (numbers[0] + 1)
+    by_ordinal = {key: gpu.mem_gb.mean for key, gpu in usage.resources.devices.items()}
     assert by_ordinal == {str(ordinal): number + 1 for ordinal, number in enumerate(numbers)}
 
 
@@ -44,8 +44,8 @@ def test_the_run_gets_the_figures_of_its_own_ordinal(driver, measure, monkeypatc
 def test_a_variable_that_names_no_single_card_hides_all(driver, measure, monkeypatch, variable):
     driver(Card(0), Card(1))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", variable)
-    report = measure()
-    assert (report.hardware.gpu_devices, report.resources.devices) == ([], {})
+    usage = measure()
+    assert (usage.hardware.gpu_devices, usage.resources.devices) == ([], {})
 
 
 def test_indices_follow_the_bus_and_not_nvml(driver, measure, monkeypatch):
@@ -57,17 +57,17 @@ def test_indices_follow_the_bus_and_not_nvml(driver, measure, monkeypatch):
 def test_the_workers_uuids_overrule_the_environment(driver, measure, monkeypatch):
     driver(Card(0), Card(1))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
-    report = measure("cuda:0", [uuid_of(1), uuid_of(0)])
-    assert uuids(report) == [uuid_of(1), uuid_of(0)]
-    assert report.resources.gpu_mem_gb.mean == 2
+    usage = measure("cuda:0", [uuid_of(1), uuid_of(0)])
+    assert uuids(usage) == [uuid_of(1), uuid_of(0)]
+    assert usage.resources.gpu_mem_gb.mean == 2
 
 
 def test_the_order_of_unlike_cards_is_not_guessed(driver, measure, monkeypatch):
     driver(Card(0, name=b"NVIDIA T4"), Card(1))
-    report = measure("cuda:0")
-    assert report.gpus == []
-    assert "models differ" in report.unmeasured["/hardware/gpu_devices"]
-    assert "models differ" in report.unmeasured["/resources/gpu_mem_gb"]
+    usage = measure("cuda:0")
+    assert usage.gpus == []
+    assert "models differ" in usage.unmeasured["/hardware/gpu_devices"]
+    assert "models differ" in usage.unmeasured["/resources/gpu_mem_gb"]
     monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     assert uuids(measure("cuda:0")) == [uuid_of(0), uuid_of(1)]
 
@@ -75,38 +75,44 @@ def test_the_order_of_unlike_cards_is_not_guessed(driver, measure, monkeypatch):
 def test_an_unreadable_card_does_not_shift_the_others(driver, measure):
     driver(Card(0, errors={"UUID": pynvml.NVML_ERROR_GPU_IS_LOST}), Card(1))
     assert "GpuIsLost" in measure("cuda:0").unmeasured["/resources/gpu_mem_gb"]
-    report = measure("cuda:1", [uuid_of(0), uuid_of(1)])
-    assert report.resources.gpu_mem_gb.mean == 2
-    assert {"/resources/devices/0/mem_gb", "/hardware/gpu_devices/0/mem_gb"} <= report.unmeasured.keys()
+    usage = measure("cuda:1", [uuid_of(0), uuid_of(1)])
+    assert usage.resources.gpu_mem_gb.mean == 2
+    assert {"/resources/devices/0/mem_gb", "/hardware/gpu_devices/0/mem_gb"} <= usage.unmeasured.keys()
 
 
 def test_a_card_is_described(driver, measure):
     driver(Card(0))
-    report = measure("cuda")
-    (device,), (figures,) = report.hardware.gpu_devices, report.gpus
+    usage = measure("cuda")
+    (device,), (figures,) = usage.hardware.gpu_devices, usage.gpus
     assert (device.name, device.mem_gb, device.compute_cap) == ("NVIDIA H100", 80, "9.0")
     assert (figures.driver_version, figures.cuda_version, figures.mig) == ("580.65.06", "12.8", False)
 
 
 def test_a_name_that_is_not_text_costs_only_the_name(driver, measure):
     driver(Card(0, name=b"\xf8\x95"))
-    report = measure("cuda:0")
-    assert (report.hardware.gpu_devices[0].name, report.resources.gpu_mem_gb.mean) == ("unknown", 1)
+    usage = measure("cuda:0")
+    assert (usage.hardware.gpu_devices[0].name, usage.resources.gpu_mem_gb.mean) == ("unknown", 1)
 
 
 def test_a_cpu_run_is_not_given_a_cards_figures(driver, measure):
     driver(Card(0))
-    report = measure("cpu")
-    assert report.resources.gpu_mem_gb.mean == 0
-    assert "not a CUDA device" in report.unmeasured["/resources/gpu_mem_gb"]
-    assert report.resources.devices["0"].mem_gb.mean == 1
+    usage = measure("cpu")
+    assert usage.resources.gpu_mem_gb.mean == 0
+    assert "not a CUDA device" in usage.unmeasured["/resources/gpu_mem_gb"]
+    assert usage.resources.devices["0"].mem_gb.mean == 1
+
+
+def test_a_watch_makes_no_call_that_starts_cuda(driver, torch_cuda, measure):
+    driver(Card(0))
+    measure("cpu")
+    assert set(torch_cuda.used) <= {"is_initialized"}
 
 
 def test_no_gpu_gives_no_devices_and_no_figures(measure):
-    report = measure()
-    assert (report.hardware.gpu_devices, report.resources.devices, report.gpus) == ([], {}, [])
-    assert "LibraryNotFound" in report.unmeasured["/resources/gpu_mem_gb"]
-    assert "LibraryNotFound" in report.unmeasured["/resources/gpu_util_pct"]
+    usage = measure()
+    assert (usage.hardware.gpu_devices, usage.resources.devices, usage.gpus) == ([], {}, [])
+    assert "LibraryNotFound" in usage.unmeasured["/resources/gpu_mem_gb"]
+    assert "LibraryNotFound" in usage.unmeasured["/resources/gpu_util_pct"]
 
 
 @pytest.mark.parametrize(
@@ -118,9 +124,9 @@ def test_no_gpu_gives_no_devices_and_no_figures(measure):
 )
 def test_cuda_without_nvml_lists_the_device_and_says_why_it_has_no_figures(driver, measure, code, name):
     driver(Card(0), init_error=code)
-    report = measure("cuda:0", [uuid_of(0)])
-    assert uuids(report) == [uuid_of(0)]
-    assert name in report.unmeasured["/resources/gpu_mem_gb"]
+    usage = measure("cuda:0", [uuid_of(0)])
+    assert uuids(usage) == [uuid_of(0)]
+    assert name in usage.unmeasured["/resources/gpu_mem_gb"]
 
 
 def partitioned(*numbers):
@@ -133,11 +139,11 @@ def partitioned(*numbers):
 def test_mig_gives_the_instances_memory_and_no_utilization(driver, measure, monkeypatch, from_torch):
     driver(partitioned(5, 6))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", uuid_of(6, "MIG"))
-    report = measure("cuda:0", from_torch)
-    assert [(gpu.uuid, gpu.mig, gpu.util_peak_pct) for gpu in report.gpus] == [(uuid_of(6, "MIG"), True, None)]
-    assert [(gpu.mem_gb, gpu.compute_cap) for gpu in report.hardware.gpu_devices] == [(10, "9.0")]
-    assert report.resources.gpu_mem_gb.mean == 7
-    assert "MIG" in report.unmeasured["/resources/gpu_util_pct"]
+    usage = measure("cuda:0", from_torch)
+    assert [(gpu.uuid, gpu.mig, gpu.util_peak_pct) for gpu in usage.gpus] == [(uuid_of(6, "MIG"), True, None)]
+    assert [(gpu.mem_gb, gpu.compute_cap) for gpu in usage.hardware.gpu_devices] == [(10, "9.0")]
+    assert usage.resources.gpu_mem_gb.mean == 7
+    assert "MIG" in usage.unmeasured["/resources/gpu_util_pct"]
 
 
 @pytest.mark.parametrize("from_torch", [[], [uuid_of(0)]], ids=["none", "board"])

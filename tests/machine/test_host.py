@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from isaaclab_bench.machine.inspection import inspect_machine
-from tests.recorders.fake_nvml import GIB, Card, uuid_of
+from tests.support.fake_nvml import GIB, Card, uuid_of
 
 V2 = {"proc/self/cgroup": "0::/pod/job\n", "proc/self/mountinfo": "1 0 0:1 / ROOT/cg rw - cgroup2 cgroup2 rw\n"}
 V1 = {
@@ -40,9 +40,9 @@ def test_limits_are_kept_apart_from_the_hosts_totals(system_files, measure, monk
     system_files(files)
     monkeypatch.setattr(psutil, "cpu_count", lambda logical=True: 64)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=256 * GIB))
-    report = measure()
-    assert (report.host.cpu_limit_cores, report.host.ram_limit_gb) == limits
-    assert (report.hardware.cpu_count, report.hardware.ram_gb) == (64, 256)
+    usage = measure()
+    assert (usage.host.cpu_limit_cores, usage.host.ram_limit_gb) == limits
+    assert (usage.hardware.cpu_count, usage.hardware.ram_gb) == (64, 256)
 
 
 @pytest.mark.parametrize("disturbed", [False, True])

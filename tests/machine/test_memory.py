@@ -24,10 +24,10 @@ def test_a_short_spike_between_samples_is_the_peak(open_watch, worker, spikes):
     before = rss_mib(worker)
     watch = open_watch(pid=worker.pid)
     worker.do(spikes)
-    report = closed(watch)
-    assert report.resources.ram_gb.peak * 1024 == pytest.approx(before + 64, abs=3)
-    assert report.resources.ram_gb.mean * 1024 == pytest.approx(before, abs=3)
-    assert report.host.ram_peak_source == "kernel"
+    usage = closed(watch)
+    assert usage.resources.ram_gb.peak * 1024 == pytest.approx(before + 64, abs=3)
+    assert usage.resources.ram_gb.mean * 1024 == pytest.approx(before, abs=3)
+    assert usage.host.ram_peak_source == "kernel"
 
 
 def test_a_spike_during_startup_is_not_the_windows_peak(open_watch, worker):
@@ -40,10 +40,10 @@ def test_a_spike_during_startup_is_not_the_windows_peak(open_watch, worker):
 def test_children_and_their_children_are_counted(open_watch, worker):
     watch = open_watch(pid=worker.pid)
     worker.do("child = Puppet(); child.do('held = touched(40); child = Puppet(); child.do(\"held = touched(40)\")')")
-    report = closed(watch)
-    assert report.host.processes == 3
-    assert report.resources.ram_gb.peak * 1024 > rss_mib(worker) + 80
-    assert 80 < report.host.uss_gb * 1024 < report.resources.ram_gb.peak * 1024
+    usage = closed(watch)
+    assert usage.host.processes == 3
+    assert usage.resources.ram_gb.peak * 1024 > rss_mib(worker) + 80
+    assert 80 < usage.host.uss_gb * 1024 < usage.resources.ram_gb.peak * 1024
 
 
 def test_spikes_of_different_processes_at_different_times_are_not_added(open_watch, worker):
@@ -79,9 +79,9 @@ def test_uss_is_read_once_and_only_after_the_window(open_watch, worker, monkeypa
 def test_sizes_are_in_gibibytes(open_watch, worker):
     watch = open_watch(pid=worker.pid)
     worker.do("held = mmap.mmap(-1, 2**30)")
-    report = closed(watch)
-    assert report.host.vms_gb.peak - report.host.vms_gb.mean == pytest.approx(0.5, abs=0.005)
-    assert report.hardware.ram_gb * 2**30 == psutil.virtual_memory().total
+    usage = closed(watch)
+    assert usage.host.vms_gb.peak - usage.host.vms_gb.mean == pytest.approx(0.5, abs=0.005)
+    assert usage.hardware.ram_gb * 2**30 == psutil.virtual_memory().total
 
 
 def test_a_worker_that_dies_keeps_its_samples_and_gains_no_zeros(open_watch, worker):
@@ -90,10 +90,10 @@ def test_a_worker_that_dies_keeps_its_samples_and_gains_no_zeros(open_watch, wor
     watch = open_watch(pid=worker.pid)
     worker.end()
     watch.sample()
-    report = closed(watch)
-    assert report.resources.ram_gb.mean * 1024 == pytest.approx(before, abs=2)
-    assert report.host.ram_samples == 1
-    assert {"/resources/ram_gb/std", "/resources/cpu_util_pct", "/evidence/host/uss_gb"} <= report.unmeasured.keys()
+    usage = closed(watch)
+    assert usage.resources.ram_gb.mean * 1024 == pytest.approx(before, abs=2)
+    assert usage.host.ram_samples == 1
+    assert {"/resources/ram_gb/std", "/resources/cpu_util_pct", "/evidence/host/uss_gb"} <= usage.unmeasured.keys()
 
 
 @pytest.mark.parametrize(("opens", "reason"), [(False, "no timed window"), (True, "before it could be sampled")])
@@ -102,7 +102,7 @@ def test_without_a_sample_each_figure_is_unmeasured(worker, opens, reason):
     with ResourceWatch(worker.pid) as watch:
         if opens:
             watch.open_window()
-        report = closed(watch)
+        usage = closed(watch)
     for pointer in ("/resources/ram_gb", "/resources/cpu_util_pct", "/evidence/host/vms_gb"):
-        assert reason in report.unmeasured[pointer]
-    assert (report.resources.ram_gb.peak, report.host.ram_peak_source, report.host.uss_gb) == (0, None, None)
+        assert reason in usage.unmeasured[pointer]
+    assert (usage.resources.ram_gb.peak, usage.host.ram_peak_source, usage.host.uss_gb) == (0, None, None)

@@ -32,9 +32,9 @@ def test_the_mean_is_the_windows_cpu_time_over_its_wall_time(open_watch, worker)
 def test_the_workers_own_clocks_settle_a_short_window(open_watch, worker):
     watch = open_watch(pid=worker.pid)
     watch.close_window(own_cpu_s=0.003, elapsed_s=0.002)
-    report = watch.usage()
-    assert report.resources.cpu_util_pct.mean == pytest.approx(150)
-    assert CPU not in report.unmeasured
+    usage = watch.usage()
+    assert usage.resources.cpu_util_pct.mean == pytest.approx(150)
+    assert CPU not in usage.unmeasured
 
 
 def test_a_deviation_needs_two_samples(open_watch, worker):
@@ -44,9 +44,9 @@ def test_a_deviation_needs_two_samples(open_watch, worker):
     assert f"{CPU}/std" in watch.usage().unmeasured
     time.sleep(0.11)
     watch.close_window()
-    report = watch.usage()
-    assert f"{CPU}/std" not in report.unmeasured
-    assert report.resources.cpu_util_pct.std > 0
+    usage = watch.usage()
+    assert f"{CPU}/std" not in usage.unmeasured
+    assert usage.resources.cpu_util_pct.std > 0
 
 
 def test_a_childs_time_counts_from_the_opening_of_the_window(open_watch, worker):
@@ -81,12 +81,12 @@ def test_a_childs_time_around_a_short_window_is_not_pressed_into_it(open_watch, 
 
 def test_the_hardware_block_has_the_logical_count_and_the_evidence_both(measure, monkeypatch):
     monkeypatch.setattr(psutil, "cpu_count", lambda logical=True: 16 if logical else 8)
-    report = measure()
-    assert (report.hardware.cpu_count, report.host.logical_cores, report.host.physical_cores) == (16, 16, 8)
+    usage = measure()
+    assert (usage.hardware.cpu_count, usage.host.logical_cores, usage.host.physical_cores) == (16, 16, 8)
 
 
 def test_an_unknown_count_is_marked(measure, monkeypatch):
     monkeypatch.setattr(psutil, "cpu_count", lambda logical=True: None)
-    report = measure()
-    assert "/hardware/cpu_count" in report.unmeasured
-    assert report.host.physical_cores is None
+    usage = measure()
+    assert "/hardware/cpu_count" in usage.unmeasured
+    assert usage.host.physical_cores is None

@@ -1,4 +1,4 @@
-"""What a watch reports of one card, as the driver's queries answer or fail."""
+"""What a watch measures of one card, as the driver's queries answer or fail."""
 
 import os
 
@@ -6,7 +6,7 @@ import pynvml
 import pytest
 
 from isaaclab_bench.machine.watch import ResourceWatch
-from tests.recorders.fake_nvml import GIB, Card
+from tests.support.fake_nvml import GIB, Card
 
 MEMORY, UTILIZATION = "/resources/gpu_mem_gb", "/resources/gpu_util_pct"
 PROCESS_MEMORY = "/evidence/gpus/0/process_mem_gb"
@@ -15,8 +15,8 @@ STRANGER = 2**22 + 1  # Above the largest PID of Linux.
 pytestmark = pytest.mark.usefixtures("instant_utilization")
 
 
-def gpu_disturbances(report):
-    return {found.kind: found.detail for found in report.disturbances if found.kind.startswith("gpu")}
+def gpu_disturbances(usage):
+    return {found.kind: found.detail for found in usage.disturbances if found.kind.startswith("gpu")}
 
 
 def test_mean_deviation_and_peak_cover_the_windows_samples(driver, open_watch):
@@ -28,18 +28,18 @@ def test_mean_deviation_and_peak_cover_the_windows_samples(driver, open_watch):
     watch.close_window()
     card.used = 70 * GIB
     watch.sample()
-    report = watch.usage()
-    assert report.resources.gpu_mem_gb.model_dump() == pytest.approx({"mean": 3, "std": 2, "peak": 5})
-    assert (report.resources.gpu_util_pct.mean, report.resources.gpu_util_pct.std) == pytest.approx((50, 40))
-    assert (report.gpus[0].util_peak_pct, report.gpus[0].util_samples) == (90, 3)
+    usage = watch.usage()
+    assert usage.resources.gpu_mem_gb.model_dump() == pytest.approx({"mean": 3, "std": 2, "peak": 5})
+    assert (usage.resources.gpu_util_pct.mean, usage.resources.gpu_util_pct.std) == pytest.approx((50, 40))
+    assert (usage.gpus[0].util_peak_pct, usage.gpus[0].util_samples) == (90, 3)
 
 
 def test_the_drivers_reserve_is_not_counted_and_a_true_zero_is_measured(driver, measure):
     driver(card := Card(0))
     card.used = card.utilization = 0
-    report = measure("cuda:0")
-    assert (report.resources.gpu_mem_gb.peak, report.gpus[0].mem_source) == (0, "nvml_v2")
-    assert not {MEMORY, UTILIZATION} & report.unmeasured.keys()
+    usage = measure("cuda:0")
+    assert (usage.resources.gpu_mem_gb.peak, usage.gpus[0].mem_source) == (0, "nvml_v2")
+    assert not {MEMORY, UTILIZATION} & usage.unmeasured.keys()
 
 
 @pytest.mark.parametrize(
@@ -52,8 +52,8 @@ def test_the_drivers_reserve_is_not_counted_and_a_true_zero_is_measured(driver, 
 )
 def test_the_older_memory_query_is_named_since_it_includes_the_reserve(driver, measure, missing, errors):
     driver(Card(0, errors=errors), missing=missing)
-    report = measure("cuda:0")
-    assert (report.resources.gpu_mem_gb.mean, report.gpus[0].mem_source) == (1 + 308 / 1024, "nvml_v1")
+    usage = measure("cuda:0")
+    assert (usage.resources.gpu_mem_gb.mean, usage.gpus[0].mem_source) == (1 + 308 / 1024, "nvml_v1")
 
 
 @pytest.mark.parametrize("answers_zeros", [False, True])
@@ -63,11 +63,11 @@ def test_unified_memory_is_unmeasured_and_the_rest_is_kept(driver, measure, answ
         card.total = card.used = card.reserved = 0
     else:
         card.fail_memory(pynvml.NVML_ERROR_NOT_SUPPORTED)
-    report = measure("cuda:0")
-    assert "NotSupported" in report.unmeasured[MEMORY]
-    assert "/hardware/gpu_devices/0/mem_gb" in report.unmeasured
-    assert report.resources.gpu_util_pct.mean == 10
-    assert (report.gpus[0].process_mem_gb.mean, report.gpus[0].mem_source) == (2, None)
+    usage = measure("cuda:0")
+    assert "NotSupported" in usage.unmeasured[MEMORY]
+    assert "/hardware/gpu_devices/0/mem_gb" in usage.unmeasured
+    assert usage.resources.gpu_util_pct.mean == 10
+    assert (usage.gpus[0].process_mem_gb.mean, usage.gpus[0].mem_source) == (2, None)
 
 
 @pytest.mark.parametrize("code", [pynvml.NVML_ERROR_NOT_SUPPORTED, pynvml.NVML_ERROR_NO_PERMISSION])
@@ -86,9 +86,9 @@ def test_unified_memory_is_unmeasured_and_the_rest_is_kept(driver, measure, answ
 )
 def test_an_unsupported_query_costs_only_its_own_figure(driver, measure, function, lost, code):
     driver(Card(0, compute={os.getpid(): GIB}, errors={function: code}))
-    report = measure("cuda:0")
-    assert {MEMORY, UTILIZATION, PROCESS_MEMORY} & report.unmeasured.keys() == lost
-    assert (report.resources.gpu_mem_gb.mean, report.gpus[0].missed_samples) == (1, 0)
+    usage = measure("cuda:0")
+    assert {MEMORY, UTILIZATION, PROCESS_MEMORY} & usage.unmeasured.keys() == lost
+    assert (usage.resources.gpu_mem_gb.mean, usage.gpus[0].missed_samples) == (1, 0)
 
 
 @pytest.mark.parametrize(
@@ -110,9 +110,9 @@ def test_a_driver_error_in_mid_run_is_a_counted_gap_that_no_other_source_fills(d
     card.errors.clear()
     card.used = 3 * GIB
     watch.close_window()
-    report = watch.usage()
-    (figures,) = report.gpus
-    assert (report.resources.gpu_mem_gb.mean, figures.mem_source) == (2, "nvml_v2")
+    usage = watch.usage()
+    (figures,) = usage.gpus
+    assert (usage.resources.gpu_mem_gb.mean, figures.mem_source) == (2, "nvml_v2")
     assert (figures.mem_samples, figures.missed_samples, figures.util_samples) == (2, 2, 4)
 
 
@@ -122,9 +122,9 @@ def test_a_capacity_that_failed_at_first_is_taken_from_a_later_sample(driver, op
     watch = open_watch("cuda:0")
     card.errors.clear()
     watch.close_window()
-    report = watch.usage()
-    assert report.hardware.gpu_devices[0].mem_gb == 80
-    assert f"{MEMORY}/std" in report.unmeasured
+    usage = watch.usage()
+    assert usage.hardware.gpu_devices[0].mem_gb == 80
+    assert f"{MEMORY}/std" in usage.unmeasured
 
 
 def test_utilization_is_not_read_while_it_could_describe_the_warm_up(driver, open_watch, monkeypatch):
@@ -132,37 +132,37 @@ def test_utilization_is_not_read_while_it_could_describe_the_warm_up(driver, ope
     monkeypatch.setattr("isaaclab_bench.machine.gpu.sampling.LONGEST_UTILIZATION_PERIOD_S", 600)
     watch = open_watch("cuda:0")
     watch.close_window()
-    report = watch.usage()
-    assert "ended before" in report.unmeasured[UTILIZATION]
-    assert report.gpus[0].util_peak_pct is None
+    usage = watch.usage()
+    assert "ended before" in usage.unmeasured[UTILIZATION]
+    assert usage.gpus[0].util_peak_pct is None
 
 
 def test_process_memory_sums_the_runs_processes_once_each(driver, measure, worker):
     ours = {os.getpid(): GIB}
     driver(Card(0, compute={**ours, STRANGER: 9 * GIB}, graphics={**ours, worker.pid: 2 * GIB}))
-    report = measure("cuda:0")
-    assert report.gpus[0].process_mem_gb.mean == 3
-    assert "at least 1" in gpu_disturbances(report)["gpu_shared"]
+    usage = measure("cuda:0")
+    assert usage.gpus[0].process_mem_gb.mean == 3
+    assert "at least 1" in gpu_disturbances(usage)["gpu_shared"]
 
 
 @pytest.mark.parametrize("listing", ["host PID", "nothing", "no bytes"])
 def test_process_memory_that_nvml_does_not_give_is_unknown_and_not_zero(driver, measure, listing):
     driver(Card(0, compute={"host PID": {STRANGER: GIB}, "nothing": {}, "no bytes": {os.getpid(): None}}[listing]))
-    report = measure("cuda:0")
-    assert report.gpus[0].process_mem_gb is None
-    assert "container" in report.unmeasured[PROCESS_MEMORY]
-    assert report.resources.gpu_mem_gb.mean == 1
-    assert gpu_disturbances(report) == {}
+    usage = measure("cuda:0")
+    assert usage.gpus[0].process_mem_gb is None
+    assert "container" in usage.unmeasured[PROCESS_MEMORY]
+    assert usage.resources.gpu_mem_gb.mean == 1
+    assert gpu_disturbances(usage) == {}
 
 
 def test_an_old_driver_is_asked_by_the_older_names(driver, measure):
     missing = ["ComputeRunningProcesses_v3", "GraphicsRunningProcesses_v3", "CurrentClocksEventReasons"]
     driver(Card(0, compute={os.getpid(): GIB}, clock_reasons=0x40), missing=missing)
-    report = measure("cuda:0")
-    assert "heat (hardware) in 2 of 2" in gpu_disturbances(report)["gpu_throttled"]
+    usage = measure("cuda:0")
+    assert "heat (hardware) in 2 of 2" in gpu_disturbances(usage)["gpu_throttled"]
     # Some releases of pynvml have no older name for the process lists.
     if hasattr(pynvml, "nvmlDeviceGetComputeRunningProcesses_v2"):
-        assert report.gpus[0].process_mem_gb.mean == 1
+        assert usage.gpus[0].process_mem_gb.mean == 1
 
 
 def test_a_driver_without_any_process_query_is_survived(driver, measure):
@@ -175,7 +175,7 @@ def test_an_idle_clock_is_not_throttling(driver, measure):
     assert gpu_disturbances(measure("cuda:0")) == {}
 
 
-def test_nvml_is_closed_and_the_report_outlives_it(driver):
+def test_nvml_is_closed_and_the_usage_outlives_it(driver):
     library = driver(Card(0))
     with ResourceWatch(os.getpid()) as watch:
         watch.use_device("cuda:0")
