@@ -7,7 +7,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(text: object) -> str:
-    """One line that cannot move the cursor, change colours or reorder a terminal."""
+    """Return one line that cannot move the cursor, change colours or reorder a terminal."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
@@ -16,7 +16,7 @@ def shortened(text: str, limit: int) -> str:
 
 
 def file_name_part(text: str) -> str:
-    """A piece of a file name that is valid on every system and cannot leave its folder."""
+    """Return a piece of a file name that is valid on every system and cannot leave its folder."""
     safe = re.sub(r"[^\w.+-]", "_", text)
     return safe.encode()[:120].decode(errors="ignore")
 
@@ -26,7 +26,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def quantity(value: float | None, unit: str = "") -> str:
-    """A figure at a readable precision, with its unit. What was not measured is `n/a`."""
+    """Return a figure at a readable precision, with its unit. What was not measured is `n/a`."""
     if value is None:
         return "n/a"
     if unit == "s" and 0 < abs(value) < 1:

@@ -243,7 +243,7 @@ def build_learning(
     return learning
 
 
-def gaps_of(learning: Learning) -> tuple[Learning, dict[str, str], dict[str, str]]:
+def split_unmeasured(learning: Learning) -> tuple[Learning, dict[str, str], dict[str, str]]:
     """Return the plain curves, what `build_learning` found unmeasured in them, and what it found not finite."""
     if not isinstance(learning, _LearningWithGaps):
         return learning, {}, {}
@@ -257,7 +257,7 @@ def _bundle(model: type[_Bundle], extra: _Extra | None, **fields: Any) -> _Bundl
         fields[name] = os.fspath(fields[name]) if isinstance(fields[name], os.PathLike) else python_scalar(fields[name])
     fields, non_finite = without_non_finite(fields, model.kind)
     if isinstance(fields.get("learning"), Learning):
-        fields["learning"], unmeasured, in_curves = gaps_of(fields["learning"])
+        fields["learning"], unmeasured, in_curves = split_unmeasured(fields["learning"])
         mark_unmeasured(fields, model.kind, unmeasured)
         non_finite |= in_curves
     mark_non_finite(fields, model.kind, non_finite)

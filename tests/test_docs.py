@@ -8,19 +8,32 @@ from pathlib import Path
 
 import pytest
 
+from scripts.option_reference import option_reference
+from tests.support.plugins import install_example
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-_VERDICT = re.compile(r"^Verdict: (regression|inconclusive)", re.MULTILINE)
+_EXAMPLE = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+_EXIT_CODE = re.compile(r"\s# exits with (\d+)$")
 _SAVE_AS = re.compile(r"Save this as `([\w.]+)`[^`]*(?:`[^`\n]+`[^`]*)*?```\w+\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def run(command, folder):
+def run(command, folder, code=0):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, check=False)
-    # A verdict on real runs, and so its exit code, depends on how quiet the machine is.
-    judged = done.returncode in (1, 3) and _VERDICT.search(done.stdout.decode())
-    assert done.returncode == 0 or judged, f"{command}\n{done.stdout.decode()}\n{done.stderr.decode()}"
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8", "errors": "replace"}
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, check=False, **streams)
+    assert done.returncode == code, f"{command}\n{done.stdout}"
+    return done.stdout
+
+
+def run_examples(block, folder):
+    """A command exits with 0, unless a comment says `# exits with N`. Each line shown starts with a word it prints."""
+    for command, shown in _EXAMPLE.findall(block.replace("\\\n", "")):
+        stated = _EXIT_CODE.search(command)
+        printed = run(["bash", "-o", "pipefail", "-c", command], folder, int(stated[1]) if stated else 0)
+        first_words = re.findall(r"^\W*([A-Za-z][A-Za-z_]+)", shown, re.MULTILINE)
+        assert [word for word in first_words if word not in printed] == [], f"{command}\n{printed}"
 
 
 def blocks(page, language):
@@ -31,14 +44,14 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python") or blocks(page, "console")], ids=lambda page: page.name
 )
-def test_the_examples_of_a_page_run(page, tmp_path):
+def test_the_examples_of_a_page_run(page, tmp_path, tmp_path_factory, monkeypatch):
     """Files that the reader is told to save come first, then the commands, then all Python blocks as one script."""
+    if page.name == "extending.md":
+        monkeypatch.setenv("PYTHONPATH", str(install_example(tmp_path_factory.mktemp("site"))), prepend=os.pathsep)
     for name, text in _SAVE_AS.findall(page.read_text(encoding="utf-8")):
         (tmp_path / name).write_text(text)
     for block in blocks(page, "console"):
-        for line in block.replace("\\\n", "").splitlines():
-            if line.startswith("$ "):
-                run(["bash", "-o", "pipefail", "-c", line[2:]], tmp_path)
+        run_examples(block, tmp_path)
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
     run([sys.executable, "page.py"], tmp_path)
 
@@ -47,6 +60,20 @@ def test_the_examples_of_a_page_run(page, tmp_path):
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/python/*.py")), ids=lambda script: script.name)
 def test_an_example_script_runs(script, tmp_path):
     run([sys.executable, script], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "block",
+    ["$ exit 3\n", "$ true  # exits with 1\n", "$ exit 3  # exits with 1\n", "$ echo passed\nVerdict: regression\n"],
+)
+def test_an_example_that_ends_otherwise_than_it_says_is_caught(block, tmp_path):
+    run_examples("$ echo Verdict; exit 3  # exits with 3\nVerdict: inconclusive\n...\n", tmp_path)
+    with pytest.raises(AssertionError):
+        run_examples(block, tmp_path)
+
+
+def test_the_reference_of_options_and_metrics_is_current():
+    assert (ROOT / "docs/options.md").read_text(encoding="utf-8") == option_reference(), "Run: make generated"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

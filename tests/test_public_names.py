@@ -7,7 +7,18 @@ import isaaclab_bench
 
 @pytest.mark.parametrize(
     "suffix",
-    ["", ".schema", ".builders", ".recorders", ".metrics", ".interfaces", ".profiling", ".measurements", ".serialize"],
+    [
+        "",
+        ".schema",
+        ".builders",
+        ".recorders",
+        ".metrics",
+        ".interfaces",
+        ".profiling",
+        ".measurements",
+        ".serialize",
+        ".plugins",
+    ],
 )
 def test_every_public_name_loads(suffix):
     module = importlib.import_module(f"isaaclab_bench{suffix}")

@@ -18,9 +18,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from isaaclab_bench.analysis.comparison.criteria import MEASURES, checked_threshold
+from isaaclab_bench.analysis.comparison.criteria import check_threshold
 from isaaclab_bench.analysis.intervals import Sample, critical_t
-from isaaclab_bench.analysis.runs import Run, Sources, by_workload, distinct_runs, titles, version_differences
+from isaaclab_bench.analysis.runs import Run, Sources, by_workload, load_runs, oldest_first, titles, version_differences
+from isaaclab_bench.schema.metrics import headline_metric
 from isaaclab_bench.schema.workload import Difference, Workload
 
 FALSE_ALARMS = 0.05
@@ -44,7 +45,7 @@ def without_outliers(values: Sequence[float]) -> _Series:
 
 
 def _best_splits(stretches: _Series) -> tuple[NDArray[np.intp], _Series]:
-    """For each row: the length of the first part, and the t statistic between the parts."""
+    """Return, for each row, the length of the first part, and the t statistic between the parts."""
     length = stretches.shape[1]
     centred = stretches - stretches.mean(axis=1, keepdims=True)
     sizes = np.arange(SHORTEST_LEVEL, length - SHORTEST_LEVEL + 1)
@@ -71,7 +72,7 @@ def _candidates(series: _Series) -> Iterator[tuple[float, int, int, int]]:
 
 
 def find_shifts(series: _Series) -> list[int]:
-    """The index of the first value of each new level."""
+    """Return the index of the first value of each new level."""
     if len(series) < 2 * SHORTEST_LEVEL:
         return []
     edges = [0, len(series)]
@@ -99,20 +100,20 @@ class HistoryPoint:
 @dataclass(frozen=True)
 class Shift:
     index: int
-    """Of the first point on the new level."""
+    """This is the index of the first point on the new level."""
     verdict: Literal["regression", "improvement"]
     before: float
-    """The level up to here: the geometric mean since the shift before."""
+    """This is the level up to here: the geometric mean since the shift before."""
     after: float
     ratio: float
     last_before: HistoryPoint
     first_after: HistoryPoint
     versions: tuple[Difference, ...]
-    """What changed between those two runs."""
+    """These changed between those two runs."""
 
     @property
     def commit_range(self) -> str | None:
-        """As `git log` takes it. None if the commits are unknown or the same."""
+        """This is the range as `git log` takes it, or None if the commits are unknown or the same."""
         old, new = self.last_before.commit, self.first_after.commit
         return f"{old}..{new}" if old and new and old != new else None
 
@@ -125,10 +126,10 @@ class WorkloadHistory:
     label: str
     unit: str
     points: tuple[HistoryPoint, ...]
-    """In order of time."""
+    """They are in order of time."""
     shifts: tuple[Shift, ...]
     left_out: int
-    """Runs that did not complete, or measured nothing."""
+    """This many runs did not complete, or measured nothing."""
 
 
 def _shifts(
@@ -149,22 +150,21 @@ def _shifts(
 
 
 def history_of(runs: Sequence[Run], threshold: float = DEFAULT_THRESHOLD) -> list[WorkloadHistory]:
-    groups = by_workload(sorted(runs, key=lambda run: run.started))
+    groups = by_workload(oldest_first(runs))
     histories = []
     for workload, title in titles(groups).items():
         usable = [run for run in groups[workload] if run.status == "completed" and run.headline]
         points = [HistoryPoint(run.run_id, run.started, run.headline, run.commit) for run in usable if run.headline]
-        metric = next(iter(groups[workload][0].metrics))
-        measure = MEASURES[metric]
-        shifts = tuple(_shifts(usable, points, threshold, measure.higher_is_better))
+        metric = headline_metric(workload.kind)
+        shifts = tuple(_shifts(usable, points, threshold, metric.better == "higher"))
         left_out = len(groups[workload]) - len(usable)
         histories.append(
-            WorkloadHistory(title, workload, metric, measure.label, measure.unit, tuple(points), shifts, left_out)
+            WorkloadHistory(title, workload, metric.name, metric.label, metric.unit, tuple(points), shifts, left_out)
         )
     return histories
 
 
 def history(bundles: Sources, threshold: float = DEFAULT_THRESHOLD) -> list[WorkloadHistory]:
-    """For each workload and hardware, the points at which its headline figure shifted by `threshold` or more."""
-    checked = checked_threshold("threshold", threshold)
-    return history_of(distinct_runs(bundles), checked)
+    """Find, for each workload and hardware, the points where its headline figure shifted by `threshold` or more."""
+    checked = check_threshold("threshold", threshold)
+    return history_of(load_runs(bundles), checked)

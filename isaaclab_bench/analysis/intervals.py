@@ -1,4 +1,4 @@
-"""Student's t intervals. One process is one sample."""
+"""The mean of repeats, and Student's t intervals. One process is one sample."""
 
 from __future__ import annotations
 
@@ -6,9 +6,15 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from isaaclab_bench.analysis.runs import Run
 
 ALPHA = 0.01
-"""The chance that any of a comparison's deciding intervals misses. Half of it lies on the side of a false alarm."""
+"""This is the chance that any deciding interval of a comparison misses. Half of it is that of a false alarm."""
+LARGEST = 1e100
+"""A file can hold figures beyond this, whose squares overflow. They are no measurements."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +22,7 @@ class Sample:
     count: int
     mean: float
     variance: float
-    """0 for a single value, which has no spread."""
+    """It is 0 for a single value, which has no spread."""
 
     @classmethod
     def of(cls, values: Sequence[float]) -> Sample:
@@ -26,21 +32,21 @@ class Sample:
 
 
 def critical_t(degrees_of_freedom: float, alpha: float) -> float:
-    """For a two-sided interval that misses with the probability `alpha`."""
+    """Return t for a two-sided interval that misses with the probability `alpha`."""
     from scipy.special import stdtrit  # Not at the top: commands that need no interval start faster without SciPy.
 
     return -float(stdtrit(degrees_of_freedom, alpha / 2))
 
 
 def mean_margin(sample: Sample, alpha: float) -> float | None:
-    """Half the interval of a mean."""
+    """Return half the interval of a mean."""
     if sample.count < 2:
         return None
     return critical_t(sample.count - 1, alpha) * math.sqrt(sample.variance / sample.count)
 
 
 def difference_margin(first: Sample, second: Sample, alpha: float) -> float | None:
-    """Half the interval of a difference of means: the wider of Student's and Welch's.
+    """Return half the interval of a difference of means: the wider of Student's and Welch's.
 
     Student's is too narrow where the spreads differ, and Welch's where one side has very few runs. A single run
     borrows the other side's spread.
@@ -65,10 +71,27 @@ class MeanInterval:
     mean: float
     low: float | None
     high: float | None
+    deviation: float | None = None
 
 
 def mean_interval(values: Sequence[float]) -> MeanInterval:
     sample = Sample.of(values)
     if (margin := mean_margin(sample, 0.05)) is None:
         return MeanInterval(sample.count, sample.mean, None, None)
-    return MeanInterval(sample.count, sample.mean, sample.mean - margin, sample.mean + margin)
+    return MeanInterval(
+        sample.count, sample.mean, sample.mean - margin, sample.mean + margin, math.sqrt(sample.variance)
+    )
+
+
+def in_range(value: float | None) -> float | None:
+    return value if value is not None and abs(value) < LARGEST else None
+
+
+def values_of(runs: Sequence[Run], metric: str) -> list[float]:
+    """Return the metric's value in each run that completed and measured it."""
+    return [value for run in runs if run.status == "completed" and (value := in_range(run.value(metric))) is not None]
+
+
+def mean_of(runs: Sequence[Run], metric: str) -> MeanInterval | None:
+    """Return the mean over the repeats of one workload, or None if none has a value."""
+    return mean_interval(values) if (values := values_of(runs, metric)) else None

@@ -1,26 +1,26 @@
-"""What analysis keeps of a bundle. It is small, so that ten thousand of them fit in memory."""
+"""A stored run, as every command that reads folders sees it. It is small, so that ten thousand fit in memory."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypeVar
+from pathlib import Path
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace
+from isaaclab_bench.analysis.ab_tests import AbPlace, sides_apart
+from isaaclab_bench.analysis.series import RunSeries, series_of
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.schema import BenchmarkBundle, BundleError, check_path
-from isaaclab_bench.schema.metrics import metrics_of
+from isaaclab_bench.schema import BenchmarkBundle, BundleError, Checked, check_path
+from isaaclab_bench.schema.metrics import further_values, metrics_of
 from isaaclab_bench.schema.models.fields import instant
-from isaaclab_bench.schema.workload import FIELDS, Difference, Workload, format_setting, is_ours, workload_of
+from isaaclab_bench.schema.workload import FIELDS, Difference, Workload, format_setting, is_ours, labels_of, workload_of
 
-Source = BenchmarkBundle | str | os.PathLike[str]
+Source = BenchmarkBundle | Checked | str | os.PathLike[str]
 Sources = Source | Iterable[Source]
-"""Bundles, or files and folders that hold them."""
+"""These are bundles, or files and folders that hold them."""
 
-_Item = TypeVar("_Item")
 _NO_VERSIONS = ("git_branch", "git_dirty")
 _IN_EVERY_TITLE = ("kind", "task", "num_envs", "rl_library", "measurement_mode")
 
@@ -28,24 +28,36 @@ _IN_EVERY_TITLE = ("kind", "task", "num_envs", "rl_library", "measurement_mode")
 @dataclass(frozen=True)
 class Run:
     identity: Hashable
-    """The same for two copies of one run, whatever format version they are in."""
+    """It is the same for two copies of one run, whatever format version they are in."""
     workload: Workload
     run_id: str
+    seed: int
+    hostname: str
+    labels: Mapping[str, str]
     status: str
     failure: str | None
     started: datetime
     metrics: Mapping[str, float | None]
-    """By name. The first is the kind's headline figure."""
+    """These are the figures that `show` lists, by name. The first is the headline figure."""
+    further: Mapping[str, float | None]
+    """These are the startup phases and the numbers in `extra`, by metric name."""
     target: tuple[float, int] | None
     versions: Mapping[str, str]
     commit: str | None
     is_ours: bool
     is_disturbed: bool
     ab: AbPlace | None
+    path: Path | None
+    checkpoint_path: str | None
+    series: RunSeries
+    """They are empty unless they were asked for."""
 
     @property
     def headline(self) -> float | None:
         return next(iter(self.metrics.values()))
+
+    def value(self, metric: str) -> float | None:
+        return self.metrics.get(metric, self.further.get(metric))
 
 
 def _versions(bundle: BenchmarkBundle) -> dict[str, str]:
@@ -60,78 +72,70 @@ def _versions(bundle: BenchmarkBundle) -> dict[str, str]:
     return {name: value for name, value in found.items() if value != "unknown"}
 
 
-def run_of(bundle: BenchmarkBundle) -> Run:
-    run, evidence = bundle.run, bundle.evidence
-    metrics = {name: metric.value for name, metric in metrics_of(bundle).items()}
+def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bool = False) -> Run:
+    run, evidence, labels = bundle.run, bundle.evidence, labels_of(bundle)
+    metrics = {name: each.value for name, each in metrics_of(bundle).items()}
     target = evidence.training.target if evidence and evidence.training else None
     checkout = evidence.task_repository if evidence else None
     what = (bundle.kind, run.run_id, run.task, run.num_envs, run.seed, run.status, bundle.hardware.hostname)
+    when = (run.start_time_utc, run.end_time_utc)
     return Run(
-        identity=(
-            *what,
-            run.start_time_utc,
-            run.end_time_utc,
-            run.config.physics_backend,
-            next(iter(metrics.values())),
-        ),
+        identity=(*what, *when, run.config.physics_backend, next(iter(metrics.values()))),
         workload=workload_of(bundle),
         run_id=run.run_id,
+        seed=run.seed,
+        hostname=bundle.hardware.hostname,
+        labels=labels,
         status=run.status,
         failure=evidence.failure.message if evidence and evidence.failure else None,
         started=instant(run.start_time_utc),
         metrics=metrics,
+        further=further_values(bundle),
         target=(target.threshold, target.window) if target else None,
         versions=_versions(bundle),
         commit=checkout.commit if checkout else bundle.versions.git_commit,
         is_ours=is_ours(bundle),
         is_disturbed=bool(evidence and evidence.disturbances),
-        ab=AbPlace.from_labels(evidence.labels) if evidence else None,
+        ab=AbPlace.from_labels(labels) or (AbPlace.from_path(path) if path and not evidence else None),
+        path=path,
+        checkpoint_path=getattr(bundle, "checkpoint_path", None),
+        series=series_of(bundle) if with_series else RunSeries({}, {}),
     )
 
 
-def bundles_in(sources: Sources) -> Iterator[BenchmarkBundle]:
-    """One at a time. Raises `BundleError` at the first bad one."""
-    for source in [sources] if isinstance(sources, BenchmarkBundle | str | os.PathLike) else sources:
+def _bundles_in(sources: Sources) -> Iterator[tuple[BenchmarkBundle, Path | None]]:
+    for source in [sources] if isinstance(sources, BenchmarkBundle | Checked | str | os.PathLike) else sources:
         if isinstance(source, BenchmarkBundle):
-            yield source
-        elif isinstance(source, str | os.PathLike):
-            for verdict in check_path(source):
-                if verdict.bundle is None:
-                    raise BundleError(verdict.problems, verdict.source)
-                yield verdict.bundle
+            yield source, None
+        elif isinstance(source, Checked | str | os.PathLike):
+            for checked in [source] if isinstance(source, Checked) else check_path(source):
+                if checked.bundle is None:
+                    raise BundleError(checked.problems, checked.source)
+                yield checked.bundle, Path(checked.source) if checked.source else None
         else:
             raise UsageError(f"Expected a bundle or a path, not a {type(source).__name__}.")
 
 
-def each_once(items: Iterable[_Item], run_in: Callable[[_Item], Run]) -> list[_Item]:
-    """The same run, given twice, counts once. The copy with our evidence says the most about it."""
-    kept: dict[Hashable, _Item] = {}
-    for item in items:
-        identity = run_in(item).identity
-        if not run_in(kept.setdefault(identity, item)).is_ours:
-            kept[identity] = item
-    return list(kept.values())
+def load_runs(sources: Sources, *, with_series: bool = False) -> list[Run]:
+    """Read each run once, in the order given. Those with the same `workload` are repeats, and may be averaged.
+
+    Raises `BundleError` at the first bad bundle, since a result must not rest on what is left.
+    """
+    kept: dict[Hashable, Run] = {}
+    for bundle, path in _bundles_in(sources):
+        run = run_of(bundle, path, with_series=with_series)
+        # Of two copies, the one with our evidence says the most about the run.
+        if not (first := kept.setdefault(run.identity, run)).is_ours:
+            kept[run.identity] = replace(run, ab=run.ab or first.ab)
+    return sides_apart(list(kept.values()))
 
 
-def sides_apart(runs: Sequence[Run]) -> list[Run]:
-    """Two checkouts run the same workload, but a mean over both describes neither. The side becomes an option."""
-    seen = {(run.ab.test, run.ab.side, run.workload) for run in runs if run.ab}
-
-    def apart(run: Run) -> Run:
-        if run.ab is None or not all((run.ab.test, side, run.workload) in seen for side in SIDES):
-            return run
-        options = (*(run.workload.options or ()), f"ab_side={run.ab.side}")
-        return replace(run, workload=replace(run.workload, options=options))
-
-    return list(map(apart, runs))
-
-
-def distinct_runs(sources: Sources) -> list[Run]:
-    return sides_apart(each_once(map(run_of, bundles_in(sources)), lambda run: run))
+def oldest_first(runs: Iterable[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: run.started)
 
 
 def versions_seen(runs: Iterable[Run]) -> dict[str, list[str]]:
-    """Each package's versions, in the order in which they appear."""
+    """Return each package's versions, in the order in which they appear."""
     seen: dict[str, dict[str, None]] = {}
     for run in runs:
         for name, version in run.versions.items():
@@ -164,7 +168,7 @@ def _short_title(workload: Workload) -> str:
 
 
 def titles(workloads: Iterable[Workload]) -> dict[Workload, str]:
-    """A name for each, with as much detail as it takes to tell it from the others."""
+    """Return a name for each, with as much detail as it takes to tell it from the others."""
     alike: dict[str, list[Workload]] = {}
     for workload in dict.fromkeys(workloads):
         alike.setdefault(_short_title(workload), []).append(workload)

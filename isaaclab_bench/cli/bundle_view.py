@@ -9,7 +9,7 @@ from isaaclab_bench._text import plural, printable, quantity, shortened
 from isaaclab_bench.cli.output import print_table
 from isaaclab_bench.schema import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.metrics import metrics_of
-from isaaclab_bench.schema.workload import is_diagnostic
+from isaaclab_bench.schema.workload import is_diagnostic, labels_of, library_of
 
 _FUNCTIONS_SHOWN = 3
 
@@ -17,7 +17,7 @@ _FUNCTIONS_SHOWN = 3
 def _headline(bundle: BenchmarkBundle) -> str:
     run, engine = bundle.run, bundle.evidence and bundle.evidence.engine
     details = [
-        run.framework,
+        library_of(bundle),
         None if run.num_envs is None else plural(run.num_envs, "env"),
         engine.device if engine else None,
         None if run.config.physics_backend == "other" else run.config.physics_backend,
@@ -27,7 +27,7 @@ def _headline(bundle: BenchmarkBundle) -> str:
 
 
 def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
-    """What a reader must know before trusting the figures."""
+    """Yield what a reader must know before trusting the figures."""
     if is_diagnostic(bundle):
         yield "diagnostic: the device was drained around every step, so these rates are not throughput"
     if evidence := bundle.evidence:
@@ -48,7 +48,7 @@ def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
 
 
 def _function_rows(bundle: StartupBundle) -> Iterator[list[str]]:
-    """The costliest few of each phase."""
+    """Yield the costliest few functions of each phase."""
     for name, phase in bundle.phases.items():
         for row in phase.top_functions[:_FUNCTIONS_SHOWN]:
             times = [
@@ -65,20 +65,20 @@ def _files(bundle: BenchmarkBundle) -> dict[str, str | None]:
 def print_bundle(bundle: BenchmarkBundle, *, with_notices: bool = False) -> None:
     print(printable(_headline(bundle)))
     metrics = metrics_of(bundle).values()
-    print_table(([metric.label, quantity(metric.value, metric.unit), metric.note] for metric in metrics), right=[1])
+    print_table(([each.metric.label, quantity(each.value, each.metric.unit), each.note] for each in metrics), right=[1])
     if isinstance(bundle, StartupBundle) and (functions := list(_function_rows(bundle))):
         print_table(functions, headers=("Profiled", "Own", "Cumulative", "Calls", "Function"), right=[1, 2, 3])
     lines = list(cautions(bundle))
     lines += [f"{name}: {path}" for name, path in _files(bundle).items() if path]
     if evidence := bundle.evidence:
         lines += [f"note: {notice}" for notice in evidence.notices if with_notices]
-        lines += [f"label: {key}={value}" for key, value in evidence.labels.items()]
+    lines += [f"label: {key}={value}" for key, value in labels_of(bundle).items()]
     for line in lines:
         print(f"  {printable(line)}")
 
 
 def bundle_record(bundle: BenchmarkBundle) -> dict[str, Any]:
-    """What `print_bundle` shows, with null for what was not measured."""
+    """Return what `print_bundle` shows, with null for what was not measured."""
     run = bundle.run
     return {
         "kind": bundle.kind,
@@ -86,10 +86,11 @@ def bundle_record(bundle: BenchmarkBundle) -> dict[str, Any]:
         "run_id": run.run_id,
         "task": run.task,
         "framework": run.framework,
+        "rl_library": library_of(bundle),
         "num_envs": run.num_envs,
         "seed": run.seed,
         "diagnostic": is_diagnostic(bundle),
-        "labels": bundle.evidence.labels if bundle.evidence else {},
+        "labels": labels_of(bundle),
         "metrics": {name: metric.value for name, metric in metrics_of(bundle).items()},
         **_files(bundle),
         "cautions": list(cautions(bundle)),

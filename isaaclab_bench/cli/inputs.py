@@ -8,7 +8,7 @@ from pathlib import Path
 
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser
-from isaaclab_bench.schema import BenchmarkBundle, BundleError, Checked, check_content, check_path
+from isaaclab_bench.schema import BundleError, Checked, check_content, check_path
 from isaaclab_bench.schema.storage.decoding import read_bounded
 from isaaclab_bench.schema.storage.problems import unreadable
 
@@ -42,7 +42,7 @@ def no_bundle(folder: str) -> Checked:
 
 
 def check_inputs(paths: Sequence[str]) -> Iterator[Checked]:
-    """A verdict for each bundle. A folder without any is a fault too, so that a gate cannot pass on nothing."""
+    """Yield a verdict for each bundle. A folder without any is a fault too, so that a gate cannot pass on nothing."""
     for path in paths:
         found = False
         for verdict in _check_stdin() if path == "-" else check_path(path):
@@ -52,10 +52,8 @@ def check_inputs(paths: Sequence[str]) -> Iterator[Checked]:
             yield no_bundle(path)
 
 
-def bundles_at(paths: Sequence[str], *, may_be_empty: bool = False) -> Iterator[BenchmarkBundle]:
-    """One at a time. Raises `BundleError` at the first bad one, since a verdict must not rest on what is left."""
+def bundles_at(paths: Sequence[str], *, may_be_empty: bool = False) -> Iterator[Checked]:
+    """Yield the inputs one at a time, as `load_runs` takes them."""
     for verdict in check_inputs(paths):
-        if verdict.bundle is not None:
-            yield verdict.bundle
-        elif not (may_be_empty and verdict.problems[0].rule == "no-bundle"):
-            raise BundleError(verdict.problems, verdict.source)
+        if not (may_be_empty and verdict.bundle is None and verdict.problems[0].rule == "no-bundle"):
+            yield verdict

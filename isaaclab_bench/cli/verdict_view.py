@@ -9,12 +9,13 @@ from pathlib import Path
 from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.comparison import wording
-from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, OPTION_THRESHOLDS
+from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, DEFAULT_THRESHOLD
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.wording import junit, markdown
 from isaaclab_bench.cli.output import ExitCode, print_json, print_table
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser
+from isaaclab_bench.schema.metrics import METRICS
 
 
 def _metric(text: str) -> tuple[str, float | None]:
@@ -32,10 +33,17 @@ def _fields(text: str) -> list[str]:
 def add_criteria_flags(parser: Parser, *, matches_workloads: bool) -> None:
     add = parser.section("what counts")
     smallest = "the smallest change that counts (default: %(default)s)"
-    add("--threshold", type=float, default=0.05, metavar="FRACTION", help=smallest)
-    defaults = ", ".join(f"{name}={threshold:g}" for name, threshold in OPTION_THRESHOLDS.items())
+    add("--threshold", type=float, default=DEFAULT_THRESHOLD, metavar="FRACTION", help=smallest)
+    defaults = ", ".join(
+        sorted({f"{row.alias or row.name}={row.threshold:g}" for row in METRICS.values() if row.threshold})
+    )
     add(
-        "--metric", type=_metric, action="append", default=[], metavar="NAME[=FRACTION]", help=f"counts too: {defaults}"
+        "--metric",
+        type=_metric,
+        action="append",
+        default=[],
+        metavar="NAME[=FRACTION]",
+        help=f"counts too: {defaults}, or a number in extra, as extra.KEY:lower or extra.KEY:higher",
     )
     if matches_workloads:
         allowable = f"on purpose: {', '.join(ALLOWABLE)}"
@@ -79,7 +87,7 @@ def _print(comparison: Comparison) -> None:
 
 
 def show_verdict(comparison: Comparison, args: argparse.Namespace, **further: object) -> int:
-    """Returns the exit code. `further` goes into the JSON."""
+    """Print or write the verdict, and return the exit code. `further` goes into the JSON."""
     tolerated = [name for name in ("inconclusive", "not_comparable") if getattr(args, f"allow_{name}", False)]
     printed = []
     for path, text in ((args.markdown, markdown(comparison)), (args.junit, junit(comparison, tolerated))):

@@ -21,7 +21,7 @@ _ACTION_STREAM = 1
 
 
 def draw_actions(env: Env, observations: Any, *, seed: int, count: int) -> list[Any]:
-    """Up to `count` batches of actions, with the array type and on the device of `observations`.
+    """Draw up to `count` batches of actions, with the array type and on the device of `observations`.
 
     There are fewer, though never fewer than two for that reason, when they would exceed `POOL_BYTES`.
     """
@@ -67,7 +67,7 @@ def _draw_batch(space: Space[Any], num_envs: int, generator: np.random.Generator
 
 
 def _box_range(box: spaces.Box) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The bounds where both are real ones; elsewhere the stretch of length 2 that lies nearest to [-1, 1]."""
+    """Return the bounds where both are real ones, and elsewhere the stretch of length 2 nearest to [-1, 1]."""
     dtype = np.dtype(box.dtype)
     wide = np.float64 if dtype.kind == "f" else np.int64
     huge = _smallest_stand_in_for_infinity(dtype)

@@ -1,4 +1,4 @@
-"""Tell the array libraries apart, and convert to them, without importing any."""
+"""Tells the array libraries apart, and converts to them, without importing any."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _ARRAY_CLASSES: dict[Library, str] = {"torch": "Tensor", "jax": "Array", "warp":
 
 
 def leaves(nested: Any) -> Iterator[Any]:
-    """The values inside any nesting of mappings, tuples and lists."""
+    """Yield the values inside any nesting of mappings, tuples and lists."""
     if isinstance(nested, Mapping | tuple | list):
         for child in nested.values() if isinstance(nested, Mapping) else nested:
             yield from leaves(child)
@@ -21,7 +21,7 @@ def leaves(nested: Any) -> Iterator[Any]:
 
 
 def library_of(value: object) -> Library | None:
-    """The library that owns `value`, or None for NumPy and plain Python."""
+    """Return the library that owns `value`, or None for NumPy and plain Python."""
     for library, class_name in _ARRAY_CLASSES.items():
         if isinstance(value, getattr(sys.modules.get(library), class_name, ())):
             return library
@@ -29,13 +29,13 @@ def library_of(value: object) -> Library | None:
 
 
 def representative(observations: Any) -> Any:
-    """The array that shows where an env computes: one on an accelerator if there is one. None means NumPy."""
+    """Return the array that shows where an env computes: one on an accelerator if there is one. None means NumPy."""
     arrays = [leaf for leaf in leaves(observations) if library_of(leaf)]
     return min(arrays, key=lambda array: device_of(array) == "cpu", default=None)
 
 
 def device_of(array: Any) -> str:
-    """The device of a torch, JAX or Warp array, in torch's spelling. None stands for NumPy."""
+    """Return the device of a torch, JAX or Warp array, in torch's spelling. None stands for NumPy."""
     if array is None:
         return "cpu"
     if library_of(array) != "jax":
@@ -45,7 +45,7 @@ def device_of(array: Any) -> str:
 
 
 def convert_like(values: Any, example: Any) -> Any:
-    """A NumPy array as an array of the same library, and on the same device, as `example`."""
+    """Convert a NumPy array to one of the same library, and on the same device, as `example`."""
     library = library_of(example)
     if library is None:
         return values

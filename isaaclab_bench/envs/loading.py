@@ -68,7 +68,11 @@ def _by_bare_id(task: str) -> _Found:
             register()
             if found := _registered(task):
                 return found
-    hint = did_you_mean(task, [*_registered_ids(), *_prefixed_ids()])
+    prefixed = list(_prefixed_ids())
+    lacking_prefix = [each for each in prefixed if each.partition(":")[2] == task]
+    hint = (
+        f" Did you mean {lacking_prefix[0]}?" if lacking_prefix else did_you_mean(task, [*_registered_ids(), *prefixed])
+    )
     raise UsageError(f"There is no task {task!r}.{hint or ' Write a task of your own as pkg.module:name.'}")
 
 

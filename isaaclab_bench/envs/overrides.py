@@ -23,7 +23,7 @@ class Override:
     key: str
     text: str
     adds: bool
-    """Written with Hydra's leading `+`, which lets it add a key to a dict."""
+    """It was written with Hydra's leading `+`, which lets it add a key to a dict."""
 
     @classmethod
     def of(cls, token: str) -> Override:
@@ -68,7 +68,7 @@ def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str,
 def agreed(
     overrides: Iterable[Override], key: str, option: str, given: T | None, canonical: Callable[[str], str] = str
 ) -> T | None:
-    """The value of a setting that both an option and an override can give. They must not differ."""
+    """Return the value of a setting that both an option and an override can give. They must not differ."""
     for override in overrides:
         if override.key == key:
             spelling = canonical(str(override.value))
@@ -107,7 +107,7 @@ def apply_override(config: object, override: Override) -> None:
 
 
 def children(node: object) -> dict[str, Any]:
-    """What an override can name directly below `node`."""
+    """Return what an override can name directly below `node`."""
     if isinstance(node, Mapping):
         return {str(key): child for key, child in node.items()}
     if isinstance(node, list | tuple):

@@ -1,4 +1,4 @@
-"""Judge whether a value from the command line fits a config field.
+"""Judges whether a value from the command line fits a config field.
 
 Annotations are read as text, because those of simulator configs often name classes that cannot be imported yet.
 """
@@ -37,7 +37,7 @@ _KINDS_BY_NAME = {
 
 
 def expected_instead(value: object, current: object, annotations: Iterable[object]) -> str | None:
-    """What the field takes, in words, if `value` does not fit its annotations or its current value."""
+    """Say what the field takes, in words, if `value` does not fit its annotations or its current value."""
     members = [member for annotation in annotations for member in _union_members(annotation)]
     kinds = {_kind_of_annotation(member) for member in members if not isinstance(member, _Choice)}
     choices = [member.value for member in members if isinstance(member, _Choice)]

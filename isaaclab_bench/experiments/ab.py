@@ -11,8 +11,15 @@ from pathlib import Path
 
 from isaaclab_bench._files import get_default_output_filename
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_tests import FEWEST_PAIRS, SIDES, AbPlace, alpha_per_analysis, interim_analyses
-from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
+from isaaclab_bench.analysis.ab_tests import (
+    FEWEST_PAIRS,
+    SIDES,
+    WARM_UP_FOLDER,
+    AbPlace,
+    alpha_per_analysis,
+    interim_analyses,
+)
+from isaaclab_bench.analysis.comparison.criteria import DEFAULT_THRESHOLD, Criteria, Metrics
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.workloads import compare_pairs, failures_of
 from isaaclab_bench.analysis.runs import Run, run_of
@@ -56,8 +63,9 @@ def _prepared(baseline: Variant, candidate: Variant) -> dict[str, Variant]:
 
 
 class _Pairs:
-    def __init__(self, variants: dict[str, Variant], max_pairs: int, listeners: Listeners) -> None:
+    def __init__(self, variants: dict[str, Variant], criteria: Criteria, max_pairs: int, listeners: Listeners) -> None:
         self._variants = variants
+        self._criteria = criteria
         self._max_pairs = max_pairs
         self._listeners = listeners
         self._runs_elsewhere = any(each.python or each.directory for each in variants.values())
@@ -82,13 +90,14 @@ class _Pairs:
         return run_of(bundle)
 
     def run_pair(self, index: int, *, is_warm_up: bool = False) -> None:
-        folder, title = (self.folder / ".warm_up", "warm-up") if is_warm_up else (self.folder, f"pair {index + 1}")
+        folder, title = (self.folder / WARM_UP_FOLDER, "warm-up") if is_warm_up else (self.folder, f"pair {index + 1}")
         pair = {}
         for side in reversed(SIDES) if index % 2 else SIDES:
             pair[side] = self._run(side, index, folder, title)
             if failures := failures_of([pair[side]], side):
                 self.failures += failures
                 return
+        self._criteria.require_extras(list(pair.values()))
         for side, run in () if is_warm_up else pair.items():
             self.runs[side].append(run)
 
@@ -96,7 +105,7 @@ class _Pairs:
 def _execute(
     variants: dict[str, Variant], criteria: Criteria, max_pairs: int, budget_s: float, listeners: Listeners
 ) -> AbResult:
-    pairs, began = _Pairs(variants, max_pairs, listeners), time.monotonic()
+    pairs, began = _Pairs(variants, criteria, max_pairs, listeners), time.monotonic()
     # It fills the caches, which would otherwise be cold for the first variant alone.
     pairs.run_pair(0, is_warm_up=True)
     count, why_stopped = 0, ""
@@ -126,7 +135,7 @@ def _execute(
 def run_ab(
     baseline: Variant,
     candidate: Variant,
-    threshold: float = 0.05,
+    threshold: float = DEFAULT_THRESHOLD,
     *,
     metrics: Metrics = (),
     max_pairs: int = DEFAULT_MAX_PAIRS,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from isaaclab_bench.formats.formatters import NON_FINITE, FlatResult
 from isaaclab_bench.formats.recorder_rows import bundle_recorder_data
 from isaaclab_bench.formats.records import ListMeasurement, Measurement, SingleMeasurement
-from isaaclab_bench.formats.results import NON_FINITE, FlatResult
 from isaaclab_bench.measure.timers import SCOPES
 from isaaclab_bench.schema import BenchmarkBundle, Figures, PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.schema.models.fields import instant

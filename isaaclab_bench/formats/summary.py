@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from isaaclab_bench._text import printable
+from isaaclab_bench.formats.formatters import INFO_PHASE, FlatResult
 from isaaclab_bench.formats.records import BooleanMeasurement, SingleMeasurement, StatisticalMeasurement, TestPhase
-from isaaclab_bench.formats.results import INFO_PHASE, FlatResult
 
 _TEXT_WIDTH = 82
 _STATISTICS = ("Min", "Mean", "Std", "Max")
@@ -24,7 +24,7 @@ _SYSTEM_KEYS = ("cpu_name", "physical_cores", "total_ram_gb", "gpu_device_count"
 _LEADING_PHASES = ("runtime", "startup", "train", "frametime")
 
 
-def summary_box(result: FlatResult) -> str:
+def format_summary(result: FlatResult) -> str:
     sections = [_header(result)]
     for name in dict.fromkeys((*_LEADING_PHASES, *result.phases)):
         if (phase := result.phases.get(name)) and phase.measurements:

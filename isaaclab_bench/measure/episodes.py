@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 SUCCESS_RATE_LOG_TAGS = ("Metrics/success_rate", "Episode/Metrics/success_rate")
-DEFAULT_THRESHOLD = 0.3
-DEFAULT_WINDOW = 20
 _NO_VARIATION = 999.9  # Isaac Lab's stand-in where the ratio is undefined.
 
 

@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Row:
+class FunctionRow:
     label: str
     own_s: float
     cumulative_s: float
@@ -51,7 +51,7 @@ def _module_names(roots: Iterable[Path]) -> Callable[[str], str]:
     return module_name
 
 
-def _functions(profile: cProfile.Profile, roots: Sequence[Path] | None) -> list[tuple[Row, int]]:
+def _functions(profile: cProfile.Profile, roots: Sequence[Path] | None) -> list[tuple[FunctionRow, int]]:
     """List each function with its line number, largest own time first.
 
     With `roots`, list only the functions in those folders and the ones that they call directly.
@@ -63,7 +63,7 @@ def _functions(profile: cProfile.Profile, roots: Sequence[Path] | None) -> list[
     inside = files if roots is None else {file for file in files if any(map(PurePath(file).is_relative_to, roots))}
     prefixes = {file: "" if file in ("", "~") or file[0] == "<" else f"{module_name(file)}:" for file in files}
     found = [
-        (Row(prefixes[file] + _ADDRESS.sub("", name), own_s, max(cumulative_s, own_s), calls), line)
+        (FunctionRow(prefixes[file] + _ADDRESS.sub("", name), own_s, max(cumulative_s, own_s), calls), line)
         for (file, line, name), (_, calls, own_s, cumulative_s, callers) in stats.items()
         if file in inside or any(caller[0] in inside for caller in callers)
     ]
@@ -76,9 +76,9 @@ def _matches(label: str, pattern: str) -> bool:
     return fnmatch.fnmatchcase(label, pattern) or fnmatch.fnmatchcase(short, pattern)
 
 
-def _with_unique_labels(functions: Iterable[tuple[Row, int]]) -> list[Row]:
+def _with_unique_labels(functions: Iterable[tuple[FunctionRow, int]]) -> list[FunctionRow]:
     """Append the line number to a repeated label. Labels repeat because they name no class."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, FunctionRow] = {}
     for row, line in functions:
         label = row.label
         while label in rows:
@@ -89,7 +89,7 @@ def _with_unique_labels(functions: Iterable[tuple[Row, int]]) -> list[Row]:
 
 def top_functions(
     profile: cProfile.Profile, top_n: int, patterns: Sequence[str] | None, roots: Sequence[Path] | None = None
-) -> list[Row]:
+) -> list[FunctionRow]:
     """Return the `top_n` functions by own time or, with `patterns`, all that match.
 
     A pattern that matches nothing gets a row of zeros.
@@ -101,7 +101,7 @@ def top_functions(
     unmatched = [
         pattern for pattern in dict.fromkeys(patterns) if not any(_matches(row.label, pattern) for row, _ in kept)
     ]
-    return _with_unique_labels(kept) + [Row(pattern, 0.0, 0.0, 0) for pattern in unmatched]
+    return _with_unique_labels(kept) + [FunctionRow(pattern, 0.0, 0.0, 0) for pattern in unmatched]
 
 
 def parse_cprofile_stats(

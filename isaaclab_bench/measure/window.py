@@ -17,7 +17,7 @@ SIMULATION = "simulation"
 
 @dataclass(frozen=True)
 class WindowEnd:
-    drain_s: float | None
+    closing_sync_s: float | None
     """The wait for queued work after the last step. It is None if the device could not be synchronized."""
     cpu_s: float
     elapsed_s: float
@@ -73,15 +73,15 @@ class Window:
             log.counters[log.SIMULATION_CALLS] = simulation.calls
             log.counters[log.STEPS] = number
 
-    def close(self, *, drain: bool = True) -> WindowEnd:
-        """Synchronize and end the window. Pass `drain=False` if the device has failed: its queue is then unknown."""
-        drain_s: float | None = None if self._synchronize else 0.0
-        if self._synchronize and drain:
+    def close(self, *, synchronize: bool = True) -> WindowEnd:
+        """End the window. Pass `synchronize=False` if the device has failed: its queue is then unknown."""
+        closing_sync_s: float | None = None if self._synchronize else 0.0
+        if self._synchronize and synchronize:
             self._synchronize()
-            drain_s = (self._clock() - self._log.columns[ELAPSED][self._log.steps % self._log.rows]) / 1e9
+            closing_sync_s = (self._clock() - self._log.columns[ELAPSED][self._log.steps % self._log.rows]) / 1e9
         self.is_open = False
         elapsed_ns = self._clock() - self._log.counters[StepLog.OPENED_AT]
-        return WindowEnd(drain_s, (time.process_time_ns() - self._cpu_at_opening) / 1e9, elapsed_ns / 1e9)
+        return WindowEnd(closing_sync_s, (time.process_time_ns() - self._cpu_at_opening) / 1e9, elapsed_ns / 1e9)
 
 
 class StepCalls:

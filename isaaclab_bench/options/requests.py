@@ -294,7 +294,7 @@ class BenchmarkTrainingRequest(_AgentOptions):
     ] = None
     warmup_steps: Annotated[int, Option("steps left out of the step timing, but not of the iterations", minimum=0)] = 1
     ray_proc_id: Annotated[
-        int | None, _training("kept in the bundle, for Isaac Lab's Ray tuner", aliases=("-rid",), minimum=0)
+        int | None, _training("a number to keep in the bundle, for Isaac Lab's Ray tuner", aliases=("-rid",), minimum=0)
     ] = None
     video: _Video = False
     video_length: _VideoLength = DEFAULT_VIDEO_LENGTH
@@ -308,7 +308,9 @@ class BenchmarkTrainingRequest(_AgentOptions):
             in_workload="video",
         ),
     ] = DEFAULT_VIDEO_INTERVAL
-    export_io_descriptors: Annotated[bool, _training("export them, for Isaac Lab's manager-based tasks")] = False
+    export_io_descriptors: Annotated[bool, _training("export the IO descriptors of a manager-based Isaac Lab task")] = (
+        False
+    )
     capture_env_sensors: Annotated[
         int, _training("save the cameras' images of this many envs", minimum=0, in_workload=True)
     ] = 0
@@ -349,7 +351,7 @@ class BenchmarkTrainingRequest(_AgentOptions):
     _: KW_ONLY
     checkpoint: Annotated[str | None, _checkpoint("resume from this file, and count the budget from there")] = None
     run_timestamp: Annotated[
-        str | None, _training("starts the name of the run's folder, in place of the time", in_backend_args=True)
+        str | None, _training("the start of the name of the run's folder, in place of the time", in_backend_args=True)
     ] = None
 
     @property

@@ -14,10 +14,9 @@ from typing import Any, Self
 from isaaclab_bench._files import get_default_output_filename, require_writable_folder
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.bundle_rows import bundle_rows, failure_facts
-from isaaclab_bench.formats.output import write_formats
+from isaaclab_bench.formats.formatters import INFO_PHASE, FlatResult, write_formats
 from isaaclab_bench.formats.records import Measurement, MetadataBase
-from isaaclab_bench.formats.results import INFO_PHASE, FlatResult
-from isaaclab_bench.formats.summary import summary_box
+from isaaclab_bench.formats.summary import format_summary
 from isaaclab_bench.options.requests import BenchmarkFormatter, parse_formatters
 from isaaclab_bench.producers import core
 from isaaclab_bench.producers.kit_frametime import start_frametime_recorders
@@ -169,7 +168,7 @@ class BaseIsaacLabBenchmark:
                 paths = core.print_paths(written)
             finally:
                 if "summary" in self._formatters:
-                    print(f"\n{summary_box(result)}")
+                    print(f"\n{format_summary(result)}")
             self._output_paths = paths
         return self._output_paths
 

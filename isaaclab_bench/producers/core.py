@@ -10,7 +10,7 @@ from typing import Any
 
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.formats.output import Written
+from isaaclab_bench.formats.formatters import Written
 from isaaclab_bench.formats.records import (
     MEASUREMENT_TYPES,
     METADATA_TYPES,

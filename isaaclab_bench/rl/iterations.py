@@ -25,7 +25,7 @@ class IterationClock:
         self._steps_per_env = steps_per_env
         self._logged = -warmup_steps
         self._steps = 0
-        self._drained_ns = 0
+        self._waited_ns = 0
         self._opened_at = self._began_at = self._collected_at = self._cpu_at_opening = 0
         self.is_open = False
 
@@ -42,18 +42,18 @@ class IterationClock:
             before = time.perf_counter_ns()
             self._synchronize()
             self._collected_at = time.perf_counter_ns()
-            self._drained_ns += self._collected_at - before
+            self._waited_ns += self._collected_at - before
         if self._logged <= 0:
             self._calls.restart()
-            self._drained_ns = 0
+            self._waited_ns = 0
             return
         log = self._log
         log.columns[ELAPSED][self._logged % log.rows] = self._calls.total_ns
-        self._calls.write_row(self._logged, self._drained_ns)
+        self._calls.write_row(self._logged, self._waited_ns)
         log.counters[log.STEPS] = self._logged
 
     def end_iteration(self) -> tuple[float, float]:
-        """The seconds of the rollout, and of the whole iteration."""
+        """Return the seconds of the rollout, and of the whole iteration."""
         if self._steps != self._steps_per_env:
             raise RuntimeError(f"the library updated after {self._steps} steps, not after {self._steps_per_env}")
         self._synchronize()
@@ -66,7 +66,7 @@ class IterationClock:
         yield
         self._began_at += time.perf_counter_ns() - before
 
-    def close(self, *, drain: bool = True) -> WindowEnd:
+    def close(self, *, synchronize: bool = True) -> WindowEnd:
         """Every finished iteration ended drained, so nothing is left to wait for."""
         self.is_open = False
         cpu_ns, elapsed_ns = time.process_time_ns() - self._cpu_at_opening, time.perf_counter_ns() - self._opened_at

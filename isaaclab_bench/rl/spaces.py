@@ -21,7 +21,7 @@ def _parts(space: Space[Any]) -> list[tuple[Any, Space[Any]]] | None:
 
 
 def _choices(space: spaces.Discrete[Any] | spaces.MultiDiscrete[Any]) -> list[tuple[int, int]]:
-    """The count and the first value of each choice."""
+    """Return the count and the first value of each choice."""
     counts = space.nvec if isinstance(space, spaces.MultiDiscrete) else space.n
     return list(zip(np.ravel(counts).tolist(), np.ravel(space.start).tolist(), strict=True))
 
@@ -44,7 +44,7 @@ def unbounded(size: int) -> spaces.Box:
 def flatten(
     space: Space[Any], batch: Any, to_tensor: Callable[[Any], torch.Tensor], *, copy: bool = True
 ) -> torch.Tensor:
-    """A float tensor with a row for each env. A choice becomes a one-hot vector.
+    """Return a float tensor with a row for each env. A choice becomes a one-hot vector.
 
     One that is kept past the next step needs the `copy`, since an env may write into the same buffer again.
     """
@@ -68,7 +68,7 @@ def has_choices(space: Space[Any]) -> bool:
 
 
 def flat_action_space(space: Space[Any]) -> spaces.Box:
-    """One number for each of a Box, with its bounds, and a score for each alternative of a choice."""
+    """Return one number for each of a Box, with its bounds, and a score for each alternative of a choice."""
     if (parts := _parts(space)) is not None:
         boxes = [flat_action_space(part) for _, part in parts]
         return spaces.Box(np.concatenate([box.low for box in boxes]), np.concatenate([box.high for box in boxes]))
@@ -78,7 +78,7 @@ def flat_action_space(space: Space[Any]) -> spaces.Box:
 
 
 def with_finite_bounds(box: spaces.Box) -> spaces.Box:
-    """For a library that scales or clips to the bounds. An open end lies 2 from the other, or at 1 from zero."""
+    """Close the box for a library that scales or clips to it. An open end lies 2 from the other, or 1 from zero."""
     has_low, has_high = np.abs(box.low) < 1e18, np.abs(box.high) < 1e18
     low = np.where(has_low, box.low, np.where(has_high, box.high - 2, -1))
     return spaces.Box(low.astype(np.float32), np.where(has_high, box.high, low + 2).astype(np.float32))
@@ -101,7 +101,7 @@ def _box_decoder(box: spaces.Box, device: torch.device, clamp: bool) -> _Decoder
 
 
 def action_decoder(space: Space[Any], device: torch.device, *, clamp: bool) -> _Decoder:
-    """From a batch of `flat_action_space` to one of `space`. The alternative with the best score is chosen."""
+    """Return what turns a batch of `flat_action_space` into one of `space`. The best-scored alternative wins."""
     if (parts := _parts(space)) is not None:
         decoders = {key: action_decoder(part, device, clamp=clamp) for key, part in parts}
         sizes = [flat_size(part) for _, part in parts]

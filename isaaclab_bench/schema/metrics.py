@@ -1,15 +1,25 @@
-"""The figures of a bundle that people ask for, each with one name, unit and meaning everywhere."""
+"""The figures of a bundle that people ask for. Each is a row of `METRICS`, with one name and meaning everywhere."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.schema.models.bundles import BenchmarkBundle, PlayBundle, StartupBundle, TrainingBundle
+from isaaclab_bench.schema.models.bundles import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.models.measured import StartupTime
 from isaaclab_bench.schema.pointers import pointer
 from isaaclab_bench.schema.unmeasured import Figures
 
+EXTRA_PREFIX = "extra."
+
+_Found = tuple[float | None, str]
+_Source = Callable[[Any, Figures], _Found | None]
+"""It returns a value with its note, or None if the bundle has no such figure to speak of."""
+
+_TIMED = ("runtime", "training", "play")
+_AGENT = ("training", "play")
 _TIMING = "/runtime/environment_step_timing"
 
 
@@ -18,129 +28,211 @@ class Metric:
     name: str
     label: str
     unit: str
-    value: float | None
-    """None if it was not measured."""
+    source: str | _Source
+    """This is a JSON Pointer, or a function where one pointer is not enough."""
+    _: KW_ONLY
+    kinds: tuple[str, ...] = _TIMED
     note: str = ""
-    """Why it was not measured, or what else a reader must know."""
-
-    def __post_init__(self) -> None:
-        if self.value is not None and not math.isfinite(self.value):  # A quotient or a sum of absurd figures.
-            object.__setattr__(self, "value", None)
-            object.__setattr__(self, "note", "it is out of range")
-
-
-class _Reader(Figures):
-    def metric(self, name: str, label: str, unit: str, location: str, note: str = "") -> Metric:
-        value = self.get(location)
-        return Metric(name, label, unit, value, note if value is not None else self.why_unmeasured(location) or "")
-
-    def total(self, name: str, label: str, locations: list[str], note: str = "") -> Metric:
-        why = next(filter(None, map(self.why_unmeasured, locations)), None)
-        seconds = None if why or not locations else sum(self.get(location) or 0.0 for location in locations)
-        return Metric(name, label, "s", seconds, why or note)
+    better: Literal["higher", "lower"] | None = None
+    """Only a metric with a better and a worse is compared and tracked."""
+    threshold: float | None = None
+    """A smaller change does not count. Without one, the comparison's own threshold holds."""
+    alias: str | None = None
+    """`--metric` takes this name too, which several rows may share."""
+    is_signed: bool = False
+    """It can be 0 or less, so its changes are differences and not ratios."""
+    section: Literal["resources", "learning"] | None = None
+    """The report lists it in this section's table."""
 
 
-def _throughput(figures: _Reader) -> Metric:
-    """Work over time from the bundle's own counts, since Isaac Lab's training and play files hold a mean of rates."""
-    stated = figures.metric("total_fps", "Total FPS", "frames/s", "/runtime/total_fps/mean")
+@dataclass(frozen=True)
+class MetricValue:
+    metric: Metric
+    value: float | None
+    """It is None if it was not measured."""
+    note: str = ""
+    """This says why it was not measured, or what else a reader must know."""
+
+
+def _at(figures: Figures, location: str, note: str = "") -> _Found:
+    value = figures.get(location)
+    return value, note if value is not None else figures.why_unmeasured(location) or ""
+
+
+def _evidence(bundle: BenchmarkBundle, name: str) -> Any:
+    return getattr(bundle.evidence, name, None)
+
+
+def _total_fps(bundle: BenchmarkBundle, figures: Figures) -> _Found:
+    """Divide the bundle's own work by its time, since Isaac Lab's training and play files hold a mean of rates."""
+    if ranks := _evidence(bundle, "ranks"):
+        note = "a rank did not complete" if ranks.total_fps is None else f"all {plural(len(ranks.each), 'rank')}"
+        return ranks.total_fps, note
+    stated, why = _at(figures, "/runtime/total_fps/mean")
     seconds, count, frames = (
         figures.get(f"/runtime/{name}") for name in ("total_wall_time_s", "iterations_completed", "steps_per_iteration")
     )
-    if stated.value is None or not (seconds and count and frames):
-        return Metric(stated.name, stated.label, stated.unit, None, stated.note or "the run timed nothing")
+    if stated is None or not (seconds and count and frames):
+        return None, why or "the run timed nothing"
     fps = frames * count / seconds
-    note = (
-        f"the file states {stated.value:,.0f}, which is not frames over time"
-        if not math.isclose(stated.value, fps, rel_tol=1e-3)
-        else ""
-    )
-    return Metric(stated.name, stated.label, stated.unit, fps, note)
+    agrees = math.isclose(stated, fps, rel_tol=1e-3)
+    return fps, "" if agrees else f"the file states {stated:,.0f}, which is not frames over time"
 
 
-def _step_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
-    if steps := bundle.evidence and bundle.evidence.steps:
-        noun = "Step time" if steps.basis == "completion" else "Step submission time"
-        name = noun.lower().replace(" ", "_")
-        for percentile, label in (("p50", "median"), ("p99", "p99")):
-            yield figures.metric(f"{name}_{percentile}_s", f"{noun}, {label}", "s", f"/evidence/steps/{percentile}_s")
-    if figures.get(f"{_TIMING}/simulation_step_calls"):
-        yield figures.metric("simulation_time_s", "Simulation, per step", "s", f"{_TIMING}/simulation_step_time_s/mean")
-        yield figures.metric(
-            "outside_simulation_time_s", "Outside it, per step", "s", f"{_TIMING}/outside_simulation_step_time_s/mean"
+def _collection_fps(bundle: BenchmarkBundle, figures: Figures) -> _Found:
+    return _at(figures, "/runtime/collection_fps/mean", "" if _evidence(bundle, "tool_version") else "a mean of rates")
+
+
+def _step_time(basis: str, percentile: str) -> _Source:
+    def read(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+        steps = _evidence(bundle, "steps")
+        return _at(figures, f"/evidence/steps/{percentile}_s") if steps and steps.basis == basis else None
+
+    return read
+
+
+def _if_split(field: str) -> _Source:
+    def read(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+        return _at(figures, f"{_TIMING}/{field}/mean") if figures.get(f"{_TIMING}/simulation_step_calls") else None
+
+    return read
+
+
+def _of_episodes(field: str) -> _Source:
+    def read(bundle: BenchmarkBundle, figures: Figures) -> _Found:
+        if bundle.kind == "training":
+            return _at(figures, f"/learning/{field}/final_raw", "latest")
+        episodes = _evidence(bundle, "episodes")
+        return _at(
+            figures, f"/{field}/mean", f"pooled over {plural(episodes.count, 'episode')}" if episodes else "pooled"
         )
 
-
-def _training_metrics(bundle: TrainingBundle, figures: _Reader) -> Iterator[Metric]:
-    yield figures.metric("reward", "Episode return", "", "/learning/reward/final_raw", "latest")
-    yield figures.metric("episode_length", "Episode length", "steps", "/learning/ep_length/final_raw", "latest")
-    yield figures.metric("success_rate", "Success rate", "", "/success_rate")
-    if training := bundle.evidence and bundle.evidence.training:
-        at = "/evidence/training"
-        yield figures.metric("steady_fps", "Steady FPS", "frames/s", f"{at}/steady_fps", "without the first iteration")
-        yield figures.metric("one_off_s", "One-off cost", "s", f"{at}/one_off_s", "of the first iteration")
-        if target := training.target:
-            goal = f"success of {target.threshold:g}, {plural(target.window, 'time')} in a row"
-            when = f"iteration {target.iteration:,}, {target.frames:,} frames" if target.frames else "not reached"
-            yield Metric("time_to_success_s", "Time to success", "s", target.time_s, f"{goal}: {when}")
+    return read
 
 
-def _play_metrics(bundle: PlayBundle, figures: _Reader) -> Iterator[Metric]:
-    episodes = bundle.evidence and bundle.evidence.episodes
-    pooled = f"pooled over {plural(episodes.count, 'episode')}" if episodes else "pooled"
-    yield figures.metric("reward", "Episode return", "", "/reward/mean", pooled)
-    yield figures.metric("episode_length", "Episode length", "steps", "/ep_length/mean", pooled)
-    if episodes and episodes.count:
-        note = f"{plural(episodes.envs, 'env')} weighted equally"
-        yield figures.metric("reward_by_env", "Return, by env", "", "/evidence/episodes/reward_by_env", note)
-        yield figures.metric("length_by_env", "Length, by env", "steps", "/evidence/episodes/length_by_env", note)
-    yield figures.metric("success_rate", "Success rate", "", "/success_rate")
+def _by_env(field: str) -> _Source:
+    def read(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+        if not ((episodes := _evidence(bundle, "episodes")) and episodes.count):
+            return None
+        return _at(figures, f"/evidence/episodes/{field}", f"{plural(episodes.envs, 'env')} weighted equally")
+
+    return read
 
 
-def _timed_metrics(bundle: BenchmarkBundle, figures: _Reader) -> Iterator[Metric]:
-    if ranks := bundle.evidence and bundle.evidence.ranks:
-        note = "a rank did not complete" if ranks.total_fps is None else f"all {plural(len(ranks.each), 'rank')}"
-        yield Metric("total_fps", "Total FPS", "frames/s", ranks.total_fps, note)
-    else:
-        yield _throughput(figures)
-    if isinstance(bundle, TrainingBundle):
-        note = "" if bundle.evidence and bundle.evidence.tool_version else "a mean of rates"
-        yield figures.metric("collection_fps", "Collection FPS", "frames/s", "/runtime/collection_fps/mean", note)
-    yield figures.metric("iterations", "Iterations", "", "/runtime/iterations_completed")
-    yield figures.metric("wall_time_s", "Timed window", "s", "/runtime/total_wall_time_s")
-    yield figures.metric("iteration_time_s", "Iteration time, mean", "s", "/runtime/iteration_time_s/mean")
-    yield from _step_metrics(bundle, figures)
-    if isinstance(bundle, TrainingBundle):
-        yield from _training_metrics(bundle, figures)
-    elif isinstance(bundle, PlayBundle):
-        yield from _play_metrics(bundle, figures)
-    phases = [f"/runtime/startup_time_s/{name}" for name in StartupTime.model_fields]
-    partial = "the file holds only some phases" if any(figures.get(phase) is None for phase in phases) else ""
-    yield figures.total("startup_time_s", "Startup", phases, partial)
-    yield figures.metric("cpu_util_pct", "CPU use", "%", "/resources/cpu_util_pct/mean", "100% is one core")
-    yield figures.metric("ram_peak_gb", "RAM, peak", "GiB", "/resources/ram_gb/peak")
-    yield figures.metric("gpu_util_pct", "GPU use", "%", "/resources/gpu_util_pct/mean", "whole device")
-    yield figures.metric("gpu_mem_peak_gb", "GPU memory, peak", "GiB", "/resources/gpu_mem_gb/peak", "whole device")
+def _of_our_training(field: str, note: str) -> _Source:
+    def read(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+        return _at(figures, f"/evidence/training/{field}", note) if _evidence(bundle, "training") else None
+
+    return read
+
+
+def _time_to_success(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+    if not (target := getattr(_evidence(bundle, "training"), "target", None)):
+        return None
+    when = f"iteration {target.iteration:,}, {target.frames:,} frames" if target.frames else "not reached"
+    return target.time_s, f"success of {target.threshold:g}, {plural(target.window, 'time')} in a row: {when}"
+
+
+def _phase_pointers(bundle: BenchmarkBundle) -> dict[str, str]:
+    if isinstance(bundle, StartupBundle):
+        return {name: pointer(("phases", name, "total_time_s")) for name in bundle.phases}
+    return {name: f"/runtime/startup_time_s/{name}" for name in StartupTime.model_fields}
+
+
+def _startup_time(bundle: BenchmarkBundle, figures: Figures) -> _Found:
+    locations = _phase_pointers(bundle).values()
+    if (why := next(filter(None, map(figures.why_unmeasured, locations)), None)) or not locations:
+        return None, why or ""
+    times = [figures.get(location) for location in locations]
+    return sum(seconds or 0.0 for seconds in times), "the file holds only some phases" if None in times else ""
+
+
+# The first row that a kind of bundle has is its headline figure, on which a verdict rests.
+# fmt: off
+METRICS = {metric.name: metric for metric in (
+    Metric("total_fps", "Total FPS", "frames/s", _total_fps, better="higher"),
+    Metric("collection_fps", "Collection FPS", "frames/s", _collection_fps, kinds=("training",), better="higher"),
+    Metric("iterations", "Iterations", "", "/runtime/iterations_completed"),
+    Metric("wall_time_s", "Timed window", "s", "/runtime/total_wall_time_s"),
+    Metric("iteration_time_s", "Iteration time, mean", "s", "/runtime/iteration_time_s/mean"),
+    Metric("step_time_p50_s", "Step time, median", "s", _step_time("completion", "p50")),
+    Metric("step_time_p99_s", "Step time, p99", "s", _step_time("completion", "p99")),
+    Metric("step_submission_time_p50_s", "Step submission time, median", "s", _step_time("submission", "p50")),
+    Metric("step_submission_time_p99_s", "Step submission time, p99", "s", _step_time("submission", "p99")),
+    Metric("simulation_time_s", "Simulation, per step", "s", _if_split("simulation_step_time_s")),
+    Metric("outside_simulation_time_s", "Outside it, per step", "s", _if_split("outside_simulation_step_time_s")),
+    Metric("reward", "Episode return", "", _of_episodes("reward"), kinds=_AGENT, section="learning",
+           better="higher", threshold=0.10, is_signed=True),
+    Metric("episode_length", "Episode length", "steps", _of_episodes("ep_length"), kinds=_AGENT, section="learning"),
+    Metric("reward_by_env", "Return, by env", "", _by_env("reward_by_env"), kinds=("play",)),
+    Metric("length_by_env", "Length, by env", "steps", _by_env("length_by_env"), kinds=("play",)),
+    Metric("success_rate", "Success rate", "", "/success_rate", kinds=_AGENT, section="learning"),
+    Metric("steady_fps", "Steady FPS", "frames/s", _of_our_training("steady_fps", "without the first iteration"),
+           kinds=("training",)),
+    Metric("one_off_s", "One-off cost", "s", _of_our_training("one_off_s", "of the first iteration"),
+           kinds=("training",)),
+    Metric("time_to_success_s", "Time to success", "s", _time_to_success, kinds=("training",), section="learning",
+           better="lower", threshold=0.20, alias="time_to_success"),
+    Metric("startup_time_s", "Startup", "s", _startup_time, kinds=(*_TIMED, "startup"),
+           better="lower", threshold=0.10, alias="startup"),
+    Metric("cpu_util_pct", "CPU use", "%", "/resources/cpu_util_pct/mean", note="100% is one core",
+           section="resources"),
+    Metric("ram_peak_gb", "RAM, peak", "GiB", "/resources/ram_gb/peak", section="resources",
+           better="lower", threshold=0.10, alias="memory"),
+    Metric("gpu_util_pct", "GPU use", "%", "/resources/gpu_util_pct/mean", note="whole device", section="resources"),
+    Metric("gpu_mem_peak_gb", "GPU memory, peak", "GiB", "/resources/gpu_mem_gb/peak", note="whole device",
+           section="resources", better="lower", threshold=0.10, alias="memory"),
+)}
+# fmt: on
+
+
+def headline_metric(kind: str) -> Metric:
+    return next(metric for metric in METRICS.values() if kind in metric.kinds)
+
+
+def phase_metric(phase: str) -> Metric:
+    """Return the row of a startup phase, which a file may name as it likes."""
+    return Metric(f"phase_{phase}_s", phase, "s", pointer(("phases", phase, "total_time_s")), better="lower")
+
+
+def extra_metric(key: str, better: Literal["higher", "lower"] | None = None) -> Metric:
+    return Metric(f"{EXTRA_PREFIX}{key}", f"{EXTRA_PREFIX}{key}", "", pointer(("extra", key)), better=better)
+
+
+def metric_named(name: str) -> Metric | None:
+    """Return the row of a metric in the table, or of a phase."""
+    return phase_metric(name[len("phase_") : -len("_s")]) if name.startswith("phase_") else METRICS.get(name)
 
 
 def _rank_metrics(bundle: BenchmarkBundle) -> Iterator[Metric]:
-    ranks = bundle.evidence.ranks if bundle.evidence else None
+    ranks = _evidence(bundle, "ranks")
+    suffix, unit, field = ("startup_s", "s", "time_s") if bundle.kind == "startup" else ("fps", "frames/s", "fps")
     for each in ranks.each if ranks else ():
-        slowest = "slowest" if ranks and each.rank == ranks.slowest else None
-        note = ", ".join(filter(None, (each.hostname, each.device, each.failure, slowest)))
-        if isinstance(bundle, StartupBundle):
-            yield Metric(f"rank_{each.rank}_startup_s", f"Rank {each.rank}", "s", each.time_s, note)
-        else:
-            yield Metric(f"rank_{each.rank}_fps", f"Rank {each.rank}", "frames/s", each.fps, note)
+        facts = (each.hostname, each.device, each.failure, "slowest" if each.rank == ranks.slowest else None)
+        found = getattr(each, field), ", ".join(filter(None, facts))
+        yield Metric(f"rank_{each.rank}_{suffix}", f"Rank {each.rank}", unit, lambda *_, found=found: found)
 
 
-def metrics_of(bundle: BenchmarkBundle) -> dict[str, Metric]:
-    """By name. The first is the kind's headline figure."""
-    figures = _Reader(bundle)
-    if isinstance(bundle, StartupBundle):
-        phases = {name: pointer(("phases", name, "total_time_s")) for name in bundle.phases}
-        found = [figures.total("startup_time_s", "Startup", list(phases.values()))]
-        found += [figures.metric(f"phase_{name}_s", name, "s", location) for name, location in phases.items()]
-    else:
-        found = list(_timed_metrics(bundle, figures))
-    found += _rank_metrics(bundle)
-    return {metric.name: metric for metric in found}
+def _read(metric: Metric, bundle: BenchmarkBundle, figures: Figures) -> MetricValue | None:
+    source = metric.source
+    if (found := _at(figures, source, metric.note) if isinstance(source, str) else source(bundle, figures)) is None:
+        return None
+    if found[0] is not None and not abs(found[0]) <= sys.float_info.max:  # It is a quotient or a sum of absurd figures.
+        return MetricValue(metric, None, "it is out of range")
+    return MetricValue(metric, *found)
+
+
+def metrics_of(bundle: BenchmarkBundle) -> dict[str, MetricValue]:
+    """Return the bundle's figures by name. The first is its headline figure."""
+    figures, metrics = Figures(bundle), [metric for metric in METRICS.values() if bundle.kind in metric.kinds]
+    metrics += map(phase_metric, bundle.phases if isinstance(bundle, StartupBundle) else ())
+    values = (_read(metric, bundle, figures) for metric in (*metrics, *_rank_metrics(bundle)))
+    return {each.metric.name: each for each in values if each}
+
+
+def further_values(bundle: BenchmarkBundle) -> dict[str, float | None]:
+    """Return the figures that are shown only on request, by metric name: each phase, and each number in `extra`."""
+    figures = Figures(bundle)
+    phases = {phase_metric(name).name: figures.get(location) for name, location in _phase_pointers(bundle).items()}
+    extra = (_read(extra_metric(key), bundle, figures) for key in bundle.extra or ())
+    return phases | {each.metric.name: each.value for each in extra if each and each.value is not None}

@@ -15,7 +15,7 @@ from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.options.requests import BenchmarkRequest
 
 if TYPE_CHECKING:
-    from isaaclab_bench.measure.profiling import Row
+    from isaaclab_bench.measure.profiling import FunctionRow
     from isaaclab_bench.schema.models.evidence import FailureCause
 
 
@@ -126,7 +126,7 @@ class StartupTimed(Event):
 @dataclass(frozen=True)
 class PhaseProfiled(Event):
     name: str
-    rows: list[Row]
+    rows: list[FunctionRow]
     path: str | None
 
 

@@ -103,8 +103,8 @@ class RunFacts:
         return self.env is not None and self.env.asynchronous
 
     @property
-    def drain_s(self) -> float | None:
+    def closing_sync_s(self) -> float | None:
         """This is the wait after the last step. With None, work may have been left queued, so no rate is known."""
         if not self.is_asynchronous or self.steps.breakdown:
             return 0.0
-        return closed.end.drain_s if (closed := self.last(events.WindowClosed)) else None
+        return closed.end.closing_sync_s if (closed := self.last(events.WindowClosed)) else None

@@ -134,7 +134,7 @@ class Monitor:
         reason = self.stop_reason
         facts.failure = dataclasses.replace(reason, details=outcome.details) if reason and outcome else outcome
         closed = facts.last(events.WindowClosed)
-        facts.steps = self._reader.finish((closed and closed.end.drain_s) or 0.0)
+        facts.steps = self._reader.finish((closed and closed.end.closing_sync_s) or 0.0)
         facts.resources = self._watch.usage()
 
     def close(self) -> None:

@@ -65,7 +65,7 @@ def _work_done(facts: RunFacts) -> tuple[int | None, float | None]:
     if agent := facts.agent:
         steps, seconds = len(facts.iterations) * agent.steps_per_env, sum(each.total_s for each in facts.iterations)
     else:
-        steps, seconds = facts.steps.steps.count, facts.steps.steps.total_s if facts.drain_s is not None else 0.0
+        steps, seconds = facts.steps.steps.count, facts.steps.steps.total_s if facts.closing_sync_s is not None else 0.0
     return (steps * (facts.num_envs or 0), seconds) if seconds else (None, None)
 
 

@@ -16,9 +16,8 @@ from isaaclab_bench._files import (
 )
 from isaaclab_bench.errors import blaming
 from isaaclab_bench.formats.bundle_rows import flat_result
-from isaaclab_bench.formats.output import write_formats
-from isaaclab_bench.formats.results import FlatResult
-from isaaclab_bench.formats.summary import summary_box
+from isaaclab_bench.formats.formatters import FlatResult, write_formats
+from isaaclab_bench.formats.summary import format_summary
 from isaaclab_bench.measure.timers import PROFILE_TIMINGS_FILE
 from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
@@ -63,7 +62,7 @@ class Writer:
     def write(self, facts: RunFacts) -> Written:
         written = self._write_bundle(assemble(facts), facts)
         if "summary" in self._output.formatters:
-            self._listener.summary(summary_box(self._flat_result(written.bundle)))
+            self._listener.summary(format_summary(self._flat_result(written.bundle)))
         return written
 
     def add_notices(self, written: Written, facts: RunFacts) -> Written:

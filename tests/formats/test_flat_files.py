@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from isaaclab_bench.formats.bundle_rows import flat_result
-from isaaclab_bench.formats.output import formatted
+from isaaclab_bench.formats.formatters import format_files
 from isaaclab_bench.options.requests import FORMATTERS
 from isaaclab_bench.schema import BundleWarning, parse_bundle
 from tests.support.bundles import FIXTURES, changed, fixture
@@ -21,7 +21,7 @@ ALWAYS_OURS = "GPU (Memory Used|Utilization) (peak|n)|Memory (VMS|USS)"
 
 
 def rendered(data, formatter):
-    texts = formatted(formatter, flat_result(parse_bundle(data)))
+    texts = format_files(formatter, flat_result(parse_bundle(data)))
     return {suffix: strict_json(text) for suffix, text in texts.items()}
 
 

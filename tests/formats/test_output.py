@@ -10,9 +10,8 @@ import pytest
 from isaaclab_bench._files import get_default_output_filename
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.formats.bundle_rows import flat_result
-from isaaclab_bench.formats.output import write_formats
+from isaaclab_bench.formats.formatters import FlatResult, write_formats
 from isaaclab_bench.formats.records import SingleMeasurement
-from isaaclab_bench.formats.results import FlatResult
 from isaaclab_bench.options.requests import FORMATTERS, parse_formatters
 from isaaclab_bench.schema import parse_bundle, read_bundle_file
 from tests.support.bundles import fixture

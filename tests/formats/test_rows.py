@@ -5,8 +5,8 @@ import pytest
 from hypothesis import Phase, given, settings
 
 from isaaclab_bench.formats.bundle_rows import bundle_rows, flat_result
-from isaaclab_bench.formats.output import formatted
-from isaaclab_bench.formats.summary import summary_box
+from isaaclab_bench.formats.formatters import format_files
+from isaaclab_bench.formats.summary import format_summary
 from isaaclab_bench.schema import parse_bundle, read_bundle_file
 from tests.support.bundles import FIXTURES, changed, fixture
 from tests.support.strategies import bundles
@@ -20,7 +20,7 @@ def result_of(name, changes=None):
 
 
 def json_file(result):
-    return formatted("json", result)[""]
+    return format_files("json", result)[""]
 
 
 def rows_in(text):
@@ -50,7 +50,7 @@ def test_the_rows_of_a_bundle_are_those_that_isaac_lab_wrote_for_it(kind):
 
 def test_the_box_is_the_one_that_isaac_lab_printed():
     folder = FIXTURES / "formats" / "runtime"
-    box = summary_box(flat_result(read_bundle_file(next(folder.glob("*_schema.json")))))
+    box = format_summary(flat_result(read_bundle_file(next(folder.glob("*_schema.json")))))
 
     def timeless(text):
         return [line for line in text.splitlines() if "timestamp" not in line]
@@ -62,7 +62,7 @@ def test_the_box_is_the_one_that_isaac_lab_printed():
 def test_a_figure_has_the_same_value_and_its_own_unit_everywhere(name):
     runtime, result = fixture(name)["runtime"], result_of(name)
     rows = rows_in(json_file(result))
-    box = " ".join(lines_in(summary_box(result)))
+    box = " ".join(lines_in(format_summary(result)))
     label = "Serialized Diagnostic " if "sync" in name else ""
     for subject, key, scale, unit in (
         ("Total FPS", "total_fps", 1, "FPS"),
@@ -88,12 +88,12 @@ def test_profile_scopes_are_in_milliseconds_already():
 def test_a_startup_phase_is_in_seconds():
     seconds = fixture("startup")["phases"]["env_creation"]["total_time_s"]
     assert rows_in(json_file(result_of("startup")))["env_creation Wall Clock Time"] == (seconds, "s")
-    assert f"Wall Clock Time: {seconds:.2f} s" in lines_in(summary_box(result_of("startup")))
+    assert f"Wall Clock Time: {seconds:.2f} s" in lines_in(format_summary(result_of("startup")))
 
 
 def test_the_box_never_shows_a_small_time_as_zero():
     tiny = {"/runtime/iteration_time_s": {"mean": 4e-6, "std": 0.0}, "/runtime/startup_time_s/app_launch": 1.2e-6}
-    lines = lines_in(summary_box(result_of("runtime", tiny)))
+    lines = lines_in(format_summary(result_of("runtime", tiny)))
     assert "Iteration Time (mean/std): 0.004 / 0.00 ms" in lines
     assert "App Launch Time: 0.0012 ms" in lines
 
@@ -111,7 +111,7 @@ def test_what_was_not_measured_gets_no_row():
     before, after = rows_in(json_file(result_of("runtime"))), rows_in(json_file(result))
     untimed = "FPS|Iteration Time|per Second|Wall Time|Simulation Start|Total Start"
     assert set(after) == {name for name in before if not re.search(untimed, name)}
-    assert {"status: crashed", "No runtime metrics available."} <= set(lines_in(summary_box(result)))
+    assert {"status: crashed", "No runtime metrics available."} <= set(lines_in(format_summary(result)))
 
 
 def test_a_value_that_the_evidence_lists_gets_no_row():
@@ -137,7 +137,7 @@ def test_a_profile_pattern_that_matched_nothing_gets_no_time():
 def test_control_characters_in_a_task_name_stay_text():
     task = "A\x1b[2J\nB\r\x00\x9b\u202e[bold]"
     result = result_of("runtime", {"/run/task": task})
-    box = summary_box(result)
+    box = format_summary(result)
     assert r"task: A\x1b[2J\nB\r\x00\x9b\u202e[bold]" in lines_in(box)
     assert {(len(line), line.isprintable()) for line in box.split("\n")} == {(86, True)}
     facts = {row["name"]: row["data"] for row in json.loads(json_file(result))[0]["metadata"]}
@@ -147,5 +147,5 @@ def test_control_characters_in_a_task_name_stay_text():
 @settings(max_examples=30, phases=[Phase.generate])
 @given(bundles())
 def test_any_valid_bundle_gives_a_box_of_plain_text(bundle):
-    box = summary_box(flat_result(bundle))
+    box = format_summary(flat_result(bundle))
     assert {(len(line), line.isprintable()) for line in box.split("\n")} == {(86, True)}

@@ -40,7 +40,7 @@ class Rig:
 
     def finish(self):
         self.end = self.window.close()
-        return self.reader.finish(self.end.drain_s)
+        return self.reader.finish(self.end.closing_sync_s)
 
     def run(self, step, costs):
         self.window.run(step, iter(costs), self.steps)
@@ -92,7 +92,7 @@ def test_the_closing_synchronization_is_counted_in_the_last_step_and_the_opening
     rig.queued = 700 * MS
     statistics = rig.run(rig.submit, repeat(10 * MS))
     assert rate(statistics.steps, 1).mean == pytest.approx(100)
-    assert rig.end.drain_s == pytest.approx(0.009 * steps)
+    assert rig.end.closing_sync_s == pytest.approx(0.009 * steps)
     assert time_each(statistics.steps).peak == pytest.approx(0.001 + 0.009 * steps)
     assert statistics.distribution.max_s == 0.001
 
@@ -102,7 +102,7 @@ def test_a_failed_device_is_not_synchronized_and_the_finished_steps_remain(tmp_p
     with pytest.raises(TypeError):
         rig.window.run(rig.submit, iter([10 * MS] * 4 + [None]), 10)
     assert rig.window.is_open
-    assert rig.window.close(drain=False).drain_s is None
+    assert rig.window.close(synchronize=False).closing_sync_s is None
     assert rig.queued == 36 * MS
     assert rig.reader.finish(0.0).steps.count == 4
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from isaaclab_bench.cli import main
 from isaaclab_bench.cli.dispatch import COMMANDS
 
-MODULES = ("", ".schema", ".schema.draft", ".builders", ".recorders")
+MODULES = ("", ".schema", ".schema.draft", ".builders", ".recorders", ".plugins")
 MODULES += (".interfaces", ".measurements", ".metrics", ".profiling", ".serialize")
 
 
@@ -31,7 +31,7 @@ def _members(name, kind):
         yield from _parameters(name, kind)
     for member in sorted({key for base in own for key in vars(base) if not key.startswith(("_", "model_"))}):
         yield f"{name}.{member}"
-        if inspect.isroutine(value := getattr(kind, member, None)):
+        if inspect.isroutine(value := getattr(kind, member, None)) and callable(value):
             yield from _parameters(f"{name}.{member}", value)
 
 

@@ -3,33 +3,22 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
+from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.errors import UsageError, did_you_mean
+from isaaclab_bench.schema.metrics import EXTRA_PREFIX, METRICS, Metric, extra_metric, metric_named
 from isaaclab_bench.schema.workload import FIELDS, HARDWARE
 
+DEFAULT_THRESHOLD = 0.05
 
-@dataclass(frozen=True)
-class Measure:
-    label: str
-    unit: str
-    higher_is_better: bool
-    option: str | None = None
-    """The name under which a user makes it decide."""
-
-
-MEASURES = {
-    "total_fps": Measure("Total FPS", "frames/s", True),
-    "collection_fps": Measure("Collection FPS", "frames/s", True),
-    "startup_time_s": Measure("Startup", "s", False, "startup"),
-    "ram_peak_gb": Measure("RAM, peak", "GiB", False, "memory"),
-    "gpu_mem_peak_gb": Measure("GPU memory, peak", "GiB", False, "memory"),
-    "reward": Measure("Episode return", "", True, "reward"),
-    "time_to_success_s": Measure("Time to success", "s", False, "time_to_success"),
+# The last part of a key in `extra` is often a unit, which tells whether more is better.
+_BETTER_BY_UNIT: dict[str, Literal["higher", "lower"]] = {
+    **dict.fromkeys(("fps", "hz", "per_s"), "higher"),
+    **dict.fromkeys(("s", "ms", "us", "ns", "bytes", "kb", "mb", "gb"), "lower"),
 }
-OPTION_THRESHOLDS = {"memory": 0.10, "startup": 0.10, "reward": 0.10, "time_to_success": 0.20}
-
 _NEVER_ALLOWED = ("kind", "measurement_mode", "timing")
 # A backend is chosen through presets, and brings its own settings.
 _IMPLIED = {
@@ -44,49 +33,93 @@ Metrics = Iterable[str] | Mapping[str, float | None]
 
 @dataclass(frozen=True)
 class Criterion:
-    name: str
-    measure: Measure
+    metric: Metric
     threshold: float
     decides: bool
 
 
-def checked_threshold(name: str, value: object) -> float:
+def check_threshold(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
-        raise UsageError(f"{name} must be a fraction between 0 and 1, such as 0.05 for 5%, not {value!r}.")
+        raise UsageError(f"{name} must be a fraction between 0 and 1, such as 0.05 for 5%, not {value!r}.", field=name)
     return float(value)
 
 
-def _names(given: Iterable[str], known: Iterable[str], complaint: str) -> list[str]:
-    names, known = [given] if isinstance(given, str) else list(given), list(known)
-    for name in names:
-        if name not in known:
-            raise UsageError(f"{complaint} {name!r}.{did_you_mean(str(name), known)} Choose from {', '.join(known)}.")
-    return names
+def _listed(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _require_known(name: str, known: Sequence[str], complaint: str, field: str) -> None:
+    if name not in known:
+        message = f"{complaint} {name!r}.{did_you_mean(str(name), known)} Choose from {', '.join(known)}."
+        raise UsageError(message, field=field)
+
+
+def metric_choices() -> dict[str, list[Metric]]:
+    """Return the rows of the table that each name of `--metric` makes decide."""
+    choices: dict[str, list[Metric]] = {}
+    for metric in METRICS.values():
+        for name in filter(None, (metric.alias, metric.name)) if metric.better else ():
+            choices.setdefault(name, []).append(metric)
+    return choices
+
+
+def _extra(name: str) -> Metric:
+    """Read `extra.KEY`, `extra.KEY:higher` or `extra.KEY:lower`."""
+    key = name.removeprefix(EXTRA_PREFIX)
+    for stated in ("higher", "lower"):
+        if key.endswith(f":{stated}"):
+            return extra_metric(key.removesuffix(f":{stated}"), stated)
+    for unit, better in _BETTER_BY_UNIT.items():
+        if f"_{key.lower()}".endswith(f"_{unit}"):
+            return extra_metric(key, better)
+    raise UsageError(f"Say which way is better for {name}: write {name}:higher or {name}:lower.", field="metrics")
+
+
+def _metrics_named(name: str) -> list[Metric]:
+    if isinstance(name, str) and name.startswith(EXTRA_PREFIX):
+        return [_extra(name)]
+    _require_known(name, [*metric_choices(), f"{EXTRA_PREFIX}KEY"], "There is no metric", "metrics")
+    return metric_choices()[name]
 
 
 class Criteria:
     def __init__(self, threshold: float, metrics: Metrics = (), allow_different: Iterable[str] = ()) -> None:
-        self.threshold = checked_threshold("threshold", threshold)
-        self._deciding = {}
-        for name in _names(metrics, OPTION_THRESHOLDS, "There is no metric"):
+        self.threshold = check_threshold("threshold", threshold)
+        self._asked = {name: _metrics_named(name) for name in _listed(metrics)}
+        self._deciding: dict[str, Criterion] = {}
+        for name, rows in self._asked.items():
             given = metrics[name] if isinstance(metrics, Mapping) else None
-            self._deciding[name] = OPTION_THRESHOLDS[name] if given is None else checked_threshold(name, given)
-        allowed = _names(allow_different, ALLOWABLE, "The sides cannot be allowed to differ in")
+            for metric in rows:
+                own = (metric.threshold or self.threshold) if given is None else check_threshold(name, given)
+                self._deciding[metric.name] = Criterion(metric, own, decides=True)
+        allowed = _listed(allow_different)
+        for name in allowed:
+            _require_known(name, ALLOWABLE, "The sides cannot be allowed to differ in", "allow_different")
         self.allowed = frozenset(field for name in allowed for field in _IMPLIED.get(name, (name,)))
 
-    def absent_from(self, names: Iterable[str]) -> list[str]:
-        """The options that were asked to count, and that none of these metrics belongs to."""
-        present = {MEASURES[name].option for name in names if name in MEASURES}
-        return [option for option in self._deciding if option not in present]
+    def _extras(self) -> list[str]:
+        return [name for name in self._deciding if name.startswith(EXTRA_PREFIX)]
 
-    def for_metrics(self, names: Iterable[str]) -> Iterator[Criterion]:
-        """The first name is the headline figure."""
+    def require_extras(self, runs: Sequence[Run]) -> None:
+        """Refuse a key of `extra` that no run has, since a gate on a misspelt one would always pass."""
+        completed = [run for run in runs if run.status == "completed"]
+        known = {name for run in completed for name in run.further if name.startswith(EXTRA_PREFIX)}
+        for name in self._extras() if completed else ():
+            if name not in known:
+                raise UsageError(f"No run has a number at {name}.{did_you_mean(name, known)}", field="metrics")
+
+    def absent_from(self, names: Collection[str]) -> list[str]:
+        """Return what was asked to count, and is none of these metrics."""
+        return [asked for asked, rows in self._asked.items() if not any(metric.name in names for metric in rows)]
+
+    def for_runs(self, runs: Sequence[Run]) -> Iterator[Criterion]:
+        """Yield the headline figure first. What no run measured is left out, unless the verdict was to rest on it."""
+        names = [*dict.fromkeys(name for run in runs for name in run.metrics)]
+        names += [name for name in self._extras() if any(name in run.further for run in runs)]
         for index, name in enumerate(names):
-            measure = MEASURES.get(name)
-            if name.startswith("phase_"):
-                yield Criterion(name, Measure(name[len("phase_") : -len("_s")], "s", False), self.threshold, False)
-            elif measure and not index:
-                yield Criterion(name, measure, self._deciding.get(measure.option or "", self.threshold), True)
-            elif measure:
-                threshold = (OPTION_THRESHOLDS | self._deciding).get(measure.option or "", self.threshold)
-                yield Criterion(name, measure, threshold, measure.option in self._deciding)
+            if name in self._deciding:
+                yield self._deciding[name]
+            elif (metric := metric_named(name)) and not index:
+                yield Criterion(metric, self.threshold, decides=True)
+            elif metric and metric.better and any(run.value(name) is not None for run in runs):
+                yield Criterion(metric, metric.threshold or self.threshold, decides=False)

@@ -58,7 +58,7 @@ def verdict_of(ratio: float, low: float, high: float, threshold: float, *, highe
 def _margin_with_more(
     before: list[float], after: list[float], alpha: float, paired: bool
 ) -> Callable[[int], float | None]:
-    """The margin if each side had that many more runs, with the spread that it has now."""
+    """Return the margin if each side had that many more runs, with the spread that it has now."""
     if paired:
         changes = Sample.of([new - old for old, new in zip(before, after, strict=True)])
         return lambda more: mean_margin(replace(changes, count=changes.count + more), alpha)
@@ -151,11 +151,12 @@ def _note(verdict: Verdict, counts: Sequence[int], more_repeats: int | None) -> 
 def compare_metric(
     criterion: Criterion, baseline: Sequence[Run], candidate: Sequence[Run], alpha: float, *, paired: bool
 ) -> MetricComparison:
-    name, measure, sides = criterion.name, criterion.measure, (baseline, candidate)
-    values = [[value for run in side if (value := run.metrics.get(name)) is not None] for side in sides]
+    metric, sides = criterion.metric, (baseline, candidate)
+    name, higher_is_better = metric.name, metric.better == "higher"
+    values = [[value for run in side if (value := run.value(name)) is not None] for side in sides]
     counts, totals = [len(each) for each in values], [len(side) for side in sides]
     result = MetricComparison(
-        name, measure.label, measure.unit, measure.higher_is_better, criterion.threshold, criterion.decides,
+        name, metric.label, metric.unit, higher_is_better, criterion.threshold, criterion.decides,
         "not_comparable", counts[0], counts[1],
     )  # fmt: skip
     if why := _why_not(name, sides, counts, is_headline=name == next(iter(baseline[0].metrics))):
@@ -168,8 +169,8 @@ def compare_metric(
         values[1],
         threshold=criterion.threshold,
         alpha=alpha,
-        higher_is_better=measure.higher_is_better,
-        is_signed=name == "reward",
+        higher_is_better=higher_is_better,
+        is_signed=metric.is_signed,
         paired=paired and counts == totals,
     )
     figures = dataclasses.asdict(judgement)

@@ -15,7 +15,7 @@ _CIRCUMSTANCES = frozenset((*HARDWARE, "timing", "kernel_caches"))
 class Matching:
     pairs: list[tuple[Workload, Workload]] = field(default_factory=list)
     incomparable: list[tuple[Workload, Workload]] = field(default_factory=list)
-    """Each with the candidate's workload that is most like it."""
+    """Each stands with the candidate's workload that is most like it."""
     missing: list[Workload] = field(default_factory=list)
     new: list[Workload] = field(default_factory=list)
 

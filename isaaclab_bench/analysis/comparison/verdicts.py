@@ -18,20 +18,20 @@ class MetricComparison:
     higher_is_better: bool
     threshold: float
     decides: bool
-    """Whether the overall verdict rests on it."""
+    """The overall verdict rests on it."""
     verdict: Verdict
     baseline_runs: int
     candidate_runs: int
     baseline: float | None = None
-    """The geometric mean of the runs, or for a reward the arithmetic one. None if it was not measured."""
+    """This is the runs' geometric mean, or for a reward the arithmetic one. It is None if not measured."""
     candidate: float | None = None
     ratio: float | None = None
-    """Candidate over baseline."""
+    """This is candidate over baseline."""
     low: float | None = None
-    """With `high`, the ratio's interval. None without a spread."""
+    """With `high`, this is the ratio's interval. It is None without a spread."""
     high: float | None = None
     more_repeats: int | None = None
-    """If inconclusive: about how many more runs a side would settle it."""
+    """About this many more runs a side would settle an inconclusive verdict."""
     note: str = ""
 
 
@@ -43,7 +43,7 @@ class WorkloadComparison:
     metrics: tuple[MetricComparison, ...] = ()
     """The first is the headline figure."""
     differences: tuple[Difference, ...] = ()
-    """What keeps the sides apart, or else what was allowed to differ."""
+    """These keep the sides apart, or else were allowed to differ."""
     versions: tuple[Difference, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -51,12 +51,12 @@ class WorkloadComparison:
 @dataclass(frozen=True)
 class Comparison:
     verdict: Verdict
-    """`regression` also where `failures` holds anything."""
+    """It is `regression` also where `failures` holds anything."""
     confidence: float
-    """Of each interval, after the correction for the number of deciding ones."""
+    """This is the level of each interval, after the correction for the number of deciding ones."""
     workloads: tuple[WorkloadComparison, ...]
     failures: tuple[str, ...]
-    """Candidate runs that did not complete, and workloads that the candidate lacks."""
+    """These are candidate runs that did not complete, and workloads that the candidate lacks."""
     notes: tuple[str, ...]
 
     @property

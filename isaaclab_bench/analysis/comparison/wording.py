@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, MetricComparison, WorkloadComparison
+from isaaclab_bench.schema.metrics import METRICS
 
 COLUMNS = ("Metric", "Baseline", "Candidate", "Ratio", "Interval", "Runs", "Verdict", "Note")
 FIGURE_COLUMNS = (1, 2, 3, 4, 5)
@@ -64,7 +65,7 @@ def remarks(workload: WorkloadComparison) -> Iterator[str]:
 
 
 def _code(text: str) -> str:
-    """Text from a file, as a code span: in one, no markup, link, mention or emoji takes effect."""
+    """Make text from a file a code span. In one, no markup, link, mention or emoji takes effect."""
     text = printable(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}"
@@ -87,7 +88,7 @@ def _markdown_lines(comparison: Comparison) -> Iterator[str]:
             yield _table_row("---:" if index in FIGURE_COLUMNS else "---" for index in range(len(COLUMNS)))
             for metric in workload.metrics:
                 label, *cells = metric_row(metric)
-                is_from_a_file = metric.name.startswith("phase_")
+                is_from_a_file = metric.name not in METRICS
                 yield _table_row([_code(label).replace("|", "\\|") if is_from_a_file else label, *cells])
             yield ""
         if lines := [f"- {_code(line)}" for line in remarks(workload)]:
@@ -112,7 +113,7 @@ def _details(workload: WorkloadComparison) -> str:
 
 
 def junit(comparison: Comparison, tolerated: Iterable[str] = ()) -> str:
-    """A case for each workload. One without a verdict is an error, or is skipped if that verdict is `tolerated`."""
+    """Return a case for each workload. One without a verdict is an error, or is skipped if that is `tolerated`."""
     tags = {"regression": "failure", "inconclusive": "error", "not_comparable": "error"} | dict.fromkeys(
         tolerated, "skipped"
     )

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import alpha_per_analysis, in_pairs
-from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, Criteria, Criterion, Metrics
+from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, DEFAULT_THRESHOLD, Criteria, Criterion, Metrics
 from isaaclab_bench.analysis.comparison.judging import MOST_REPEATS, compare_metric
 from isaaclab_bench.analysis.comparison.matching import match, mismatches
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison, worst
 from isaaclab_bench.analysis.intervals import ALPHA
-from isaaclab_bench.analysis.runs import Run, Sources, by_workload, distinct_runs, titles, version_differences
+from isaaclab_bench.analysis.runs import Run, Sources, by_workload, load_runs, titles, version_differences
 from isaaclab_bench.schema.workload import Workload
 
 _Sides = tuple[Sequence[Run], Sequence[Run]]
@@ -20,14 +20,7 @@ _MANY_REPEATS = 20
 
 
 def _criteria_for(sides: _Sides, criteria: Criteria) -> list[Criterion]:
-    """What neither side measured is left out, unless the verdict was to rest on it."""
-    runs = [*sides[0], *sides[1]]
-    names = dict.fromkeys(name for run in runs for name in run.metrics)
-    return [
-        criterion
-        for criterion in criteria.for_metrics(names)
-        if criterion.decides or any(run.metrics.get(criterion.name) is not None for run in runs)
-    ]
+    return list(criteria.for_runs([*sides[0], *sides[1]]))
 
 
 def _notes(baseline: Sequence[Run], candidate: Sequence[Run]) -> Iterator[str]:
@@ -70,7 +63,7 @@ def _incomparable(title: str, baseline: Workload, candidate: Workload, criteria:
 
 
 def _is_too_noisy(workload: WorkloadComparison) -> bool:
-    """Whether the spread is what keeps it open, and a few more runs would not help."""
+    """Say whether the spread is what keeps it open, and a few more runs would not help."""
     metric = workload.metrics[0]
     if metric.verdict != "inconclusive" or metric.low is None or metric.high is None:
         return False
@@ -94,7 +87,7 @@ def failures_of(runs: Sequence[Run], side: str) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def _each_run_once(baseline: list[Run], candidate: list[Run]) -> tuple[list[Run], list[Run], list[str]]:
+def _dedupe(baseline: list[Run], candidate: list[Run]) -> tuple[list[Run], list[Run], list[str]]:
     """A run on both sides, as where one folder lies inside the other, stays on the side that needs it."""
     shared = {run.identity for run in baseline} & {run.identity for run in candidate}
     if not shared:
@@ -116,11 +109,12 @@ def _each_run_once(baseline: list[Run], candidate: list[Run]) -> tuple[list[Run]
 
 
 def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) -> Comparison:
-    if (pairs := in_pairs(baseline, candidate)) and (place := baseline[0].ab):
+    criteria.require_extras([*baseline, *candidate])
+    if (pairs := in_pairs(baseline, candidate)) and (place := baseline[0].ab) and place.max_pairs:
         paired = compare_pairs(*pairs, criteria, alpha_per_analysis(place.max_pairs))
         note = f"The runs are {plural(len(baseline), 'pair')} of one A/B test, and are judged in pairs, as `ab` does."
         return replace(paired, notes=(*paired.notes, note))
-    baseline, candidate, notes = _each_run_once(baseline, candidate)
+    baseline, candidate, notes = _dedupe(baseline, candidate)
     failures = failures_of(candidate, "candidate") if candidate else ["The candidate holds no run."]
     old, new = (by_workload(run for run in side if run.status == "completed") for side in (baseline, candidate))
     if unfinished := len(baseline) - sum(map(len, old.values())):
@@ -158,7 +152,7 @@ def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) 
 
 
 def compare_pairs(baseline: Sequence[Run], candidate: Sequence[Run], criteria: Criteria, alpha: float) -> Comparison:
-    """Of two variants that were run in pairs, and may differ in anything on purpose."""
+    """Compare two variants that were run in pairs, and may differ in anything on purpose."""
     chosen = _criteria_for((baseline, candidate), criteria)
     alpha /= sum(each.decides for each in chosen)
     (title,) = titles([candidate[0].workload]).values()
@@ -169,16 +163,16 @@ def compare_pairs(baseline: Sequence[Run], candidate: Sequence[Run], criteria: C
 def compare(
     baseline: Sources,
     candidate: Sources,
-    threshold: float = 0.05,
+    threshold: float = DEFAULT_THRESHOLD,
     *,
     metrics: Metrics = (),
     allow_different: Iterable[str] = (),
 ) -> Comparison:
     """Judge the candidate's runs against the baseline's, workload by workload. Each side is bundles, files or folders.
 
-    The verdict rests on total FPS, or on a startup run's total time. `metrics` adds `memory`, `startup`, `reward` or
-    `time_to_success`, as names or as a mapping to thresholds. `allow_different` names what may differ on purpose, such
-    as `physics_backend` or `gpu`.
+    The verdict rests on total FPS, or on a startup run's total time. `metrics` adds others, such as `memory` or a
+    number in `extra` (`extra.KEY:lower`), as names or as a mapping to thresholds. `allow_different` names what may
+    differ on purpose, such as `physics_backend` or `gpu`.
     """
     criteria = Criteria(threshold, metrics, allow_different)
-    return compare_runs(distinct_runs(baseline), distinct_runs(candidate), criteria)
+    return compare_runs(load_runs(baseline), load_runs(candidate), criteria)

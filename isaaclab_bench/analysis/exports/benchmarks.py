@@ -5,14 +5,13 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from isaaclab_bench._text import plural, printable, shortened
-from isaaclab_bench.analysis.comparison.criteria import MEASURES, Measure
-from isaaclab_bench.analysis.intervals import MeanInterval, mean_interval
+from isaaclab_bench.analysis.intervals import MeanInterval, mean_of, values_of
 from isaaclab_bench.analysis.runs import Run, by_workload, versions_seen
+from isaaclab_bench.schema.metrics import Metric, metric_named
 from isaaclab_bench.schema.workload import Workload
 
 # github-action-benchmark puts names into a code span in a Markdown table.
@@ -28,7 +27,10 @@ def plain(text: str) -> str:
 
 
 def benchmark_name(workload: Workload) -> str:
-    """It depends on this workload alone, and fits into Bencher's 1,024 even as bytes. The digest covers every field."""
+    """Return the name under which a workload is tracked. Changing it cuts every user's charts in two.
+
+    It depends on this workload alone, and fits into Bencher's 1,024 even as bytes. The digest covers every field.
+    """
     details = (
         workload.kind,
         None if workload.measurement_mode == "normal" else workload.measurement_mode,
@@ -48,46 +50,34 @@ def benchmark_name(workload: Workload) -> str:
 @dataclass(frozen=True)
 class Mean:
     benchmark: str
-    metric: str
-    measure: Measure
+    metric: Metric
     interval: MeanInterval
     first_run: Run
 
 
-def _measure(metric: str) -> Measure | None:
-    """Only what has a better and a worse is tracked."""
-    return Measure(metric, "s", False) if metric.startswith("phase_") else MEASURES.get(metric)
-
-
-def _interval(metric: str, values: Sequence[float], runs: Sequence[Run]) -> MeanInterval | str:
-    """Or why a mean would mislead."""
+def _why_no_mean(runs: Sequence[Run], metric: str, measured: int) -> str | None:
     if metric == "time_to_success_s":
         if len({run.target for run in runs}) > 1:
             return "the runs had different targets"
-        if len(values) < len(runs):
-            return f"only {len(values)} of {len(runs)} runs reached the target"
-    try:
-        interval = mean_interval(values)
-    except OverflowError:
-        return "it is out of range"
-    return interval if math.isfinite(interval.high or 0) else "it is out of range"
+        if measured < len(runs):
+            return f"only {measured} of {len(runs)} runs reached the target"
+    return "it is out of range" if len(values_of(runs, metric)) < measured else None
 
 
-def _means(name: str, runs: Sequence[Run], warnings: list[str]) -> Iterator[Mean]:
+def _means(benchmark: str, runs: Sequence[Run], warnings: list[str]) -> Iterator[Mean]:
     if mixed := sorted(package for package, versions in versions_seen(runs).items() if len(versions) > 1):
-        warnings.append(f"{name}: its means pool runs that differ in {', '.join(mixed)}.")
-    for metric in dict.fromkeys(metric for run in runs for metric in run.metrics):
-        values = [value for run in runs if (value := run.metrics.get(metric)) is not None]
-        if values and (measure := _measure(metric)):
-            interval = _interval(metric, values, runs)
-            if isinstance(interval, str):
-                warnings.append(f"{name}: no mean of {metric}, since {interval}.")
-            else:
-                yield Mean(name, metric, measure, interval, runs[0])
+        warnings.append(f"{benchmark}: its means pool runs that differ in {', '.join(mixed)}.")
+    for name in dict.fromkeys(name for run in runs for name in run.metrics):
+        measured = sum(run.value(name) is not None for run in runs)
+        if measured and (metric := metric_named(name)) and metric.better:
+            if why := _why_no_mean(runs, name, measured):
+                warnings.append(f"{benchmark}: no mean of {name}, since {why}.")
+            elif interval := mean_of(runs, name):
+                yield Mean(benchmark, metric, interval, runs[0])
 
 
 def means_of(runs: Sequence[Run]) -> tuple[list[Mean], list[str]]:
-    """Of the completed normal runs, by name, and a warning for whatever was left out."""
+    """Return the means of the completed normal runs, and a warning for whatever was left out."""
     means: list[Mean] = []
     warnings: list[str] = []
     groups = {benchmark_name(workload): group for workload, group in by_workload(runs).items()}

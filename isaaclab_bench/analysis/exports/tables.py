@@ -5,58 +5,38 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
 
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.exports.benchmarks import Mean, benchmark_name
-from isaaclab_bench.analysis.runs import Run, Sources, bundles_in, each_once, run_of, sides_apart
-from isaaclab_bench.schema import BenchmarkBundle
+from isaaclab_bench.analysis.runs import Run, Sources, load_runs
 from isaaclab_bench.schema.workload import FIELDS, format_setting
 
 Cell = str | int | float | bool | None
 Record = dict[str, Cell]
 
 
-@dataclass(frozen=True)
-class Row:
-    """A run, with what a table shows of it and a verdict does not need."""
-
-    run: Run
-    seed: int
-    hostname: str
-    labels: dict[str, str]
+def in_table_order(runs: Iterable[Run]) -> list[Run]:
+    """Put the oldest first, and the rest in an order that does not depend on how the files were given."""
+    return sorted(runs, key=lambda run: (run.started, repr(run.identity)))
 
 
-def _row(bundle: BenchmarkBundle) -> Row:
-    labels = bundle.evidence.labels if bundle.evidence else {}
-    return Row(run_of(bundle), bundle.run.seed, bundle.hardware.hostname, labels)
-
-
-def distinct_rows(sources: Sources) -> list[Row]:
-    """Each run once, oldest first."""
-    rows = each_once(map(_row, bundles_in(sources)), lambda row: row.run)
-    rows = [replace(row, run=run) for row, run in zip(rows, sides_apart([row.run for row in rows]), strict=True)]
-    return sorted(rows, key=lambda row: (row.run.started, repr(row.run.identity)))
-
-
-def workload_cells(run: Run) -> Record:
+def _workload_cells(run: Run) -> Record:
     values = ((name, getattr(run.workload, name)) for name in FIELDS)
     cells = {name: format_setting(value) if isinstance(value, tuple) else value for name, value in values}
     return {"benchmark": benchmark_name(run.workload), **cells}
 
 
-def _facts(row: Row) -> Record:
-    run = row.run
+def _facts(run: Run) -> Record:
     return {
-        **workload_cells(run),
+        **_workload_cells(run),
         "status": run.status,
         "failure": run.failure,
         "disturbed": run.is_disturbed if run.is_ours else None,
         "run_id": run.run_id,
-        "seed": row.seed,
+        "seed": run.seed,
         "start_time_utc": run.started.isoformat(timespec="microseconds"),
-        "hostname": row.hostname,
+        "hostname": run.hostname,
         "commit": run.commit,
         "success_threshold": run.target[0] if run.target else None,
         "success_window": run.target[1] if run.target else None,
@@ -64,33 +44,32 @@ def _facts(row: Row) -> Record:
 
 
 def _figures(run: Run) -> Record:
-    """Those of an abnormal run get columns of their own, so that no mean takes them in by accident."""
+    """The figures of an abnormal run get columns of their own, so that no mean takes them in by accident."""
     if run.status == "completed" and run.workload.measurement_mode == "normal":
         return dict(run.metrics)
     prefix = "diagnostic" if run.status == "completed" else "partial"
     return dict.fromkeys(run.metrics) | {f"{prefix}.{name}": value for name, value in run.metrics.items()}
 
 
-def _prefixed(prefix: str, texts: dict[str, str]) -> Record:
+def _prefixed(prefix: str, texts: Mapping[str, str]) -> Record:
     return {f"{prefix}.{name}": text for name, text in sorted(texts.items())}
 
 
-def records_of(rows: Sequence[Row]) -> list[Record]:
+def _records(runs: Sequence[Run]) -> list[Record]:
     sections = [
-        (_facts(row), _figures(row.run), _prefixed("label", row.labels), _prefixed("version", dict(row.run.versions)))
-        for row in rows
+        (_facts(run), _figures(run), _prefixed("label", run.labels), _prefixed("version", run.versions)) for run in runs
     ]
     blank: Record = dict.fromkeys(name for alike in zip(*sections, strict=True) for part in alike for name in part)
     return [blank | facts | figures | labels | versions for facts, figures, labels, versions in sections]
 
 
 def to_records(bundles_or_paths: Sources) -> list[Record]:
-    """A flat dict for each run in the bundles, files or folders, oldest first, as `pandas.DataFrame` takes them.
+    """Return a flat dict for each run in the bundles, files or folders, oldest first, for `pandas.DataFrame`.
 
     All have the same keys, with None for what was not measured. The figures of a run that did not complete are under
     `partial.NAME`, and those of a diagnostic run under `diagnostic.NAME`.
     """
-    return records_of(distinct_rows(bundles_or_paths))
+    return _records(in_table_order(load_runs(bundles_or_paths)))
 
 
 # Where the decimal sign is a comma, spreadsheets start a cell after each semicolon. Some take full-width signs too.
@@ -114,9 +93,9 @@ def _csv(records: Sequence[Record]) -> str:
 
 def _mean_record(mean: Mean) -> Record:
     return {
-        **workload_cells(mean.first_run),
-        "metric": mean.metric,
-        "unit": mean.measure.unit,
+        **_workload_cells(mean.first_run),
+        "metric": mean.metric.name,
+        "unit": mean.metric.unit,
         "runs": mean.interval.count,
         "mean": mean.interval.mean,
         "low": mean.interval.low,
@@ -124,6 +103,6 @@ def _mean_record(mean: Mean) -> Record:
     }
 
 
-def csv_files(rows: Sequence[Row], means: Sequence[Mean]) -> dict[str, str]:
-    tables = {"runs.csv": records_of(rows), "summary.csv": list(map(_mean_record, means))}
+def csv_files(runs: Sequence[Run], means: Sequence[Mean]) -> dict[str, str]:
+    tables = {"runs.csv": _records(runs), "summary.csv": list(map(_mean_record, means))}
     return {name: _csv(records) for name, records in tables.items() if records}

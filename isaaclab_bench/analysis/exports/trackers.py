@@ -9,7 +9,7 @@ from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.exports.benchmarks import Mean, digest, plain
 
 BENCHER_FILES = ("bencher_v0.json", "bencher_v1.json")
-GITHUB_ACTION_FILES = {True: "github_action_bigger_is_better.json", False: "github_action_smaller_is_better.json"}
+GITHUB_ACTION_FILES = {"higher": "github_action_bigger_is_better.json", "lower": "github_action_smaller_is_better.json"}
 _MEASURE_KEY_LIMIT = 64
 
 
@@ -33,7 +33,7 @@ def bencher_files(means: Sequence[Mean]) -> dict[str, str]:
     for mean in means:
         figures = {"value": mean.interval.mean, "lower_value": mean.interval.low, "upper_value": mean.interval.high}
         measures = benchmarks.setdefault(mean.benchmark, {})
-        measures[_metric_key(mean.metric)] = {name: value for name, value in figures.items() if value is not None}
+        measures[_metric_key(mean.metric.name)] = {name: value for name, value in figures.items() if value is not None}
     as_entries = {name: [{"measures": measures}] for name, measures in benchmarks.items()}
     return _json_files(dict(zip(BENCHER_FILES, (benchmarks, as_entries), strict=True)))
 
@@ -41,8 +41,8 @@ def bencher_files(means: Sequence[Mean]) -> dict[str, str]:
 def _action_entry(mean: Mean) -> dict[str, object]:
     interval = mean.interval
     entry: dict[str, object] = {
-        "name": f"{mean.benchmark} {_metric_key(mean.metric)}",
-        "unit": mean.measure.unit,
+        "name": f"{mean.benchmark} {_metric_key(mean.metric.name)}",
+        "unit": mean.metric.unit,
         "value": interval.mean,
         "extra": plural(interval.count, "run"),
     }
@@ -53,11 +53,11 @@ def _action_entry(mean: Mean) -> dict[str, object]:
 
 
 def github_action_files(means: Sequence[Mean]) -> dict[str, str]:
-    """Without the episode return: the action alerts on a ratio, which points the wrong way below zero."""
-    tracked = [mean for mean in means if mean.metric != "reward"]
+    """Leave the episode return out: the action alerts on a ratio, which points the wrong way below zero."""
+    tracked = [mean for mean in means if not mean.metric.is_signed]
     return _json_files(
         {
-            name: [_action_entry(mean) for mean in tracked if mean.measure.higher_is_better == direction]
+            name: [_action_entry(mean) for mean in tracked if mean.metric.better == direction]
             for direction, name in GITHUB_ACTION_FILES.items()
         }
     )

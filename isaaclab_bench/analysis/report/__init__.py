@@ -1,1 +1,1 @@
-"""One offline HTML page: bundles -> records -> sections of charts and tables -> templates."""
+"""One offline HTML page: bundles -> runs -> sections of charts and tables -> templates."""

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.history import WorkloadHistory
-from isaaclab_bench.analysis.intervals import MeanInterval, mean_interval
-from isaaclab_bench.analysis.report.records import Record, in_range
-from isaaclab_bench.analysis.runs import versions_seen
+from isaaclab_bench.analysis.intervals import MeanInterval, mean_of, values_of
+from isaaclab_bench.analysis.runs import Run, by_workload, versions_seen
 from isaaclab_bench.schema.workload import Workload
 
 _TIMING_CAUTIONS = {
@@ -19,33 +18,28 @@ _TIMING_CAUTIONS = {
 
 
 def cautions_of(workload: Workload) -> tuple[str, ...]:
-    """Why its times are not what they seem."""
+    """Say why its times are not what they seem."""
     diagnostic = workload.measurement_mode == "diagnostic" and "Diagnostic run: its rates are no throughput."
     return tuple(caution for caution in (diagnostic, _TIMING_CAUTIONS.get(workload.timing)) if caution)
-
-
-def mean_of(values: Iterable[float | None]) -> MeanInterval | None:
-    measured = [value for value in map(in_range, values) if value is not None]
-    return mean_interval(measured) if measured else None
 
 
 @dataclass(frozen=True)
 class Group:
     title: str
     workload: Workload
-    records: Sequence[Record]
-    """The completed runs since the last shift, since a mean across a shift describes neither side of it."""
+    runs: Sequence[Run]
+    """These completed after the last shift. A mean across a shift would describe neither side of it."""
     earlier: int
 
     @property
     def variant(self) -> str:
-        """The title without the task and the kind."""
+        """This is the title without the task and the kind."""
         rest = self.title.removeprefix(f"{self.workload.task} ({self.workload.kind}")
         return rest.removeprefix(", ").removesuffix(")")
 
     @property
     def notes(self) -> tuple[str, ...]:
-        runs = [record.run for record in self.records]
+        runs = self.runs
         disturbed = sum(run.is_disturbed for run in runs)
         is_mixed = any(len(versions) > 1 for versions in versions_seen(runs).values())
         notes = (
@@ -56,22 +50,18 @@ class Group:
         return tuple(note for note in notes if note)
 
     def mean(self, metric: str) -> MeanInterval | None:
-        return mean_of(record.run.metrics.get(metric) for record in self.records)
+        return mean_of(self.runs, metric)
 
     def values(self, metric: str) -> list[float]:
-        values = (in_range(record.run.metrics.get(metric)) for record in self.records)
-        return [value for value in values if value is not None]
+        return values_of(self.runs, metric)
 
 
-def groups_of(records: Sequence[Record], histories: Sequence[WorkloadHistory]) -> list[Group]:
-    completed: dict[Workload, list[Record]] = {}
-    for record in records:
-        if record.run.status == "completed":
-            completed.setdefault(record.run.workload, []).append(record)
+def groups_of(runs: Sequence[Run], histories: Sequence[WorkloadHistory]) -> list[Group]:
+    completed = by_workload(run for run in runs if run.status == "completed")
     groups = []
     for history in histories:
         if found := completed.get(history.workload):
-            since = history.shifts[-1].first_after.started if history.shifts else found[0].run.started
-            current = [record for record in found if record.run.started >= since]
+            since = history.shifts[-1].first_after.started if history.shifts else found[0].started
+            current = [run for run in found if run.started >= since]
             groups.append(Group(history.title, history.workload, current, len(found) - len(current)))
     return sorted(groups, key=lambda each: (each.workload.task, each.workload.kind, each.workload.num_envs or 0))

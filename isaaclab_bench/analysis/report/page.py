@@ -62,7 +62,7 @@ class Section:
         return bool(self.charts or self.tables or self.alerts or self.notes)
 
     def bounded(self, items: Iterable[_Item], limit: int, what: str) -> list[_Item]:
-        """The first few. The section says so if there were more."""
+        """Return the first few. The section says so if there were more."""
         listed = list(items)
         if len(listed) > limit:
             self.omissions.append(f"Left out: {len(listed) - limit:,} of {len(listed):,} {what}.")

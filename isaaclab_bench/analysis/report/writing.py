@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_tests import is_one_test
+from isaaclab_bench.analysis.ab_tests import split_sides
 from isaaclab_bench.analysis.comparison import wording
-from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
+from isaaclab_bench.analysis.comparison.criteria import DEFAULT_THRESHOLD, Criteria, Metrics
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.workloads import compare_runs
 from isaaclab_bench.analysis.history import history_of
 from isaaclab_bench.analysis.report.groups import groups_of
 from isaaclab_bench.analysis.report.page import render
-from isaaclab_bench.analysis.report.records import Record, distinct_records
 from isaaclab_bench.analysis.report.sections import changes, costs, curves, setup as setup, throughput
-from isaaclab_bench.analysis.runs import Run, Sources, distinct_runs, sides_apart
+from isaaclab_bench.analysis.runs import Run, Sources, load_runs, oldest_first
 from isaaclab_bench.errors import UsageError
 
 DEFAULT_TITLE = "Benchmark report"
@@ -29,11 +28,11 @@ DEFAULT_TITLE = "Benchmark report"
 class ReportResult:
     path: Path
     runs: int
-    """Without the baseline's, and with those that failed."""
+    """It counts those that failed, but not the baseline's."""
     failed_runs: int
     workloads: int
     sections: tuple[str, ...]
-    """Their anchors in the page."""
+    """These are their anchors in the page."""
     comparison: Comparison | None
 
 
@@ -43,16 +42,11 @@ def _require_output(path: Path) -> None:
         raise UsageError(f"Will not replace {path} with a report: its name does not end in .html.")
 
 
-def _sides(bundles: Sources, baseline: Sources | None) -> tuple[list[Record], list[Run] | None]:
-    """What to report on, and what to compare it with."""
-    if not (records := distinct_records(bundles)):
+def _sides(bundles: Sources, baseline: Sources | None) -> tuple[list[Run] | None, list[Run]]:
+    """Return what to compare with, and what to report on."""
+    if not (runs := oldest_first(load_runs(bundles, with_series=True))):
         raise UsageError("There is no bundle to report on.")
-    runs = [record.run for record in records]
-    if baseline is None and is_one_test(runs):
-        candidate = [record for record in records if record.run.ab and record.run.ab.side == "candidate"]
-        return candidate, [run for run in runs if run.ab and run.ab.side == "baseline"]
-    records = [replace(record, run=run) for record, run in zip(records, sides_apart(runs), strict=True)]
-    return records, None if baseline is None else distinct_runs(baseline)
+    return (split_sides(runs) or (None, runs)) if baseline is None else (load_runs(baseline), runs)
 
 
 def write_report(
@@ -60,7 +54,7 @@ def write_report(
     output: str | os.PathLike[str],
     *,
     baseline: Sources | None = None,
-    threshold: float = 0.05,
+    threshold: float = DEFAULT_THRESHOLD,
     metrics: Metrics = (),
     allow_different: Iterable[str] = (),
     title: str = DEFAULT_TITLE,
@@ -72,14 +66,13 @@ def write_report(
     """
     path, criteria = Path(output), Criteria(threshold, metrics, allow_different)
     _require_output(path)
-    records, baseline_runs = _sides(bundles, baseline)
+    baseline_runs, runs = _sides(bundles, baseline)
     if baseline_runs is None and (metrics or criteria.allowed):
         raise UsageError("A metric or an allowed difference has no effect without a baseline.")
-    runs = [record.run for record in records]
     failed = [run for run in runs if run.status != "completed"]
     compared = None if baseline_runs is None else compare_runs(baseline_runs, runs, criteria)
     histories = history_of(runs)
-    groups = groups_of(records, histories)
+    groups = groups_of(runs, histories)
     candidates = (
         changes.comparison(compared) if compared else None,
         setup.failures(failed, {each.workload: each.title for each in histories}),

@@ -13,15 +13,16 @@ from pathlib import Path
 from isaaclab_bench._files import require_writable_folder, write_if_new
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.exports.benchmarks import means_of
-from isaaclab_bench.analysis.exports.tables import csv_files, distinct_rows
+from isaaclab_bench.analysis.exports.tables import csv_files, in_table_order
 from isaaclab_bench.analysis.exports.trackers import (
     bencher_files,
     github_action_files,
 )
+from isaaclab_bench.analysis.runs import load_runs
 from isaaclab_bench.cli.inputs import add_paths, check_inputs, no_bundle, require_existing
 from isaaclab_bench.cli.output import ExitCode, print_error, print_json
 from isaaclab_bench.formats.bundle_rows import flat_result
-from isaaclab_bench.formats.output import formatted
+from isaaclab_bench.formats.formatters import format_files
 from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.options.requests import FORMATTERS, BenchmarkFormatter
 from isaaclab_bench.schema import BenchmarkBundle, BundleError, Checked
@@ -32,7 +33,7 @@ _EXTENSION = re.compile(r"(\.(json|jsonl|ndjson))?(\.gz)?$", re.IGNORECASE)
 
 
 def _files_at(path: str, output: Path) -> Iterator[tuple[Path, list[Checked]]]:
-    """The verdicts of each file, with its path relative to the input."""
+    """Yield the verdicts of each file, with its path relative to the input."""
     if path == "-":
         yield Path("stdin"), list(check_inputs([path]))
         return
@@ -53,7 +54,7 @@ class _Conversion:
         self._taken: set[str] = set()
 
     def sources(self, paths: Sequence[str]) -> Iterator[tuple[Checked, Path]]:
-        """Each bundle's verdict, with the stem of its new files. Folders keep their layout."""
+        """Yield each bundle's verdict, with the stem of its new files. Folders keep their layout."""
         for path in paths:
             for relative, verdicts in _files_at(path, self._output):
                 stem = str(relative.parent / _EXTENSION.sub("", relative.name, count=1))
@@ -67,7 +68,7 @@ class _Conversion:
         if self._formatter == "schema":
             files = {"": bundle_json(bundle)}
         else:
-            texts = formatted(self._formatter, flat_result(bundle))
+            texts = format_files(self._formatter, flat_result(bundle))
             files = {f"_{self._formatter}{suffix}": text for suffix, text in texts.items()}
         for suffix, text in files.items():
             path = Path(f"{stem}{suffix}.json")
@@ -82,25 +83,25 @@ def _warn(line: str) -> None:
     print(f"warning: {printable(line)}", file=sys.stderr)
 
 
-def _bundles(paths: Sequence[str], errors: list[str]) -> Iterator[BenchmarkBundle]:
+def _bundles(paths: Sequence[str], errors: list[str]) -> Iterator[Checked]:
     for verdict in check_inputs(paths):
         if verdict.bundle is not None:
             if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
                 _warn(doubts)
-            yield verdict.bundle
+            yield verdict
         else:
             errors.append(str(BundleError(verdict.problems, verdict.source)))
 
 
 def _export(paths: Sequence[str], to: str, output: Path, written: list[Path], errors: list[str]) -> None:
-    """Writes nothing if an input is bad, since a mean must not rest on what is left."""
-    rows = distinct_rows(_bundles(paths, errors))
+    """Write nothing if an input is bad, since a mean must not rest on what is left."""
+    runs = in_table_order(load_runs(_bundles(paths, errors)))
     if errors:
         return
-    means, warnings = means_of([row.run for row in rows])
+    means, warnings = means_of(runs)
     for warning in warnings:
         _warn(warning)
-    texts = _TRACKERS[to](means) if to in _TRACKERS else csv_files(rows, means)
+    texts = _TRACKERS[to](means) if to in _TRACKERS else csv_files(runs, means)
     if not texts:
         errors.append("Nothing to export: the inputs hold no completed, normal run with a measured figure.")
         return

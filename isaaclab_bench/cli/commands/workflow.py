@@ -6,13 +6,14 @@ import argparse
 import contextlib
 import io
 import os
-import statistics
 import sys
 from collections.abc import Sequence
 from dataclasses import MISSING
 from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench.analysis.intervals import mean_of
+from isaaclab_bench.analysis.runs import run_of
 from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
 from isaaclab_bench.cli.output import ExitCode, print_error, print_json
 from isaaclab_bench.cli.progress import run_listener
@@ -23,7 +24,7 @@ from isaaclab_bench.options.requests import REQUEST_TYPES, BenchmarkRequest
 from isaaclab_bench.options.values import build_request
 from isaaclab_bench.rl.library import options_by_library
 from isaaclab_bench.schema import BenchmarkBundle
-from isaaclab_bench.schema.metrics import metrics_of
+from isaaclab_bench.schema.metrics import headline_metric
 from isaaclab_bench.schema.workload import is_diagnostic
 from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted, BenchmarkResult, execute
 
@@ -83,13 +84,12 @@ def _run_one(request: BenchmarkRequest, title: str, *, as_json: bool) -> tuple[B
 
 
 def _print_spread(bundles: Sequence[BenchmarkBundle], planned: int) -> None:
-    headlines = [next(iter(metrics_of(bundle).values())) for bundle in bundles if bundle.run.status == "completed"]
-    values = [metric.value for metric in headlines if metric.value is not None]
-    line = f"\n{len(headlines)} of {plural(planned, 'run')} completed."
-    if len(values) > 1:
-        label, unit = headlines[0].label + (" (diagnostic)" if is_diagnostic(bundles[0]) else ""), headlines[0].unit
-        mean, deviation = statistics.fmean(values), statistics.stdev(values)
-        line += f" {label}: mean {quantity(mean, unit)}, sample standard deviation {quantity(deviation, unit)}."
+    runs, metric = list(map(run_of, bundles)), headline_metric(bundles[0].kind)
+    line = f"\n{sum(run.status == 'completed' for run in runs)} of {plural(planned, 'run')} completed."
+    if (found := mean_of(runs, metric.name)) and found.count > 1:
+        label = metric.label + " (diagnostic)" * is_diagnostic(bundles[0])
+        mean, deviation = (quantity(value, metric.unit) for value in (found.mean, found.deviation))
+        line += f" {label}: mean {mean}, sample standard deviation {deviation}."
     print(line)
 
 

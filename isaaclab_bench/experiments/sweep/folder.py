@@ -22,8 +22,8 @@ import yaml
 from isaaclab_bench._files import require_writable_folder, write_atomically
 from isaaclab_bench._text import shortened
 from isaaclab_bench._yaml import Dumper, YamlFile
+from isaaclab_bench.analysis.runs import Run, run_of
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.schema.pointers import walk
 from isaaclab_bench.schema.storage.reading import check_file
 
@@ -97,11 +97,11 @@ class SweepFolder:
     def run_folder(self, key: str) -> Path:
         return self.path / "runs" / key
 
-    def bundle(self, key: str) -> tuple[Path, BenchmarkBundle] | None:
+    def stored_run(self, key: str) -> Run | None:
         for path in sorted(self.run_folder(key).glob("benchmark_*.json")):
             for verdict in check_file(path):
                 if verdict.bundle is not None:
-                    return path, verdict.bundle
+                    return run_of(verdict.bundle, path)
         return None
 
     def set_aside(self, key: str) -> None:

@@ -14,15 +14,17 @@ from pathlib import Path
 from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.sweep.definition import ErrorAt, SweepSource, read_definition
 from isaaclab_bench.experiments.sweep.executors import Executor, LocalExecutor, SweepJob, into
 from isaaclab_bench.experiments.sweep.folder import SweepFolder
 from isaaclab_bench.experiments.sweep.plan import Cell, PlannedRun, plan_runs
 from isaaclab_bench.experiments.sweep.preflight import commits_of
-from isaaclab_bench.experiments.sweep.summary import SweepResult, SweepRun, summarize, sweep_run, unit_of
+from isaaclab_bench.experiments.sweep.summary import SweepResult, summarize
 from isaaclab_bench.options.requests import BenchmarkPlayRequest, BenchmarkRequest
 from isaaclab_bench.options.values import in_isaac_labs_form
+from isaaclab_bench.schema.metrics import headline_metric
 from isaaclab_bench.workflows.listener import Listener, Listeners
 from isaaclab_bench.workflows.run import record_failure
 
@@ -67,7 +69,7 @@ class OpenSweep:
     executor: Executor
     record: Mapping[str, Any]
     planned: Sequence[PlannedRun]
-    done: dict[str, SweepRun]
+    done: dict[str, Run]
     """It grows as runs finish."""
 
     @property
@@ -100,14 +102,14 @@ def _record(
     }
 
 
-def _finished(folder: SweepFolder, planned: Sequence[PlannedRun], *, retry_failed: bool) -> dict[str, SweepRun]:
+def _finished(folder: SweepFolder, planned: Sequence[PlannedRun], *, retry_failed: bool) -> dict[str, Run]:
     """An interrupted run is missing. So is the play of a training run that is, since its checkpoint will change."""
-    done: dict[str, SweepRun] = {}
+    done: dict[str, Run] = {}
     kept = ("completed",) if retry_failed else ("completed", "crashed")
     for run in planned:
-        found = folder.bundle(run.key) if run.training_key is None or run.training_key in done else None
-        if found and found[1].run.status in kept:
-            done[run.key] = sweep_run(run.key, *found)
+        found = folder.stored_run(run.key) if run.training_key is None or run.training_key in done else None
+        if found and found.status in kept:
+            done[run.key] = found
     return done
 
 
@@ -155,7 +157,7 @@ class _Runner:
             if (trained := sweep.done.get(run.training_key)) is None:
                 self._awaiting[run.training_key] = run
                 return
-            if trained.status != "completed" or not trained.checkpoint_path:
+            if trained.status != "completed" or not (trained.path and trained.checkpoint_path):
                 record_failure(request, "planning", f"its training run, {run.training_key}, did not complete")
                 self._finish(run)
                 return
@@ -169,14 +171,14 @@ class _Runner:
 
     def _finish(self, run: PlannedRun) -> None:
         sweep = self._sweep
-        if (found := sweep.folder.bundle(run.key)) is None:
+        if (found := sweep.folder.stored_run(run.key)) is None:
             raise OSError(f"No bundle could be written to {sweep.folder.run_folder(run.key)}.")
-        result = sweep.done[run.key] = sweep_run(run.key, *found)
+        sweep.done[run.key] = found
         self._time_left.finished(run.cell)
         outcome = (
-            quantity(result.value, unit_of(run.cell))
-            if result.status == "completed"
-            else f"{result.status}: {result.failure}"
+            quantity(found.headline, headline_metric(run.cell.workflow).unit)
+            if found.status == "completed"
+            else f"{found.status}: {found.failure}"
         )
         Listener().log(
             printable(f"[{len(sweep.done)}/{len(sweep.planned)}] {run.cell.title}: {outcome}; {self._time_left}") + "\n"

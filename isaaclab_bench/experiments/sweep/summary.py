@@ -7,23 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from isaaclab_bench.analysis.intervals import mean_interval
+from isaaclab_bench.analysis.intervals import mean_of
+from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.experiments.sweep.plan import Cell, PlannedRun
 from isaaclab_bench.options.requests import asks_for_diagnostic
-from isaaclab_bench.schema import BenchmarkBundle
-from isaaclab_bench.schema.metrics import metrics_of
+from isaaclab_bench.schema.metrics import headline_metric
 
 ENOUGH_OF_THE_BEST = 0.95
 
 
 @dataclass(frozen=True)
 class SweepRun:
+    """How one run of a sweep ended."""
+
     key: str
     path: Path
-    """Of its bundle."""
+    """This is its bundle's file."""
     status: str
     value: float | None
-    """Total FPS, or the total time of a startup run."""
+    """This is total FPS, or the total time of a startup run."""
     failure: str | None
     checkpoint_path: str | None
 
@@ -33,13 +35,13 @@ class SweepCell:
     title: str
     workflow: str
     values: Mapping[str, Any]
-    """The task, and what the matrix varies."""
+    """These are the task, and what the matrix varies."""
     planned: int
     completed: int
     unit: str
     mean: float | None
     low: float | None
-    """With `high`, the mean's 95% interval. None for fewer than two runs."""
+    """With `high`, this is the mean's 95% interval. It is None for fewer than two runs."""
     high: float | None
 
 
@@ -47,7 +49,7 @@ class SweepCell:
 class Saturation:
     title: str
     num_envs: int
-    """The smallest swept count that reaches 95% of the best throughput."""
+    """This is the smallest swept count that reaches 95% of the best throughput."""
     share_of_best: float
     is_largest: bool
     """No larger count has a result, so more may still pay."""
@@ -65,29 +67,18 @@ class SweepResult:
         return tuple(run for run in self.runs if run.status != "completed")
 
 
-def sweep_run(key: str, path: Path, bundle: BenchmarkBundle) -> SweepRun:
-    failure = bundle.evidence.failure if bundle.evidence else None
-    value = next(iter(metrics_of(bundle).values())).value if bundle.run.status == "completed" else None
-    return SweepRun(
-        key,
-        path,
-        bundle.run.status,
-        value,
-        failure.message if failure else None,
-        getattr(bundle, "checkpoint_path", None),
-    )
+def _sweep_run(key: str, run: Run) -> SweepRun:
+    assert run.path is not None, "a sweep reads its runs from its folder"
+    value = run.headline if run.status == "completed" else None
+    return SweepRun(key, run.path, run.status, value, run.failure, run.checkpoint_path)
 
 
-def unit_of(cell: Cell) -> str:
-    return "s" if cell.workflow == "startup" else "frames/s"
-
-
-def _summed_up(cell: Cell, runs: Sequence[SweepRun]) -> SweepCell:
-    values = [run.value for run in runs if run.value is not None]
-    found = mean_interval(values) if values else None
+def _summed_up(cell: Cell, runs: Sequence[Run]) -> SweepCell:
+    metric = headline_metric(cell.workflow)
+    found = mean_of(runs, metric.name)
     figures = (found.mean, found.low, found.high) if found else (None, None, None)
     title = cell.title + " (diagnostic)" * asks_for_diagnostic(cell.request)
-    return SweepCell(title, cell.workflow, cell.values, len(runs), len(values), unit_of(cell), *figures)
+    return SweepCell(title, cell.workflow, cell.values, len(runs), found.count if found else 0, metric.unit, *figures)
 
 
 def _saturations(cells: Mapping[Cell, SweepCell]) -> Iterator[Saturation]:
@@ -109,11 +100,14 @@ def _saturations(cells: Mapping[Cell, SweepCell]) -> Iterator[Saturation]:
             yield Saturation(title, count, curve[count] / best, count == max(curve))
 
 
-def summarize(folder: Path, planned: Sequence[PlannedRun], done: Mapping[str, SweepRun]) -> SweepResult:
-    by_cell: dict[Cell, list[SweepRun]] = {}
+def summarize(folder: Path, planned: Sequence[PlannedRun], done: Mapping[str, Run]) -> SweepResult:
+    by_cell: dict[Cell, list[Run]] = {}
     for run in planned:
         by_cell.setdefault(run.cell, []).append(done[run.key])
     cells = {cell: _summed_up(cell, runs) for cell, runs in by_cell.items()}
     return SweepResult(
-        folder, tuple(done[run.key] for run in planned), tuple(cells.values()), tuple(_saturations(cells))
+        folder,
+        tuple(_sweep_run(run.key, done[run.key]) for run in planned),
+        tuple(cells.values()),
+        tuple(_saturations(cells)),
     )

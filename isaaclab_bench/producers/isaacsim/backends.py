@@ -13,7 +13,7 @@ from typing import Any
 from isaaclab_bench._files import write_atomically
 from isaaclab_bench._text import file_name_part, printable
 from isaaclab_bench.errors import UsageError, did_you_mean
-from isaaclab_bench.formats.output import (
+from isaaclab_bench.formats.formatters import (
     Written,
     json_text,
     kpis,

@@ -22,14 +22,14 @@ class Rule:
     id: str
     severity: Severity
     models: tuple[str, ...]
-    """Names of the models that it holds for, wherever they occur."""
+    """It holds for the models of these names, wherever they occur."""
     field: str
-    """The dotted path of the field that takes the blame."""
+    """The field at this dotted path takes the blame."""
     holds: str
-    """See `expressions`."""
+    """This expression, in the language of `expressions`, must be true."""
     message: str
     json_schema: dict[str, Any] | None = None
-    """The same rule in JSON Schema, where that can state it. It is then exported there, and not as data."""
+    """This is the same rule in JSON Schema, where that can state it. It is then exported there, and not as data."""
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -300,7 +300,7 @@ def _invariants_of(model: type) -> list[Rule]:
 
 @cache
 def joint_invariant(model: type) -> Callable[[Any], bool] | None:
-    """Whether all hold, in one call. None for a model that has none."""
+    """Return one function that says whether all hold, or None for a model that has none."""
     joined = " and ".join(f"({rule.holds})" for rule in _invariants_of(model))
     return to_predicate(joined) if joined else None
 

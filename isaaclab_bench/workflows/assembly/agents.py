@@ -6,7 +6,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from isaaclab_bench.builders import build_learning, gaps_of
+from isaaclab_bench.builders import build_learning, split_unmeasured
 from isaaclab_bench.measure.aggregates import rate, time_each
 from isaaclab_bench.measure.episodes import Spread
 from isaaclab_bench.measure.statistics import Durations
@@ -107,7 +107,7 @@ def _learning(
         ema_alpha=request.ema_alpha,
         keep_series=request.keep_series,
     )
-    learning, unmeasured, non_finite = gaps_of(learning)
+    learning, unmeasured, non_finite = split_unmeasured(learning)
     builder.unmeasured |= unmeasured
     builder.non_finite |= non_finite
     return learning

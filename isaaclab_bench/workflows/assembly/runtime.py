@@ -45,7 +45,7 @@ def step_times(facts: RunFacts) -> StepTimes | None:
         p90_s=steps.percentile(90),
         p99_s=steps.percentile(99),
         max_s=steps.max_s,
-        closing_drain_s=facts.drain_s if queued else None,
+        closing_drain_s=facts.closing_sync_s if queued else None,
         sample_s=steps.block_means().tolist(),
         sample_block_steps=steps.block_steps,
         steady_state=None if queued else steps.is_steady(),
@@ -56,7 +56,7 @@ def _why_no_rate(facts: RunFacts) -> str | None:
     steps = facts.steps.steps
     if not steps.count:
         return "no timed step finished"
-    if facts.drain_s is None:
+    if facts.closing_sync_s is None:
         return "the run ended with steps still queued on the device"
     return "the whole window was shorter than one tick of the clock" if steps.total_s <= 0 else None
 

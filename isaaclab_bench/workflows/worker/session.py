@@ -167,5 +167,5 @@ class Session:
         try:
             end = window.close()
         except Exception:  # noqa: BLE001 - a failed device fails again, and the first error is the one to report
-            end = window.close(drain=False)
+            end = window.close(synchronize=False)
         self.send(events.WindowClosed(end))

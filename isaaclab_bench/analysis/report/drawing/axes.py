@@ -29,7 +29,7 @@ class Axis:
     is_log: bool = False
 
     def place(self, value: float, start: float, end: float) -> float:
-        """Between two coordinates. What lies beyond the axis is put at its end."""
+        """Place a value between two coordinates. What lies beyond the axis is put at its end."""
         scale = math.log if self.is_log else float
         share = (scale(min(max(value, self.low), self.high)) - scale(self.low)) / (scale(self.high) - scale(self.low))
         return start + share * (end - start)
@@ -64,7 +64,7 @@ def log_axis(label: str, values: Iterable[float]) -> Axis:
 
 
 def count_axis(label: str, counts: Iterable[int]) -> Axis:
-    """Logarithmic, with a tick at each count that has room for one."""
+    """Return a logarithmic axis, with a tick at each count that has room for one."""
     listed = sorted(counts)
     span = math.log(listed[-1] / listed[0])
     ticks = listed[:1]
@@ -76,5 +76,5 @@ def count_axis(label: str, counts: Iterable[int]) -> Axis:
 
 
 def time_unit(largest_s: float) -> tuple[float, str]:
-    """A unit that suits these times, and how many of it make a second."""
+    """Return a unit that suits these times, and how many of it make a second."""
     return (1, "s") if largest_s >= 1 else (1e3, "ms") if largest_s >= 1e-3 else (1e6, "µs")

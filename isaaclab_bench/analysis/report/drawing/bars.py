@@ -21,7 +21,7 @@ _LEFT, _RIGHT, _THICKNESS, _LETTERS = 12, WIDTH - 18, 14, 60
 class Bar:
     name: str
     figure: str
-    """The value in words."""
+    """This is the value in words."""
     mean: MeanInterval | None
     values: Sequence[float] = ()
     colour: str = "main"
@@ -89,10 +89,10 @@ def _draw(axis: Axis, bars: Sequence[Bar], origin: float, band: float | None) ->
 
 
 def bar_chart(label: str, bars: Sequence[Bar]) -> Canvas:
-    """Bars from 0, with their intervals and a dot for each run."""
+    """Draw bars from 0, with their intervals and a dot for each run."""
     return _draw(linear_axis(label, [0, *(end for end in _ends(bars) if end > 0)]), bars, 0, None)
 
 
 def ratio_chart(label: str, bars: Sequence[Bar], threshold: float) -> Canvas:
-    """Ratios with their intervals, over the band that counts as no change."""
+    """Draw ratios with their intervals, over the band that counts as no change."""
     return _draw(linear_axis(label, [1 - threshold, 1 + threshold, *_ends(bars)]), bars, 1, threshold)

@@ -42,7 +42,7 @@ class Canvas:
         self._stroke(_path(points), colour, width, opacity, dashed)
 
     def dots(self, points: Iterable[Point], colour: str, size: float, opacity: float = 1) -> None:
-        """As one path, so that a thousand cost the browser one element."""
+        """Draw them as one path, so that a thousand cost the browser one element."""
         if listed := list(points):
             self._stroke(_path(listed, "h.01M") + "h.01", colour, size, opacity)
 
@@ -54,7 +54,7 @@ class Canvas:
         self.area([first, (opposite[0], first[1]), opposite, (first[0], opposite[1])], colour, opacity)
 
     def whisker(self, start: Point, end: Point, colour: str, *, is_cut: bool = False) -> None:
-        """One that the axis cuts short has no cap at its start."""
+        """A whisker that the axis cuts short has no cap at its start."""
         dx, dy = (4, 0) if start[0] == end[0] and start[1] != end[1] else (0, 4)
         caps = "".join(_path([(x - dx, y - dy), (x + dx, y + dy)]) for x, y in (start, end)[is_cut:])
         self._stroke(_path([start, end]) + caps, colour, 1.4, 1)
@@ -101,7 +101,7 @@ class Plot(Canvas):
             self.dots(points, "main", 6, opacity)
 
     def marker(self, x: float, label: str) -> None:
-        """A dashed line across the plot, named above it."""
+        """Draw a dashed line across the plot, named above it."""
         across, _ = self.at(x, self.y.low)
         self.line([(across, _TOP), (across, _BOTTOM)], "accent", 1.4, dashed=True)
         if label:

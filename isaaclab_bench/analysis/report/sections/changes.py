@@ -8,13 +8,12 @@ from isaaclab_bench._text import plural, quantity
 from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison
 from isaaclab_bench.analysis.history import DEFAULT_THRESHOLD, FEWEST_RUNS, Shift, WorkloadHistory
-from isaaclab_bench.analysis.intervals import MeanInterval
+from isaaclab_bench.analysis.intervals import MeanInterval, in_range
 from isaaclab_bench.analysis.report.drawing.axes import linear_axis
 from isaaclab_bench.analysis.report.drawing.bars import MOST_BARS, Bar, ratio_chart
 from isaaclab_bench.analysis.report.drawing.canvas import Plot
 from isaaclab_bench.analysis.report.groups import cautions_of
 from isaaclab_bench.analysis.report.page import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table
-from isaaclab_bench.analysis.report.records import in_range
 
 MOST_RUNS = 1000
 

@@ -12,33 +12,30 @@ from isaaclab_bench.analysis.report.drawing.axes import linear_axis, time_unit
 from isaaclab_bench.analysis.report.drawing.canvas import Plot
 from isaaclab_bench.analysis.report.groups import Group, cautions_of
 from isaaclab_bench.analysis.report.page import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table, mean_cell
-from isaaclab_bench.analysis.report.records import ENTRIES, MOST_POINTS, SECONDS, SUBMISSION_TIME, Record, Series
+from isaaclab_bench.analysis.runs import Run
+from isaaclab_bench.analysis.series import ENTRIES, MOST_POINTS, SECONDS, SUBMISSION_TIME, Series
+from isaaclab_bench.schema.metrics import METRICS, Metric
 
 MOST_LINES = 8
 
 _Axes = tuple[str, str]
-_OUTCOMES = {
-    "reward": ("Episode return", ""),
-    "episode_length": ("Episode length", "steps"),
-    "success_rate": ("Success rate", ""),
-    "time_to_success_s": ("Time to success", "s"),
-}
+_OUTCOMES = [metric for metric in METRICS.values() if metric.section == "learning"]
 
 
 def _by_axes(
-    groups: Sequence[Group], series_of: Callable[[Record], Mapping[_Axes, Series]]
-) -> Iterator[tuple[Group, _Axes, list[Record]]]:
+    groups: Sequence[Group], series_of: Callable[[Run], Mapping[_Axes, Series]]
+) -> Iterator[tuple[Group, _Axes, list[Run]]]:
     for group in groups:
-        for axes in dict.fromkeys(axes for record in group.records for axes in series_of(record)):
-            yield group, axes, [record for record in group.records if axes in series_of(record)]
+        for axes in dict.fromkeys(axes for run in group.runs for axes in series_of(run)):
+            yield group, axes, [run for run in group.runs if axes in series_of(run)]
 
 
 def _drawn(count: int) -> str:
     return f"{plural(count, 'run')}." if count <= MOST_LINES else f"The last {MOST_LINES} of {count:,} runs are drawn."
 
 
-def _pace_chart(group: Group, axes: _Axes, records: Sequence[Record]) -> Chart:
-    lines = [record.pace[axes] for record in records[-MOST_LINES:]]
+def _step_time_chart(group: Group, axes: _Axes, runs: Sequence[Run]) -> Chart:
+    lines = [run.series.step_times[axes] for run in runs[-MOST_LINES:]]
     slowest = max(line.y.max() for line in lines)
     factor, unit = time_unit(slowest)
     x = linear_axis(axes[0], [0, *(line.x.max() for line in lines)], whole=True, tight=True)
@@ -47,7 +44,7 @@ def _pace_chart(group: Group, axes: _Axes, records: Sequence[Record]) -> Chart:
         plot.line(plot.along(line.x, line.y * factor), "muted", 1, 0.5)
     plot.curve(lines[-1].x, lines[-1].y * factor, 1.6)
     queued = ("Submission times: how long it took to queue a step, not to finish it.",) * (axes[1] == SUBMISSION_TIME)
-    return Chart(group.title, plot, _drawn(len(records)), cautions_of(group.workload) + queued)
+    return Chart(group.title, plot, _drawn(len(runs)), cautions_of(group.workload) + queued)
 
 
 def step_time(groups: Sequence[Group]) -> Section:
@@ -55,13 +52,13 @@ def step_time(groups: Sequence[Group]) -> Section:
         "Each line is one run: the latest in blue, the others in grey. In a long run, a point is a mean of neighbours."
     )
     section = Section("step-time", "Step time", method)
-    found = section.bounded(_by_axes(groups, lambda record: record.pace), MOST_CHARTS, "charts")
-    section.charts += [_pace_chart(*each) for each in found]
+    found = section.bounded(_by_axes(groups, lambda run: run.series.step_times), MOST_CHARTS, "charts")
+    section.charts += [_step_time_chart(*each) for each in found]
     return section
 
 
 def _draw_mean(plot: Plot, lines: Sequence[Series]) -> None:
-    """Only where every run has values, so that the mean does not jump when one of them ends."""
+    """Draw it only where every run has values, so that the mean does not jump when one of them ends."""
     start, end = max(line.x[0] for line in lines), min(line.x[-1] for line in lines)
     if start > end:
         return
@@ -72,8 +69,8 @@ def _draw_mean(plot: Plot, lines: Sequence[Series]) -> None:
     plot.curve(grid, [mean.mean for mean in means], 2.2)
 
 
-def _learning_chart(group: Group, axes: _Axes, records: Sequence[Record]) -> Chart:
-    lines = [record.curves[axes] for record in records]
+def _learning_chart(group: Group, axes: _Axes, runs: Sequence[Run]) -> Chart:
+    lines = [run.series.curves[axes] for run in runs]
     x = linear_axis(axes[0], [0, *(line.x.max() for line in lines)], whole=axes[0] != SECONDS, tight=True)
     plot = Plot(x, linear_axis(axes[1], (end for line in lines for end in (line.y.min(), line.y.max()))))
     has_mean = len(lines) > 1 and axes[0] != ENTRIES
@@ -82,7 +79,7 @@ def _learning_chart(group: Group, axes: _Axes, records: Sequence[Record]) -> Cha
     if has_mean:
         _draw_mean(plot, lines)
     caption = _drawn(len(lines))
-    if seeds := {record.seed for record in records} - {None}:
+    if seeds := {run.seed for run in runs}:
         caption += f" {plural(len(seeds), 'seed')}."
     cautions = cautions_of(group.workload) if axes[0] == SECONDS else ()
     if axes[0] == ENTRIES:
@@ -90,15 +87,17 @@ def _learning_chart(group: Group, axes: _Axes, records: Sequence[Record]) -> Cha
     return Chart(group.title, plot, caption, cautions)
 
 
+def _outcome_cell(group: Group, metric: Metric) -> Cell:
+    if metric.name == "time_to_success_s" and (targets := {run.target for run in group.runs} - {None}):
+        if len(targets) > 1:
+            return Cell("n/a", ["the targets differ"])
+        if not group.values(metric.name):
+            return Cell("not reached")
+    return mean_cell(group.mean(metric.name), metric.unit, len(group.runs))
+
+
 def _outcome_row(group: Group) -> list[Cell]:
-    runs = len(group.records)
-    cells = [mean_cell(group.mean(metric), unit, runs) for metric, (_, unit) in _OUTCOMES.items()]
-    targets = {record.run.target for record in group.records} - {None}
-    if len(targets) > 1:
-        cells[-1] = Cell("n/a", ["the targets differ"])
-    elif targets and not group.values("time_to_success_s"):
-        cells[-1] = Cell("not reached")
-    return [Cell(group.title), *cells]
+    return [Cell(group.title), *(_outcome_cell(group, metric) for metric in _OUTCOMES)]
 
 
 def learning(groups: Sequence[Group]) -> Section:
@@ -107,9 +106,10 @@ def learning(groups: Sequence[Group]) -> Section:
         "band is its 95% interval, cut off at the axes. The table holds where training ended, and what play reached."
     )
     section = Section("learning", "Learning", method)
-    found = section.bounded(_by_axes(groups, lambda record: record.curves), MOST_CHARTS, "charts")
+    found = section.bounded(_by_axes(groups, lambda run: run.series.curves), MOST_CHARTS, "charts")
     section.charts += [_learning_chart(*each) for each in found]
-    if judged := [group for group in groups if any(map(group.values, _OUTCOMES))]:
+    if judged := [group for group in groups if any(group.values(each.name) for each in _OUTCOMES)]:
         rows = list(map(_outcome_row, section.bounded(judged, MOST_ROWS, "rows")))
-        section.tables.append(Table(("Workload", *(label for label, _ in _OUTCOMES.values())), rows, range(1, 5)))
+        columns = ("Workload", *(metric.label for metric in _OUTCOMES))
+        section.tables.append(Table(columns, rows, range(1, len(columns))))
     return section

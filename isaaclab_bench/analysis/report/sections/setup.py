@@ -19,7 +19,7 @@ def failures(failed: Sequence[Run], names: Mapping[Workload, str]) -> Section:
         [
             Cell(names[run.workload], [run.run_id]),
             Cell(f"{run.started:%Y-%m-%d %H:%M}"),
-            Cell(run.status, [shortened(run.failure or "No cause on record.", 500)]),
+            Cell(run.status, [shortened(run.failure or "No cause on run.", 500)]),
         ]
         for run in section.bounded(reversed(failed), MOST_ROWS, "failed runs, the oldest")
     ]
@@ -42,7 +42,7 @@ def _setup_row(group: Group) -> list[Cell]:
 
 
 def _version_notes(groups: Sequence[Group]) -> list[str]:
-    seen = versions_seen(record.run for group in groups for record in group.records)
+    seen = versions_seen(run for group in groups for run in group.runs)
     listed = [
         f"{name} {' or '.join(found) if len(found) <= 3 else 'in ' + plural(len(found), 'version')}"
         for name, found in sorted(seen.items())

@@ -31,7 +31,7 @@ def _bar(group: Group) -> Bar:
 
 
 def _row(group: Group) -> list[Cell]:
-    runs = len(group.records)
+    runs = len(group.runs)
     median, slow = (_step_cell(group, percentile) for percentile in ("p50", "p99"))
     name = Cell(group.title, group.notes, cautions_of(group.workload))
     return [name, mean_cell(group.mean(_FPS), "frames/s", runs), Cell(f"{runs:,}"), median, slow]
@@ -39,8 +39,8 @@ def _row(group: Group) -> list[Cell]:
 
 def _step_cell(group: Group, percentile: str) -> Cell:
     if queued := group.mean(f"step_submission_time_{percentile}_s"):
-        return replace(mean_cell(queued, "s", len(group.records)), cautions=["submission time"])
-    return mean_cell(group.mean(f"step_time_{percentile}_s"), "s", len(group.records))
+        return replace(mean_cell(queued, "s", len(group.runs)), cautions=["submission time"])
+    return mean_cell(group.mean(f"step_time_{percentile}_s"), "s", len(group.runs))
 
 
 def throughput(groups: Sequence[Group]) -> Section:

@@ -32,7 +32,7 @@ _STATISTICS = "normalization.npz"
 
 
 def _resolved(key: str, value: Any) -> Any:
-    """The spellings of Isaac Lab's configs: `nn.ELU` is a class, and `lin_0.001` a linear schedule."""
+    """Read the spellings of Isaac Lab's configs: `nn.ELU` is a class, and `lin_0.001` a linear schedule."""
     if isinstance(value, dict):
         return {inner: _resolved(inner, each) for inner, each in value.items()}
     if isinstance(value, str) and value.startswith("nn."):

@@ -1,4 +1,4 @@
-"""The five formatters, which write a result as files of strict JSON."""
+"""The five formatters, what they are given, and the writing of their files."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import itertools
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,13 +24,59 @@ from isaaclab_bench.formats.records import (
     MetadataBase,
     SingleMeasurement,
     StatisticalMeasurement,
+    StringMetadata,
     TestPhase,
+    metadata_record,
     plain,
 )
-from isaaclab_bench.formats.results import NON_FINITE, FlatResult
 from isaaclab_bench.options.requests import BenchmarkFormatter
+from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.schema.storage.writing import bundle_json
 from isaaclab_bench.schema.unmeasured import is_non_finite, spelling
+
+INFO_PHASE = "benchmark_info"
+NON_FINITE = "non_finite"  # The name of the metadata that lists each NaN and infinity.
+
+
+class FlatResult:
+    """Holds phases of named records in order of first use, and the bundle if there is one."""
+
+    def __init__(self, workflow_name: str, started: datetime, info: Mapping[str, Any] | None = None) -> None:
+        self.workflow_name = workflow_name
+        self.phases: dict[str, TestPhase] = {}
+        self.bundle: BenchmarkBundle | None = None
+        # Isaac Lab's files name the workflow twice here, and hold local time without a zone.
+        facts = {"workflow_name": workflow_name, "timestamp": started.astimezone().replace(tzinfo=None).isoformat()}
+        self.add_facts({**facts, **(info or {})})
+
+    def add_facts(self, facts: Mapping[str, Any]) -> None:
+        """Describe the whole run. A fact that is None is left out."""
+        self.add(INFO_PHASE, metadata=[metadata_record(name, data) for name, data in facts.items() if data is not None])
+
+    def add(self, phase: str, measurements: Iterable[Measurement] = (), metadata: Iterable[MetadataBase] = ()) -> None:
+        if phase not in self.phases:
+            header: list[MetadataBase] = [
+                StringMetadata("phase", phase),
+                StringMetadata("workflow_name", self.workflow_name),
+            ]
+            self.phases[phase] = TestPhase(phase, [], header)
+        self.phases[phase].measurements += measurements
+        self.phases[phase].metadata += metadata
+
+    def remove(self, measurements: Iterable[Measurement]) -> None:
+        """Remove these records by identity, so that equal ones stay."""
+        unwanted = set(map(id, measurements))
+        for phase in self.phases.values():
+            phase.measurements = [row for row in phase.measurements if id(row) not in unwanted]
+
+    def copy(self) -> FlatResult:
+        """Return a copy that can grow without changing this result."""
+        copied = copy.copy(self)
+        copied.phases = {
+            name: TestPhase(name, list(phase.measurements), list(phase.metadata)) for name, phase in self.phases.items()
+        }
+        return copied
+
 
 _VALUE_FIELDS = ("value", "data")
 
@@ -51,7 +98,7 @@ def write_formats(result: FlatResult, formatters: Sequence[BenchmarkFormatter], 
     for formatter in formatters:
         name = f"{stem}_{formatter}" if len(formatters) > 1 else stem
         try:
-            for suffix, text in formatted(formatter, result).items():
+            for suffix, text in format_files(formatter, result).items():
                 path = folder / f"{name}{suffix}.json"
                 write_atomically(path, text)
                 paths.append(path)
@@ -60,7 +107,7 @@ def write_formats(result: FlatResult, formatters: Sequence[BenchmarkFormatter], 
     return Written(tuple(paths), tuple(failures))
 
 
-def formatted(formatter: BenchmarkFormatter, result: FlatResult) -> dict[str, str]:
+def format_files(formatter: BenchmarkFormatter, result: FlatResult) -> dict[str, str]:
     """Return the text of each file, by the suffix that its name adds to the stem."""
     phases = result.phases
     if formatter == "schema":
