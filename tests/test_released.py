@@ -1,5 +1,6 @@
 """What a release offered or stored keeps working."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -41,3 +42,13 @@ def test_a_stored_sweep_is_known_to_be_finished(bench, monkeypatch, folder):
     assert [run["status"] for run in outcome.json()["runs"]] == ["completed"] * len(read_bundles(folder))
     assert read_bundles("out") == read_bundles(folder)
     assert bench("report", "out", "--output", "report.html").code == 0
+
+
+def test_the_sides_of_a_stored_ab_test_without_evidence_are_never_averaged(bench):
+    folder = RELEASED / "ab-no-evidence"
+    reported = bench("report", folder, "--output", "report.html", "--json").json()
+    assert (reported["runs"], reported["verdict"]) == (4, "inconclusive")
+    assert bench("convert", folder, "--to", "csv", "--output_path", "csv").code == 0
+    rows = csv.DictReader(Path("csv/summary.csv").read_text().splitlines())
+    means = [(row["options"], row["runs"]) for row in rows if row["metric"] == "total_fps"]
+    assert means == [("ab_side=baseline", "4"), ("ab_side=candidate", "4")]

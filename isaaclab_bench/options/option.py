@@ -157,6 +157,8 @@ def _check_type(option: Option, value: Any) -> tuple[Any, str]:
         fits = isinstance(value, Mapping) and all(isinstance(key, str) and key.strip() for key in value)
         plain = str if get_args(kind)[1] is str else lambda item: item
         return {key: plain(item) for key, item in value.items()} if fits else MISSING, "a mapping with string keys"
+    if not isinstance(option, RequestOption):  # Scripts pass a library an empty name, as in --run_name "$NAME".
+        return value if isinstance(value, str) else MISSING, "a string"
     if not _is_text(value):
         return MISSING, "a non-empty string"
     return Path(value).expanduser() if kind is Path else os.fspath(value), ""

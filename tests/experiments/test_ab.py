@@ -1,3 +1,4 @@
+import csv
 import subprocess
 import sys
 import sysconfig
@@ -5,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from isaaclab_bench import BenchmarkRuntimeRequest, Variant, read_bundles, run_ab
+from isaaclab_bench import BenchmarkRuntimeRequest, Variant, read_bundles, run_ab, write_report
 from isaaclab_bench.analysis.ab_tests import interim_analyses
 from tests.support import tasks
+from tests.support.runs import saved
 from tests.support.tasks import task
 
 ROOT = Path(__file__).parents[2]
@@ -133,3 +135,26 @@ def test_it_looks_after_ever_more_pairs():
         [4, 6, 8, 12, 16],
         [4, 6, 8, 12, 16, 24, 26],
     )
+
+
+@pytest.mark.slow
+def test_without_evidence_the_sides_stay_apart_and_paired_wherever_the_files_go(bench, loaded):
+    sides = ("--task", "loaded:Env", "--baseline_dir", ".", "--candidate_dir", "slower")
+    Path("slower").mkdir()
+    Path("slower/loaded.py").write_text(LOADED.format(cost=2))
+    result = bench("ab", *sides, "--no_evidence", "--max_pairs", 4, *QUICK).json()
+    bundles = read_bundles(result["folder"])
+    assert {bundle.evidence for bundle in bundles} == {None}
+    saved("moved", bundles)
+    comparison = write_report("moved", "ab.html").comparison
+    assert (comparison.verdict, comparison.confidence) == (result["verdict"], result["confidence"])
+    assert bench("convert", "moved", "--to", "csv", "--output_path", "csv").code == 0
+    means = [
+        row for row in csv.DictReader(Path("csv/summary.csv").read_text().splitlines()) if row["metric"] == "total_fps"
+    ]
+    assert [(row["options"], row["runs"]) for row in means] == [("ab_side=baseline", "4"), ("ab_side=candidate", "4")]
+
+
+def test_a_misspelt_number_in_extra_is_refused_after_the_warm_up(bench, started):
+    outcome = bench("ab", "--task", task(tasks.Counted), "--metric", "extra.nope_s")
+    assert (outcome.code, "No run has a number at extra.nope_s" in outcome.err, len(started())) == (2, True, 2)

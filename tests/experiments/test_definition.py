@@ -128,3 +128,36 @@ def test_the_time_left_goes_by_each_cells_own_pace():
         left.finished(cell)
         seen.append(str(left))
     assert seen == ["time left not known yet", "about 0:00:50 left", "about 0:03:40 left", "about 0:02:10 left"]
+
+
+TRAINING = """\
+workflow: training
+options:
+  task: CartPole-v1
+  rl_library: rsl_rl
+  video: true
+  run_name: cpu
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("video_length: 0", "video_length must be"),
+        ("video_interval: -1", "video_interval must be"),
+        ("log_project_name: video", "--log_project_name needs --logger"),
+        ("algorithm: PPO", "--algorithm is an option of skrl"),
+        ("backend_args: [--video_length, '0']", "video_length must be"),
+        pytest.param("device: cuda", "The device cuda cannot be used", marks=pytest.mark.slow),
+        pytest.param("overrides: [agent.video=1]", "The override 'agent.video=1'", marks=pytest.mark.slow),
+        pytest.param("checkpoint: video.pt", "The checkpoint", marks=pytest.mark.slow),
+    ],
+)
+def test_an_error_points_at_its_own_option_and_not_at_one_that_it_mentions(bench, sweep, line, words):
+    assert f"line 7: {words}" in bench(*sweep(f"{TRAINING}  {line}\n"), "--dry_run").refusal()
+
+
+def test_a_switch_that_is_off_suits_every_library():
+    options = {"task": "x", "keep_all_info": False, "no_series": False}
+    planned = plan_sweep({"workflow": "training", "options": options, "matrix": {"rl_library": ["sb3", "skrl"]}})
+    assert [(request.backend_args, request.keep_series) for request in planned] == [((), True)] * 2

@@ -11,8 +11,6 @@ from isaaclab_bench.analysis.report.page import MOST_CHARTS, MOST_ROWS, Cell, Ch
 from isaaclab_bench.measure.profiling import STARTUP_PHASES
 from isaaclab_bench.schema.metrics import METRICS, Metric, metric_named, phase_metric
 
-_RESOURCES = [metric for metric in METRICS.values() if metric.section == "resources"]
-
 
 def _bar(name: str, group: Group, metric: Metric) -> Bar:
     mean = group.mean(metric.name)
@@ -57,20 +55,21 @@ def startup(groups: Sequence[Group]) -> Section:
 def resources(groups: Sequence[Group]) -> Section:
     method = "Means with 95% intervals. A CPU use of 100% is one core. GPU figures are those of the whole device."
     section = Section("resources", "Resources", method)
-    if not (measured := [group for group in groups if any(group.values(each.name) for each in _RESOURCES)]):
+    metrics = [metric for metric in METRICS.values() if metric.section == section.name]
+    if not (measured := [group for group in groups if any(group.values(each.name) for each in metrics)]):
         return section
     charted = section.bounded(measured, MOST_BARS, "bars of each chart")
-    for metric in _RESOURCES:
+    for metric in metrics:
         bars = [_bar(group.title, group, metric) for group in charted]
         if any(bar.mean for bar in bars):
             section.charts.append(Chart(metric.label, bar_chart(f"{metric.label} ({metric.unit})", bars)))
     rows = [
         [
             Cell(group.title),
-            *(mean_cell(group.mean(metric.name), metric.unit, len(group.runs)) for metric in _RESOURCES),
+            *(mean_cell(group.mean(metric.name), metric.unit, len(group.runs)) for metric in metrics),
         ]
         for group in section.bounded(measured, MOST_ROWS, "rows")
     ]
-    columns = ("Workload", *(metric.label for metric in _RESOURCES))
+    columns = ("Workload", *(metric.label for metric in metrics))
     section.tables.append(Table(columns, rows, range(1, len(columns))))
     return section

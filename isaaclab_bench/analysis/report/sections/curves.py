@@ -19,7 +19,6 @@ from isaaclab_bench.schema.metrics import METRICS, Metric
 MOST_LINES = 8
 
 _Axes = tuple[str, str]
-_OUTCOMES = [metric for metric in METRICS.values() if metric.section == "learning"]
 
 
 def _by_axes(
@@ -96,8 +95,8 @@ def _outcome_cell(group: Group, metric: Metric) -> Cell:
     return mean_cell(group.mean(metric.name), metric.unit, len(group.runs))
 
 
-def _outcome_row(group: Group) -> list[Cell]:
-    return [Cell(group.title), *(_outcome_cell(group, metric) for metric in _OUTCOMES)]
+def _outcome_row(group: Group, metrics: Sequence[Metric]) -> list[Cell]:
+    return [Cell(group.title), *(_outcome_cell(group, metric) for metric in metrics)]
 
 
 def learning(groups: Sequence[Group]) -> Section:
@@ -108,8 +107,9 @@ def learning(groups: Sequence[Group]) -> Section:
     section = Section("learning", "Learning", method)
     found = section.bounded(_by_axes(groups, lambda run: run.series.curves), MOST_CHARTS, "charts")
     section.charts += [_learning_chart(*each) for each in found]
-    if judged := [group for group in groups if any(group.values(each.name) for each in _OUTCOMES)]:
-        rows = list(map(_outcome_row, section.bounded(judged, MOST_ROWS, "rows")))
-        columns = ("Workload", *(metric.label for metric in _OUTCOMES))
+    metrics = [metric for metric in METRICS.values() if metric.section == section.name]
+    if judged := [group for group in groups if any(group.values(each.name) for each in metrics)]:
+        rows = [_outcome_row(group, metrics) for group in section.bounded(judged, MOST_ROWS, "rows")]
+        columns = ("Workload", *(metric.label for metric in metrics))
         section.tables.append(Table(columns, rows, range(1, len(columns))))
     return section
