@@ -6,9 +6,11 @@ DEVICE ?= cpu
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 JAVASCRIPT := examples/javascript
+NO_ENGINE := not isaaclab and not mjlab and not gpu and not long and not packaging
 RELEASED := tests/fixtures/released
 
-.PHONY: bench demo setup lint format generated freeze test-agreement test test-quick test-packaging test-isaaclab test-mjlab test-learning test-gpu
+.PHONY: bench demo setup lint format generated freeze test test-quick test-all test-thorough test-agreement
+.PHONY: test-packaging test-isaaclab test-isaaclab-core test-mjlab test-learning test-gpu
 
 demo: .venv/base.stamp  ## Benchmark CartPole-v1, and write a report. Needs no torch.
 	for count in 16 256 4096; do \
@@ -32,7 +34,7 @@ format: setup
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-generated: setup  ## Rewrite what is generated from the models.
+generated: setup  ## Rewrite what is generated from the models, options and metrics.
 	$(BIN)/isaaclab-bench schema --output_path schemas
 	$(BIN)/python -m scripts.generate
 	node $(JAVASCRIPT)/generate-types.mjs
@@ -50,7 +52,12 @@ test: setup
 	$(PYTEST)
 
 test-quick: setup
-	$(PYTEST) -m "not slow and not isaaclab and not mjlab and not gpu and not long and not packaging"
+	$(PYTEST) -m "not slow and not thorough and $(NO_ENGINE)"
+
+test-all: lint test test-thorough test-isaaclab test-mjlab test-packaging test-learning test-agreement  ## All but the GPU's.
+
+test-thorough: setup
+	$(PYTEST) -m "thorough and $(NO_ENGINE)"
 
 test-packaging: setup  ## Needs Python 3.11 and 3.13: on PATH, in pyenv, or named by PYTHON311 and PYTHON313.
 	$(PYTEST) --dist loadgroup -m packaging tests/packaging
@@ -58,10 +65,13 @@ test-packaging: setup  ## Needs Python 3.11 and 3.13: on PATH, in pyenv, or name
 test-isaaclab: .venv-isaaclab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m isaaclab'
 
+test-isaaclab-core: .venv-isaaclab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
+	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m "isaaclab and not thorough"'
+
 test-mjlab: .venv-mjlab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 	.venv-mjlab/bin/pytest -m mjlab
 
-test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart-pole. Not part of CI.
+test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart-pole.
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
 
 bench: .venv-isaaclab/rig.stamp  ## Our cost beside Isaac Lab's and a bare loop's. SUITES picks some.

@@ -29,7 +29,7 @@ METRIC_INTRODUCTION = """\
 
 `show`, `compare`, `history`, the exports and the report use these names. A metric that has a better direction is
 compared and tracked, and `--metric NAME` makes it [decide the verdict](compare.md). A threshold is the smallest change
-that counts; where none is listed, `--threshold` holds. Startup bundles add `phase_NAME_s` for each phase.
+that counts; where none is listed, `--threshold` holds. Each startup phase is a metric too, as `phase_NAME_s`.
 """
 
 

@@ -26,7 +26,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.g
 
 def pytest_ignore_collect(collection_path, config):
     """An engine's environment lacks the development tools that the other test modules import."""
-    marker = config.getoption("markexpr")
+    marker = config.getoption("markexpr").partition(" ")[0]
     if marker in _ENGINE_MARKERS and collection_path.match("test_*.py"):
         return f"mark.{marker}" not in collection_path.read_text(encoding="utf-8") or None
     return None

@@ -13,7 +13,7 @@ from tests.support.plugins import install_example
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-_BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(r"^```([\w ]+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _EXAMPLE = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 _EXIT_CODE = re.compile(r"\s# exits with (\d+)$")
 _SAVE_AS = re.compile(r"Save this as `([\w.]+)`[^`]*(?:`[^`\n]+`[^`]*)*?```\w+\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -36,21 +36,29 @@ def run_examples(block, folder):
         assert [word for word in first_words if word not in printed] == [], f"{command}\n{printed}"
 
 
-def blocks(page, language):
-    return [text for found, text in _BLOCK.findall(page.read_text(encoding="utf-8")) if found == language]
+def blocks(page, *languages):
+    return [text for found, text in _BLOCK.findall(page.read_text(encoding="utf-8")) if found in languages]
+
+
+def pages_with_examples():
+    """A page with `console thorough` blocks runs twice: without them, and in `make test-thorough` with them."""
+    for page in PAGES:
+        if blocks(page, "python", "console"):
+            yield pytest.param(page, ("console",), id=page.name)
+        if blocks(page, "console thorough"):
+            languages = ("console", "console thorough")
+            yield pytest.param(page, languages, id=f"{page.name} in full", marks=pytest.mark.thorough)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python") or blocks(page, "console")], ids=lambda page: page.name
-)
-def test_the_examples_of_a_page_run(page, tmp_path, tmp_path_factory, monkeypatch):
+@pytest.mark.parametrize(("page", "languages"), list(pages_with_examples()))
+def test_the_examples_of_a_page_run(page, languages, tmp_path, tmp_path_factory, monkeypatch):
     """Files that the reader is told to save come first, then the commands, then all Python blocks as one script."""
     if page.name == "extending.md":
         monkeypatch.setenv("PYTHONPATH", str(install_example(tmp_path_factory.mktemp("site"))), prepend=os.pathsep)
     for name, text in _SAVE_AS.findall(page.read_text(encoding="utf-8")):
         (tmp_path / name).write_text(text)
-    for block in blocks(page, "console"):
+    for block in blocks(page, *languages):
         run_examples(block, tmp_path)
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
     run([sys.executable, "page.py"], tmp_path)

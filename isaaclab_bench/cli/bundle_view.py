@@ -29,7 +29,7 @@ def _headline(bundle: BenchmarkBundle) -> str:
 def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
     """Yield what a reader must know before trusting the figures."""
     if is_diagnostic(bundle):
-        yield "diagnostic: the device was drained around every step, so these rates are not throughput"
+        yield "diagnostic: the device was synchronized around every step, so these rates are not throughput"
     if evidence := bundle.evidence:
         if evidence.failure:
             yield f"{bundle.run.status} during {evidence.failure.phase}: {evidence.failure.message}"
@@ -41,9 +41,9 @@ def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
             yield f"not finite: {plural(len(evidence.non_finite), 'value')}, such as {next(iter(evidence.non_finite))}"
         if evidence.episodes and 0 < evidence.episodes.envs < (bundle.run.num_envs or 0):
             yield "some envs finished no episode, so long episodes are missing from the means; try more steps"
-        # In training the pace follows the policy, which changes.
+        # In training the step time follows the policy, which changes.
         if evidence.steps and evidence.steps.steady_state is False and bundle.kind != "training":
-            yield "not steady: the pace changed by more than 10% over the run; try more warm-up steps or more steps"
+            yield "not steady: the step time changed by more than 10% over the run; try more steps or warm-up steps"
         yield from (f"disturbed: {disturbance.detail}" for disturbance in evidence.disturbances)
 
 

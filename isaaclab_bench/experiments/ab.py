@@ -97,7 +97,7 @@ class _Pairs:
             if failures := failures_of([pair[side]], side):
                 self.failures += failures
                 return
-        self._criteria.require_extras(list(pair.values()))
+        self._criteria.require_present(list(pair.values()))
         for side, run in () if is_warm_up else pair.items():
             self.runs[side].append(run)
 

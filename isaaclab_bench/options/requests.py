@@ -76,7 +76,7 @@ class BenchmarkOutputConfig:
     evidence: Annotated[
         bool,
         Option(
-            "leave the evidence block out, for consumers that refuse unknown keys",
+            "leave the evidence block out, for consumers that reject unknown keys",
             flag="no_evidence",
             group="output",
             in_sweep=False,
@@ -184,7 +184,7 @@ _VideoLength = Annotated[
 
 def _checkpoint(use: str) -> Option:
     return Option(
-        f"{use}; latest is the newest one trained into the output folder",
+        f"{use}; latest is the newest one in logs/, here or in the output folder",
         metavar="FILE",
         group="agent",
         in_backend_args=True,

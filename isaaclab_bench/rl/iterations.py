@@ -11,7 +11,7 @@ from isaaclab_bench.measure.window import ELAPSED, StepCalls, WindowEnd
 
 
 class IterationClock:
-    """A rollout ends with its last env step, and an iteration with the update. The device is drained at both.
+    """A rollout ends with its last env step, and an iteration with the update. The device is synchronized at both.
 
     Each iteration starts where the one before ended, so no time is lost between them.
     """
@@ -67,7 +67,7 @@ class IterationClock:
         self._began_at += time.perf_counter_ns() - before
 
     def close(self, *, synchronize: bool = True) -> WindowEnd:
-        """Every finished iteration ended drained, so nothing is left to wait for."""
+        """Every finished iteration ended synchronized, so nothing is left to wait for."""
         self.is_open = False
         cpu_ns, elapsed_ns = time.process_time_ns() - self._cpu_at_opening, time.perf_counter_ns() - self._opened_at
         return WindowEnd(0.0, cpu_ns / 1e9, elapsed_ns / 1e9)

@@ -201,7 +201,8 @@ def extra_metric(key: str, better: Literal["higher", "lower"] | None = None) -> 
 
 def metric_named(name: str) -> Metric | None:
     """Return the row of a metric in the table, or of a phase."""
-    return phase_metric(name[len("phase_") : -len("_s")]) if name.startswith("phase_") else METRICS.get(name)
+    is_phase = name.startswith("phase_") and name.endswith("_s")
+    return phase_metric(name[len("phase_") : -len("_s")]) if is_phase else METRICS.get(name)
 
 
 def _rank_metrics(bundle: BenchmarkBundle) -> Iterator[Metric]:

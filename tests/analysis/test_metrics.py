@@ -70,3 +70,10 @@ def test_what_is_no_usable_number_is_not_measured(value):
         with_extra("solve_ms", 10.0), runs(around(1000), {"/extra": {"solve_ms": value}}), metrics=["extra.solve_ms"]
     )
     assert found.workloads[0].metrics[-1].note == "not measured in the candidate"
+
+
+def test_a_startup_phase_can_decide():
+    old, new = (runs(around(1000), {"/runtime/startup_time_s/first_step": seconds}) for seconds in (1.0, 2.0))
+    assert compare(old, new, metrics=["phase_first_step_s"]).verdict == "regression"
+    with pytest.raises(UsageError, match="Did you mean phase_first_step_s"):
+        compare(old, new, metrics=["phase_frist_step_s"])

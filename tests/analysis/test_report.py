@@ -106,7 +106,7 @@ def test_what_was_not_measured_is_not_drawn(report):
 def test_times_that_are_not_what_they_seem_are_labelled(report):
     assert "Diagnostic rate (frames/s)" in report(parse_bundle(fixture("runtime-sync-breakdown"))).text("throughput")
     gpu = {"/hardware/gpu_devices": [{"name": "L40", "mem_gb": 48.0, "compute_cap": "8.9"}]}
-    assert "Timed without a drain" in report(parse_bundle(changed(fixture("runtime"), gpu))).text("throughput")
+    assert "Timed without synchronizing" in report(parse_bundle(changed(fixture("runtime"), gpu))).text("throughput")
     assert "under the profiler" in report(parse_bundle(fixture("startup"))).text("startup")
     page = report(runs([1000], {"/evidence/steps/basis": "submission"}))
     assert "submission time" in page.text("throughput")

@@ -89,6 +89,7 @@ def test_a_task_of_another_package_is_found_through_its_entry_point(user_module,
     assert (afterwards.physics_backend, afterwards.num_envs) == ("newton_mjwarp", 4096)
 
 
+@pytest.mark.thorough
 def test_a_scripts_own_task_reaches_a_new_interpreter(run_script):
     run_script(
         """

@@ -161,3 +161,19 @@ def test_a_switch_that_is_off_suits_every_library():
     options = {"task": "x", "keep_all_info": False, "no_series": False}
     planned = plan_sweep({"workflow": "training", "options": options, "matrix": {"rl_library": ["sb3", "skrl"]}})
     assert [(request.backend_args, request.keep_series) for request in planned] == [((), True)] * 2
+
+
+def test_an_options_two_names_are_one_option():
+    top = {"workflow": "training", "options": {"task": "x"}, "matrix": {"backend": ["skrl", "sb3"]}}
+
+    def planned(**more):
+        return [(request.backend, request.keep_series) for request in plan_sweep(top | more)]
+
+    assert planned(exclude=[{"rl_library": "skrl"}]) == [("sb3", True)]
+    assert planned(blocks=[{"options": {"rl_library": "rsl_rl"}}]) == [("rsl_rl", True)]
+    negated = {"options": {"task": "x", "no_series": True}, "exclude": [{"backend": "sb3"}]}
+    assert planned(**negated, blocks=[{}, {"matrix": {"keep_series": [True]}}]) == [("skrl", False), ("skrl", True)]
+    with pytest.raises(UsageError, match="backend is under options too"):
+        planned(options={"task": "x", "rl_library": "sb3"})
+    with pytest.raises(UsageError, match="hydra_args is another name of overrides"):
+        planned(options={"task": "x", "overrides": "env.a=1", "hydra_args": "env.b=1"})

@@ -68,6 +68,7 @@ def test_one_producer_script_gives_the_same_files(tmp_path):
     )
 
 
+@pytest.mark.thorough
 def test_a_runtime_benchmark_gives_the_same_files(tmp_path):
     # Long enough for two CPU samples, without which we write no deviation.
     task = ("--task", "Isaac-Cartpole-Direct", "--num_envs", 16, "--num_steps", 200, "--warmup_steps", 2)

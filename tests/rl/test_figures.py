@@ -70,6 +70,7 @@ def test_without_a_finished_episode_there_is_no_value(run):
     assert short.evidence.training.steady_fps is None
     played = run("play", "rsl_rl", tasks.Lengthy, "--checkpoint", "latest", "--num_steps", 5)
     assert (played.reward, played.evidence.episodes.count) == (None, 0)
+    assert metrics_of(played)["reward"].note == "no episode finished; try more steps"
 
 
 @each_library

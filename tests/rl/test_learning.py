@@ -24,7 +24,9 @@ def random_return():
     return 400 * 256 / episodes
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize(
+    "library", [each if each == "rsl_rl" else pytest.param(each, marks=pytest.mark.thorough) for each in LIBRARIES]
+)
 def test_the_defaults_learn_the_cart_pole_and_a_new_process_plays_it(run, library):
     trained = run("training", library, "Bench-Cartpole-v0", "--max_iterations", 30, num_envs=256)
     checkpoint = ("--checkpoint", trained.checkpoint_path, "--num_steps", 400)
@@ -45,6 +47,7 @@ def test_discrete_actions_are_learnt_too(run, library):
     assert played.reward.mean == played.ep_length.mean  # A step that only resets is no part of an episode.
 
 
+@pytest.mark.thorough
 def test_the_next_major_version_of_rsl_rl_works(bench):
     assert NEWER_RSL_RL.is_dir(), "run `make setup` first"
     env = os.environ | {"PYTHONPATH": str(NEWER_RSL_RL)}

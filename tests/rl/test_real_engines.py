@@ -52,6 +52,7 @@ def test_each_library_trains_and_plays_with_the_tasks_own_config(train_and_play,
 
 @pytest.mark.isaaclab
 @pytest.mark.parametrize("algorithm", ["IPPO", "MAPPO", "PPO"])
+@pytest.mark.thorough
 def test_several_agents_train_apart_or_joined(train_and_play, algorithm):
     import torch
 
@@ -73,6 +74,7 @@ def test_a_manager_based_task_with_another_agent_config_exports_its_descriptors(
 
 
 @pytest.mark.isaaclab
+@pytest.mark.thorough
 def test_a_camera_gives_the_video_and_the_sensor_frames(train_and_play):
     training = ("--max_iterations", 1, "--video_length", 20, "--video_interval", 60)
     sensors = ("--capture_env_sensors", 2, "--capture_env_sensors_length", 3, "--capture_env_sensors_format", "file")
@@ -86,6 +88,7 @@ def test_a_camera_gives_the_video_and_the_sensor_frames(train_and_play):
 
 
 @pytest.mark.isaaclab
+@pytest.mark.thorough
 def test_the_warp_frontend_runs_and_is_recorded(train_and_play):
     for bundle in train_and_play("rsl_rl", CARTPOLE, "--frontend", "warp", HALF_A_SECOND):
         assert bundle.evidence.engine.settings == {"frontend": "warp"}
@@ -118,6 +121,7 @@ def test_what_a_task_cannot_do_is_refused(bench, workflow, task, tokens, cause):
 
 
 @pytest.mark.isaaclab
+@pytest.mark.thorough
 def test_the_python_api_hands_a_checkpoint_from_one_worker_to_the_next(tmp_path):
     shared = {"backend": "rsl_rl", "task": CARTPOLE, "num_envs": 8, "seed": 42, "presets": ("newton_mjwarp",)}
     shared |= {"warmup_steps": 50, "launcher": api.BenchmarkLauncherConfig(device="cpu", visualizers=())}

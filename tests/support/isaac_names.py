@@ -8,7 +8,7 @@ NOT_OFFERED = {
 }
 
 _OF_ANY_REQUEST = ["timeout", "labels", "run_id", "in_process", "distributed"]
-_OF_AGENT_REQUESTS = [*_OF_ANY_REQUEST, "trust_checkpoint", "frontend"]
+_OF_AGENT_REQUESTS = [*_OF_ANY_REQUEST, "trust_checkpoint", "frontend", "library_options"]
 _OF_ANY_BUNDLE = ["evidence"]
 
 # Optional, and after Isaac Lab's own.

@@ -42,6 +42,7 @@ def test_every_ranks_rate_the_total_and_the_slowest(bench):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_startup_reports_every_rank(bench):
     bundle, _ = run(bench, "startup", "CartPole-v1", "--top_n", 1)
     assert bundle.evidence.ranks.each[0].time_s == pytest.approx(metrics_of(bundle)["startup_time_s"].value)
@@ -67,9 +68,24 @@ def test_training_pools_the_ranks_and_stops_them_together(bench):
     ("workflow", "name", "message"),
     [
         ("runtime", task(rank_tasks.RankOneRaises), "rank 1: RuntimeError: out of memory"),
-        ("runtime", task(rank_tasks.RankOneVanishes), "rank 1: its process ended without a report"),
-        ("runtime", task(rank_tasks.RankZeroVanishes), "rank 0: its process ended without a report"),
-        ("training", "tests.support.gloo_training:RankOneIsKilled", "rank 1: the worker was killed by SIGKILL"),
+        pytest.param(
+            "runtime",
+            task(rank_tasks.RankOneVanishes),
+            "rank 1: its process ended without a report",
+            marks=pytest.mark.thorough,
+        ),
+        pytest.param(
+            "runtime",
+            task(rank_tasks.RankZeroVanishes),
+            "rank 0: its process ended without a report",
+            marks=pytest.mark.thorough,
+        ),
+        pytest.param(
+            "training",
+            "tests.support.gloo_training:RankOneIsKilled",
+            "rank 1: the worker was killed by SIGKILL",
+            marks=pytest.mark.thorough,
+        ),
     ],
     ids=["exception", "rank 1 lost", "rank 0 lost", "kill in training"],
 )
@@ -92,6 +108,7 @@ def test_ctrl_c_leaves_one_interrupted_bundle_and_no_traceback(bench):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_training_without_gpus_is_refused_by_all_ranks(bench):
     outcome = bench.process("training_multigpu", "--task", task(learning_tasks.Scripted), *TWO)
     assert (outcome.code, outcome.err.count("needs a GPU for each"), list(Path().glob("*.json"))) == (2, 1, [])

@@ -160,6 +160,7 @@ def test_labels_keep_their_package_and_no_function_is_dropped(caplog):
 
 
 @pytest.mark.isaaclab
+@pytest.mark.thorough
 def test_every_pattern_of_the_shipped_whitelist_matches_on_isaac_lab(bench):
     task = ("--task", "Isaac-Cartpole-Direct", "--num_envs", 4, "--device", "cpu")
     bundle = bench.bundle("startup", *task, "--whitelist_config", "isaaclab")

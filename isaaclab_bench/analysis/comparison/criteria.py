@@ -78,7 +78,9 @@ def _extra(name: str) -> Metric:
 def _metrics_named(name: str) -> list[Metric]:
     if isinstance(name, str) and name.startswith(EXTRA_PREFIX):
         return [_extra(name)]
-    _require_known(name, [*metric_choices(), f"{EXTRA_PREFIX}KEY"], "There is no metric", "metrics")
+    if isinstance(name, str) and name.startswith("phase_") and (phase := metric_named(name)):
+        return [phase]
+    _require_known(name, [*metric_choices(), "phase_NAME_s", f"{EXTRA_PREFIX}KEY"], "There is no metric", "metrics")
     return metric_choices()[name]
 
 
@@ -97,14 +99,14 @@ class Criteria:
             _require_known(name, ALLOWABLE, "The sides cannot be allowed to differ in", "allow_different")
         self.allowed = frozenset(field for name in allowed for field in _IMPLIED.get(name, (name,)))
 
-    def _extras(self) -> list[str]:
-        return [name for name in self._deciding if name.startswith(EXTRA_PREFIX)]
+    def _named_by_files(self) -> list[str]:
+        return [name for name in self._deciding if name not in METRICS]
 
-    def require_extras(self, runs: Sequence[Run]) -> None:
-        """Refuse a key of `extra` that no run has, since a gate on a misspelt one would always pass."""
+    def require_present(self, runs: Sequence[Run]) -> None:
+        """Refuse a phase or a key of `extra` that no run has, since a gate on a misspelt one would always pass."""
         completed = [run for run in runs if run.status == "completed"]
-        known = {name for run in completed for name in run.further if name.startswith(EXTRA_PREFIX)}
-        for name in self._extras() if completed else ():
+        known = {name for run in completed for name in run.further}
+        for name in self._named_by_files() if completed else ():
             if name not in known:
                 raise UsageError(f"No run has a number at {name}.{did_you_mean(name, known)}", field="metrics")
 
@@ -115,7 +117,9 @@ class Criteria:
     def for_runs(self, runs: Sequence[Run]) -> Iterator[Criterion]:
         """Yield the headline figure first. What no run measured is left out, unless the verdict was to rest on it."""
         names = [*dict.fromkeys(name for run in runs for name in run.metrics)]
-        names += [name for name in self._extras() if any(name in run.further for run in runs)]
+        names += [
+            name for name in self._named_by_files() if name not in names and any(name in run.further for run in runs)
+        ]
         for index, name in enumerate(names):
             if name in self._deciding:
                 yield self._deciding[name]

@@ -109,7 +109,7 @@ def _dedupe(baseline: list[Run], candidate: list[Run]) -> tuple[list[Run], list[
 
 
 def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) -> Comparison:
-    criteria.require_extras([*baseline, *candidate])
+    criteria.require_present([*baseline, *candidate])
     if (pairs := in_pairs(baseline, candidate)) and (place := baseline[0].ab) and place.max_pairs:
         paired = compare_pairs(*pairs, criteria, alpha_per_analysis(place.max_pairs))
         note = f"The runs are {plural(len(baseline), 'pair')} of one A/B test, and are judged in pairs, as `ab` does."

@@ -12,7 +12,7 @@ from isaaclab_bench.analysis.runs import Run, by_workload, versions_seen
 from isaaclab_bench.schema.workload import Workload
 
 _TIMING_CAUTIONS = {
-    "without a drain": "Timed without a drain: queued GPU work may be missing.",
+    "without a drain": "Timed without synchronizing: queued GPU work may be missing.",
     "under the profiler": "Timed under the profiler, which inflates it.",
 }
 

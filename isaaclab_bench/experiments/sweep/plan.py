@@ -116,33 +116,52 @@ class _Block:
         self.axes: dict[str, list[_Setting]] = {}
         self.varied: dict[str, None] = {}
         self.play: dict[str, _Setting] | None = None
-        self._exclusions = [
-            ((*at, "exclude", index), entry)
-            for at, part in parts
-            for index, entry in enumerate(part.get("exclude", ()))
-        ]
+        self._spellings: dict[str, str] = {}
         if not self.workflow:
             raise error_at(self.location, "the workflow is missing: runtime, startup, training or play.")
         for at, part in parts:
             self._add(at, part)
+        self._exclusions = [
+            ((*at, "exclude", index), self._settings((*at, "exclude", index), entry))
+            for at, part in parts
+            for index, entry in enumerate(part.get("exclude", ()))
+        ]
+
+    def _respelt(self, name: str, value: Any, location: Location) -> tuple[str, _Setting]:
+        """An option can have two names. The first that the file uses stands for both."""
+        if name not in all_keys():
+            return name, _Setting(value, location)
+        first = self._spellings.setdefault(all_keys()[name].field, name)
+        is_negated = all_keys()[first].is_negated != all_keys()[name].is_negated
+        return first, _Setting(not value if is_negated else value, location)
+
+    def _settings(self, at: Location, given: Mapping[str, Any]) -> dict[str, _Setting]:
+        settings: dict[str, _Setting] = {}
+        for written, value in given.items():
+            name, setting = self._respelt(written, value, (*at, written))
+            if settings.setdefault(name, setting) is not setting:
+                raise self._error_at(setting.location, f"{written} is another name of {settings[name].location[-1]}.")
+        return settings
 
     def _add(self, at: Location, part: Mapping[str, Any]) -> None:
-        options = part.get("options") or {}
-        for name, value in options.items():
-            self.axes[name] = [_Setting(value, (*at, "options", name))]
-        for name, values in (part.get("matrix") or {}).items():
+        options = self._settings((*at, "options"), part.get("options") or {})
+        self.axes |= {name: [setting] for name, setting in options.items()}
+        matrix = part.get("matrix") or {}
+        for name, listed in self._settings((*at, "matrix"), dict.fromkeys(matrix)).items():
+            written = str(listed.location[-1])
             if name in options:
-                raise self._error_at((*at, "matrix", name), f"{name} is under options too.")
-            if len({json.dumps(value) for value in values}) < len(values):
-                raise self._error_at((*at, "matrix", name), f"{name} lists a value twice. Use repeats for more runs.")
-            self.axes[name] = [_Setting(value, (*at, "matrix", name, index)) for index, value in enumerate(values)]
+                raise self._error_at(listed.location, f"{written} is under options too.")
+            if len({json.dumps(value) for value in matrix[written]}) < len(matrix[written]):
+                raise self._error_at(listed.location, f"{written} lists a value twice. Use repeats for more runs.")
+            numbered = enumerate(matrix[written])
+            self.axes[name] = [self._respelt(written, value, (*listed.location, index))[1] for index, value in numbered]
             self.varied[name] = None
         if "play" in part:
             if self.workflow != "training" or "checkpoint" in (part["play"] or {}):
                 raise self._error_at(
                     (*at, "play"), "play belongs to a training block, and takes that run's checkpoint."
                 )
-            self.play = {name: _Setting(value, (*at, "play", name)) for name, value in (part["play"] or {}).items()}
+            self.play = self._settings((*at, "play"), part["play"] or {})
 
     def combinations(self, unused: dict[Location, Mapping[str, Any]]) -> Iterator[dict[str, _Setting]]:
         """Yield them without the seed. Each exclusion that applies is taken out of `unused`."""
@@ -154,7 +173,8 @@ class _Block:
             excluding = [
                 at
                 for at, entry in self._exclusions
-                if entry and all(name in settings and settings[name].value == value for name, value in entry.items())
+                if entry
+                and all(name in settings and settings[name].value == each.value for name, each in entry.items())
             ]
             for at in excluding:
                 unused.pop(at, None)

@@ -61,7 +61,9 @@ def add_play(builder: BundleBuilder) -> None:
     counted = builder.facts.last(events.EpisodesCounted)
     if counted is None or counted.summary is None:
         why = "no episode finished; try more steps" if counted else "the run ended before its episodes were read"
-        builder.unmeasured |= dict.fromkeys(("/reward", "/ep_length", "/success_rate"), why)
+        names = ("reward", "ep_length", "success_rate")
+        builder.fields |= dict.fromkeys(names)
+        builder.unmeasured |= {f"/{name}": why for name in names}
         builder.evidence["episodes"] = counted and EpisodeFigures(count=0, envs=0)
         return
     summary = counted.summary

@@ -22,7 +22,7 @@ def _axis_label(workload: Workload) -> str:
     """It names the caution too, since a saved chart leaves its caption behind."""
     if workload.measurement_mode == "diagnostic":
         return "Diagnostic rate (frames/s)"
-    return "Undrained rate (frames/s)" if workload.timing == "without a drain" else "Throughput (frames/s)"
+    return "Unsynchronized rate (frames/s)" if workload.timing == "without a drain" else "Throughput (frames/s)"
 
 
 def _bar(group: Group) -> Bar:
