@@ -94,8 +94,10 @@ class Supervisor:
         began, was_stopped = time.monotonic(), self._monitor.stop_reason is not None
         self._kill_at = began + (STOP_GRACE_S if was_stopped else CLOSE_GRACE_S)
         self.advance()
-        if self._exit_status is None:
-            waited = time.monotonic() - began
+        waited = time.monotonic() - began
+        if self._exit_status is None and not self._kill_at:
+            self._monitor.notice("The worker was killed before it had closed the environment, since it had to stop.")
+        elif self._exit_status is None:
             self._monitor.notice(f"The environment's close() hung for {waited:.0f} s, so the worker was killed.")
         elif self._exit_status and not was_stopped:
             self._monitor.notice(f"The worker {describe_exit(self._exit_status)} while it closed the environment.")

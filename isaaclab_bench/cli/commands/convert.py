@@ -106,7 +106,7 @@ def _export(paths: Sequence[str], to: str, output: Path, written: list[Path], er
         errors.append("Nothing to export: the inputs hold no completed, normal run with a measured figure.")
         return
     files = {output / name: text for name, text in texts.items()}
-    # Those that exist come first, so that a refusal leaves no new file beside an old one.
+    # Those that exist come first, so that an error leaves no new file beside an old one.
     for path in sorted(files, key=lambda path: not os.path.lexists(path)):
         try:
             write_if_new(path, files[path])
