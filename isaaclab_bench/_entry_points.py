@@ -6,11 +6,12 @@ import contextlib
 import functools
 import importlib.metadata
 import pkgutil
+import sys
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 from isaaclab_bench._installed import Requirement, installed_version
 from isaaclab_bench._version import __version__
@@ -66,6 +67,14 @@ def resolve(target: Any) -> Any:
     return pkgutil.resolve_name(target) if isinstance(target, str) else target
 
 
+def require_types(descriptor: object, **kinds: Any) -> None:
+    """Check a descriptor's fields as it is made, so that a mistake shows where the plug-in is imported."""
+    for name, kind in kinds.items():
+        if not isinstance(value := getattr(descriptor, name), kind):
+            wanted = " or ".join(each.__name__ for each in get_args(kind) or [kind])
+            raise TypeError(f"{name} must be of type {wanted}, not {value!r}")
+
+
 class Registry(Generic[_Descriptor]):
     """The plug-ins of one entry-point group. Each is imported only when it is asked for."""
 
@@ -99,15 +108,45 @@ class Registry(Generic[_Descriptor]):
         source = f"{plugin.distribution} {plugin.version}"
         return UsageError(f"The {self._noun} {plugin.name} from {source} cannot be used: {why}", field=self._field)
 
+    @contextlib.contextmanager
+    def guarding(self, plugin: Plugin, action: str) -> Iterator[None]:
+        """Make one line of what another package's code raises, and keep what it prints out of our results."""
+        if plugin.is_ours:  # A failure of the simulator or library behind it is a crash, with its traceback.
+            yield
+            return
+        try:
+            with contextlib.redirect_stdout(sys.stderr):
+                yield
+        except UsageError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise self._unusable(plugin, f"{action} raised {format_error(error)}") from error
+
+    def adapter(self, plugin: Plugin, target: Any, base: type) -> Any:
+        """Import the class that a descriptor names, and check that it can be built."""
+        with self.guarding(plugin, f"importing {target}"):
+            kind = resolve(target)
+        if not (isinstance(kind, type) and issubclass(kind, base)):
+            raise self._unusable(plugin, f"{target} is no subclass of {base.__name__}.")
+        if missing := sorted(getattr(kind, "__abstractmethods__", ())):
+            raise self._unusable(plugin, f"{kind.__name__} lacks {', '.join(missing)}.")
+        return kind
+
+    def errors(self) -> Iterator[UsageError]:
+        """Yield what is wrong with each descriptor that does not load."""
+        for plugin in self._found:
+            try:
+                self.load(plugin)
+            except UsageError as error:
+                yield error
+
     def load(self, plugin: Plugin) -> _Descriptor:
         """Import the descriptor. Whatever is wrong with it becomes a `UsageError` of one line."""
         rivals = [each.distribution for each in self._found if each.name == plugin.name and each is not plugin]
         if rivals and not plugin.is_ours:
             raise self._unusable(plugin, f"{rivals[0]} uses that name too.")
-        try:
+        with self.guarding(plugin, f"importing {plugin.target}"):
             descriptor = resolve(plugin.target)
-        except (Exception, SystemExit) as error:
-            raise self._unusable(plugin, f"importing {plugin.target} raised {format_error(error)}") from error
         if not isinstance(descriptor, self._kind):
             raise self._unusable(plugin, f"{plugin.target} is no {self._kind.__name__}.")
         return descriptor

@@ -179,3 +179,132 @@ def test_an_engine_is_imported_only_for_its_own_tasks_and_gets_the_checks_of_our
 def test_a_users_module_may_have_the_name_of_one_of_our_engines(bench, module):
     Path(f"{module}.py").write_text("from tests.support.tasks import Idle as make")
     assert bench.bundle("runtime", "--task", f"{module}:make", "--num_steps", 5).evidence.engine.name == "factory"
+
+
+MISTAKES = """
+import sys
+from pathlib import Path
+from isaaclab_bench.plugins import Engine, EngineDescriptor, Option, RlLibrary, TaskInfo, Trainer
+
+print("a greeting")
+
+class Half(Engine):
+    def configure(self, device):
+        return self.task()
+
+class Whole(Half):
+    def make(self):
+        from tests.support.tasks import Idle
+        return Idle(2, "cpu", 0)
+
+INFOS = {
+    "Float": lambda: TaskInfo(2, settings={"g": 9.81}),
+    "Bullet": lambda: TaskInfo(2, physics_backend="bullet"),
+    "Text": lambda: TaskInfo(2, notices="slow"),
+    "Nothing": lambda: None,
+}
+
+def __getattr__(name):
+    if name not in MAKERS:
+        raise AttributeError(name)
+    return MAKERS[name]()
+
+MAKERS = {
+    "infos": lambda: EngineDescriptor(Whole, lambda: INFOS, takes_overrides=True),
+    "typo": lambda: EngineDescriptor("mistakes:Hole", lambda: INFOS),
+    "half": lambda: EngineDescriptor(Half, lambda: INFOS),
+    "listed": lambda: EngineDescriptor(Whole, lambda: ["Float"]),
+    "exiting": lambda: EngineDescriptor(Whole, lambda: sys.exit("no licence")),
+    "mapped": lambda: EngineDescriptor(Whole, INFOS),
+    "spelt": lambda: EngineDescriptor(Whole, dict, devices="cuda"),
+    "named": lambda: EngineDescriptor(Whole, dict, requires="gymnasium"),
+    "abstract": lambda: RlLibrary(Trainer, {}),
+    "unfiled": lambda: RlLibrary(Trainer, Path("absent.yaml")),
+    "untyped": lambda: RlLibrary(Trainer, {}, options={"rate": Option("", default=0.9)}),
+    "checking": lambda: RlLibrary(Trainer, {}, check_options=lambda options: 1 / 0),
+}
+"""
+ENGINE_MISTAKES = {
+    "typo": "importing mistakes:Hole raised AttributeError",
+    "half": "Half lacks make",
+    "listed": "must return a mapping by id, not a list",
+    "exiting": "SystemExit: no licence",
+    "mapped": "tasks must be of type Callable",
+    "spelt": "devices must be of type tuple or list",
+    "named": "requires must be of type Requirement",
+}
+LIBRARY_MISTAKES = {
+    "abstract": "Trainer lacks algorithm, build",
+    "unfiled": "absent.yaml does not exist",
+    "untyped": "the default of rate must be a string",
+}
+
+
+@pytest.fixture
+def mistakes(site):
+    engines, libraries = (
+        [f"{name} = {name}" for name in names]
+        for names in ([*ENGINE_MISTAKES, "infos"], [*LIBRARY_MISTAKES, "checking"])
+    )
+    write_plugin(site, "mistakes", MISTAKES, engines=engines, libraries=libraries)
+
+
+@slow
+def test_doctor_names_an_authors_mistake(bench, mistakes):
+    listed = bench.process("doctor", "--json").json()
+    details = {each["name"]: (each["status"], each["detail"]) for each in listed["engines"] + listed["rl_libraries"]}
+    for name, words in (ENGINE_MISTAKES | LIBRARY_MISTAKES).items():
+        assert (details[name][0], words in details[name][1]) == ("broken", True), details[name]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("tokens", "words"),
+    [
+        (("runtime", "--task", "infos:Float"), "TaskInfo.settings must be a mapping of strings"),
+        (("runtime", "--task", "infos:Bullet"), "TaskInfo.physics_backend must be one of physx"),
+        (("runtime", "--task", "infos:Text"), "TaskInfo.notices must be a tuple"),
+        (("runtime", "--task", "infos:Nothing"), "must return a TaskInfo"),
+        (("runtime", "--task", "infos:Float", "agent.x=1"), "this run has none"),
+        (("runtime", "--task", "half:Float"), "Half lacks make"),
+        (("runtime", "--task", "CartPol-v1"), "Did you mean CartPole-v1"),
+        (("training", "--task", "CartPole-v1", "--rl_library", "checking"), "check_options raised ZeroDivisionError"),
+        (("sweep", "sweep.yaml", "--output_path", "out"), "The RL library untyped from mistakes 0.3 cannot be used"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_authors_mistake_gets_one_line_before_anything_runs(bench, mistakes, tokens, words):
+    Path("sweep.yaml").write_text("{workflow: training, options: {task: x, rl_library: untyped, rate: 1}}")
+    outcome = bench.process(*tokens)
+    outcome.err = outcome.err.removeprefix("a greeting\n")
+    assert words in outcome.refusal()
+
+
+MISCOUNTING = """
+from drift_plugin.trainer import HillClimb
+from isaaclab_bench.plugins import RlLibrary
+
+class Idle(HillClimb):
+    def train(self, after_update):
+        pass
+
+    def player(self):
+        return lambda: None
+
+    def load(self, checkpoint):
+        pass
+
+LIBRARY = RlLibrary(Idle, {"steps_per_env": 5, "max_iterations": 1})
+"""
+
+
+@slow
+def test_a_library_that_does_not_step_gets_no_rate(bench, example, site):
+    write_plugin(site, "idle", MISCOUNTING, libraries=["idle = LIBRARY"])
+    Path("model.pt").touch()
+    assert (
+        "0 steps were made in 100 calls"
+        in bench.process("play", "--rl_library", "idle", *DRIFT, "--checkpoint", "model.pt").refusal()
+    )
+    assert bench.process("training", "--rl_library", "idle", *DRIFT).code == 1
+    assert "without an update" in only_bundle().evidence.failure.message

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
+import numbers
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
+from isaaclab_bench._entry_points import require_types
 from isaaclab_bench._installed import Requirement
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.requests import PhysicsBackend, RenderingBackend
 
 if TYPE_CHECKING:
     from isaaclab_bench.envs.modules import Script
-    from isaaclab_bench.schema import PhysicsBackend, RenderingBackend
+
+
+_BACKENDS = {"physics_backend": get_args(PhysicsBackend), "rendering_backend": get_args(RenderingBackend)}
+
+
+def _are_texts(values: object) -> bool:
+    return isinstance(values, tuple | list) and all(isinstance(value, str) for value in values)
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,20 @@ class TaskInfo:
     """This file defines the task. The commit of its repository is recorded."""
     notices: tuple[str, ...] = ()
     """The user is told each of these lines."""
+
+    def __post_init__(self) -> None:
+        """Check here, in the worker, what would otherwise spoil the bundle after the run."""
+        is_mapping = isinstance(self.settings, Mapping)
+        for name, is_sound, wanted in (
+            ("num_envs", isinstance(self.num_envs, numbers.Integral) and self.num_envs > 0, "a positive integer"),
+            ("settings", is_mapping and _are_texts([*self.settings, *self.settings.values()]), "a mapping of strings"),
+            ("presets", _are_texts(self.presets), "a tuple of strings"),
+            ("notices", _are_texts(self.notices), "a tuple of strings"),
+            ("source_file", isinstance(self.source_file, str | os.PathLike | None), "a path"),
+            *((name, getattr(self, name) in known, f"one of {', '.join(known)}") for name, known in _BACKENDS.items()),
+        ):
+            if not is_sound:
+                raise UsageError(f"The engine's TaskInfo.{name} must be {wanted}, not {getattr(self, name)!r}.")
 
 
 class Engine(ABC):
@@ -78,6 +103,9 @@ class EngineDescriptor:
     """Its version is recorded as the engine's. Without one, that of the plug-in's own distribution is."""
     devices: Sequence[str] = ("cpu",)
     takes_overrides: bool = False
+
+    def __post_init__(self) -> None:
+        require_types(self, engine=type | str, tasks=Callable, requires=Requirement | None, devices=tuple | list)
 
 
 @dataclass(frozen=True, kw_only=True)

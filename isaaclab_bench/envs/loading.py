@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import importlib
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from isaaclab_bench._entry_points import Plugin, Registry, resolve
+from isaaclab_bench._entry_points import Plugin, Registry
 from isaaclab_bench._installed import is_installed, require
 from isaaclab_bench.envs.devices import canonical_device
-from isaaclab_bench.envs.engine import EngineDescriptor, UnprefixedEngine
+from isaaclab_bench.envs.engine import Engine, EngineDescriptor, UnprefixedEngine
 from isaaclab_bench.envs.modules import Script, import_named, load_entry_point
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.task import LoadedTask
@@ -47,11 +47,18 @@ def _registered_ids() -> list[str]:
     return [task_id for descriptor in _unprefixed().values() for task_id in descriptor.tasks()]
 
 
+def tasks_of(plugin: Plugin, descriptor: EngineDescriptor) -> Mapping[str, Any]:
+    with ENGINES.guarding(plugin, "listing its tasks"):
+        if not isinstance(tasks := descriptor.tasks(), Mapping):
+            raise TypeError(f"tasks() must return a mapping by id, not a {type(tasks).__name__}")
+    return tasks
+
+
 def _prefixed_ids() -> Iterator[str]:
     for plugin, descriptor in ENGINES.usable():
         if not isinstance(descriptor, UnprefixedEngine):
-            with contextlib.suppress(Exception):  # These are only a hint, which a broken plug-in must not spoil.
-                yield from [f"{plugin.name}:{task_id}" for task_id in descriptor.tasks()]
+            with contextlib.suppress(UsageError):  # These are only a hint, which a broken plug-in must not spoil.
+                yield from [f"{plugin.name}:{task_id}" for task_id in tasks_of(plugin, descriptor)]
 
 
 def _by_bare_id(task: str) -> _Found:
@@ -79,7 +86,7 @@ def _by_bare_id(task: str) -> _Found:
 def _in_engine(plugin: Plugin, task_id: str) -> _Found:
     descriptor = ENGINES.load(plugin)
     require(descriptor.requires, f"The engine {plugin.name}")
-    if task_id not in (tasks := descriptor.tasks()):
+    if task_id not in (tasks := tasks_of(plugin, descriptor)):
         hint = did_you_mean(task_id, tasks) or (f" It has {', '.join(tasks)}." if 0 < len(tasks) <= 10 else "")
         raise UsageError(f"The engine {plugin.name} has no task {task_id!r}.{hint}")
     return _Found(plugin.name, tasks[task_id])
@@ -113,7 +120,8 @@ def load_task(options: EnvOptions) -> LoadedTask:
         found = _find(options.task) if options.packed_task is None else _unpack(options.task, options.packed_task)
         descriptor = ENGINES.load(plugin := ENGINES.find(found.engine))
         require(descriptor.requires, f"The task {options.task}")
-        return LoadedTask(plugin, descriptor, resolve(descriptor.engine)(options, found.task), options)
+        engine = ENGINES.adapter(plugin, descriptor.engine, Engine)(options, found.task)
+        return LoadedTask(plugin, descriptor, engine, options)
 
 
 def _cannot_travel(task: str, error: Exception) -> UsageError:

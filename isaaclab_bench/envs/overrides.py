@@ -44,6 +44,10 @@ class Override:
     def error(self, reason: str) -> UsageError:
         return UsageError(f"The override {self.token!r} {reason}", field=self.key)
 
+    def require_for_env(self) -> None:
+        if self.is_for_agent:
+            raise self.error("configures an agent, and this run has none.")
+
     def check_type(self, current: object, annotations: Iterable[object] = ()) -> None:
         if expected := expected_instead(self.value, current, annotations):
             raise self.error(f"has the wrong type: {self.key} takes {expected}.")
@@ -54,8 +58,7 @@ def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str,
     overrides = []
     for token in tokens:
         override = Override.of(token)
-        if override.is_for_agent:
-            raise override.error("configures an agent, and this run has none.")
+        override.require_for_env()
         if "=" not in token or not (override.key in selectors or override.key.startswith("env.")):
             forms = ", ".join([*(f"{selector}=NAME" for selector in selectors), "env.<field>=VALUE"])
             raise override.error(f"is not one that {engine} takes: {forms}.{did_you_mean(override.key, selectors)}")

@@ -12,7 +12,7 @@ from isaaclab_bench.envs.devices import canonical_device, choose_device, seed_gl
 from isaaclab_bench.envs.engine import Engine, EngineDescriptor, TaskInfo, UnprefixedEngine
 from isaaclab_bench.envs.options import EnvOptions, refuse_isaac_lab_options
 from isaaclab_bench.envs.overrides import Override, agreed
-from isaaclab_bench.errors import blaming
+from isaaclab_bench.errors import UsageError, blaming
 
 if TYPE_CHECKING:
     from isaaclab_bench.envs.env import Env
@@ -73,7 +73,10 @@ class LoadedTask:
         if overrides and not descriptor.takes_overrides:
             raise overrides[0].error(f"cannot be applied: {self._title} takes none.")
         self._device = self._choose_device(overrides)
-        info = self.engine.configure(self._device)
+        for override in overrides:
+            override.require_for_env()
+        if not isinstance(info := self.engine.configure(self._device), TaskInfo):
+            raise UsageError(f"configure() of {self._title} must return a TaskInfo, not {info!r}.", field="task")
         if options.extras.video and not is_isaac_lab:
             from isaaclab_bench.envs.video import require_encoder
 

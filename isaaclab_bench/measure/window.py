@@ -103,7 +103,7 @@ class StepCalls:
         self._synchronize = synchronize
         self._simulation = simulation
         self._on_first: Callable[[float, Any], None] | None = on_first
-        self.total_ns = 0
+        self.total_ns = self.count = 0
 
     def __call__(self, actions: Any) -> Any:
         waits = self._simulation or self._on_first
@@ -115,6 +115,7 @@ class StepCalls:
             self._synchronize()
         elapsed = time.perf_counter_ns() - start
         self.total_ns += elapsed
+        self.count += 1
         if on_first := self._on_first:
             self._on_first = None
             on_first(elapsed / 1e9, result)
@@ -122,7 +123,7 @@ class StepCalls:
 
     def restart(self) -> None:
         """Forget the calls so far, which were the warm-up."""
-        self.total_ns = 0
+        self.total_ns = self.count = 0
         if self._simulation:
             self._simulation.total_ns = self._simulation.calls = 0
 

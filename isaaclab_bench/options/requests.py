@@ -15,6 +15,11 @@ from isaaclab_bench.options.option import RequestOption as Option
 BenchmarkRlLibrary = Literal["rl_games", "rsl_rl", "sb3", "skrl"]
 BenchmarkVisualizer = Literal["kit", "newton", "rerun", "viser"]
 BenchmarkFormatter = Literal["schema", "omniperf", "osmo", "json", "summary"]
+# The bundle's names for backends stand here, where a worker can check them without importing pydantic.
+PhysicsBackend = Literal[
+    "physx", "newton_mjwarp", "newton_kamino", "ovphysx", "mujoco", "mujoco_warp", "torch", "other"
+]
+RenderingBackend = Literal["none", "isaacsim_rtx", "ovrtx", "newton"]
 
 FORMATTERS: tuple[BenchmarkFormatter, ...] = get_args(BenchmarkFormatter)
 OLDER_NAMES: dict[str, BenchmarkFormatter] = {

@@ -73,7 +73,9 @@ class ChildProcess:
     def __init__(
         self, entry: Callable[[Parent], object], *, interpreter: Interpreter | None = None, shares_output: bool = False
     ) -> None:
-        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        # Not a SimpleQueue, whose wait never ends if a signal handler returns after the deadline.
+        self._inbox: queue.Queue[Any] = queue.Queue()
+        self._takes_signals = sys.platform != "win32" and interpreter is None  # Another may be a wrapper script.
         self._lifeline = os.pipe() if sys.platform == "linux" else ()
         arguments = [f"{entry.__module__}:{entry.__name__}", str(self._lifeline[0] if self._lifeline else -1)]
         output = None if shares_output else subprocess.PIPE
@@ -152,7 +154,10 @@ class ChildProcess:
 
     def stop(self, signal_name: str = "SIGINT") -> None:
         """Ask the child to stop. It can still report, and clean up."""
-        self.send(Stop(signal_name))
+        if self._takes_signals:  # A message would wait for the GIL, which a busy env may hardly give up.
+            self._process.send_signal(getattr(signal, signal_name))
+        else:
+            self.send(Stop(signal_name))
 
     def kill(self) -> None:
         """End the child and all that it started."""

@@ -7,9 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from isaaclab_bench._entry_points import Registry
+from isaaclab_bench._entry_points import Registry, require_types
 from isaaclab_bench._installed import Requirement
-from isaaclab_bench.errors import UsageError, did_you_mean
+from isaaclab_bench.errors import UsageError, blaming, did_you_mean
 from isaaclab_bench.options.option import Option, check_value, choices_of, flag_of, options_of
 from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.rl.checkpoints import Checkpoint
@@ -21,6 +21,20 @@ _COMMAND_FLAGS = ("help", "json", "repeats")
 def _taken_names() -> set[str]:
     declared = [each for kind in REQUEST_TYPES.values() for each in options_of(kind).items()]
     return {*_COMMAND_FLAGS, *(name for name, _ in declared), *(flag_of(*each) for each in declared)}
+
+
+def _check_declaration(name: str, option: Option) -> None:
+    if name in _taken_names() or not name.isidentifier():
+        raise ValueError(f"an option cannot be named {name!r}")
+    if option.type not in (bool, int, float, str) and not choices_of(option):
+        raise ValueError(f"the type of the option {name} must be bool, int, float, str or a Literal")
+    if option.type is bool and option.default:
+        raise ValueError(f"the switch {name} must be off by default")
+    try:
+        if option.default is not None:
+            check_value(name, option, option.default)
+    except UsageError as error:
+        raise ValueError(f"the default of {error}") from None
 
 
 @dataclass(frozen=True)
@@ -45,13 +59,11 @@ class RlLibrary:
     multi_gpu: bool = False
 
     def __post_init__(self) -> None:
+        require_types(self, trainer=type | str, default_config=Mapping | Path, requires=Requirement | None)
+        if isinstance(self.default_config, Path) and not self.default_config.is_file():
+            raise ValueError(f"the default config {self.default_config} does not exist")
         for name, option in _declared(self, "training").items():
-            if name in _taken_names() or not name.isidentifier():
-                raise ValueError(f"an option cannot be named {name!r}")
-            if option.type not in (bool, int, float, str) and not choices_of(option):
-                raise ValueError(f"the type of the option {name} must be bool, int, float, str or a Literal")
-            if option.type is bool and option.default:
-                raise ValueError(f"the switch {name} must be off by default")
+            _check_declaration(name, option)
 
 
 LIBRARIES = Registry("isaaclab_bench.rl_libraries", RlLibrary, "RL library", "backend")
@@ -63,6 +75,11 @@ def _declared(library: RlLibrary, workflow: str) -> dict[str, Option]:
 
 def load_library(name: str) -> RlLibrary:
     return LIBRARIES.load(LIBRARIES.find(name))
+
+
+def load_trainer(name: str) -> type[Trainer]:
+    kind: type[Trainer] = LIBRARIES.adapter(LIBRARIES.find(name), load_library(name).trainer, Trainer)
+    return kind
 
 
 def options_by_library(workflow: str, chosen: str | None, *, of_all: bool = False) -> dict[str, dict[str, Option]]:
@@ -96,7 +113,8 @@ def check_library_options(name: str, workflow: str, given: Mapping[str, Any]) ->
     values = {key: check_value(key, option, given[key]) for key, option in declared.items() if key in given}
     values = {key: value for key, value in values.items() if value is not False and value != declared[key].default}
     if library.check_options:
-        library.check_options(with_defaults(library, workflow, values))
+        with LIBRARIES.guarding(LIBRARIES.find(name), "check_options"), blaming("backend"):
+            library.check_options(with_defaults(library, workflow, values))
     return values
 
 

@@ -61,8 +61,9 @@ def configured_trainer(
     own = engine.agent_config() if isinstance(engine, AgentSource) else None
     settings = Settings(_default_config(library, choice) if own is None else own)
     if settings.get(kind.steps_key) is None:
+        source = "The default config" if own is None else choice.entry
         raise UsageError(
-            f"{choice.entry} is no on-policy config of {choice.library}: it lacks {kind.steps_key}.", field="agent"
+            f"{source} is no on-policy config of {choice.library}: it lacks {kind.steps_key}.", field="agent"
         )
     trainer = kind(settings, setup, config_name=None if own is None else choice.entry)
     settings.update({kind.seed_key: setup.seed, **dict.fromkeys(kind.device_keys, setup.device)})

@@ -1,5 +1,6 @@
 """The bundle format: models, rules, reading, writing and JSON Schema export. It needs only pydantic and jiter."""
 
+from isaaclab_bench.options.requests import PhysicsBackend, RenderingBackend
 from isaaclab_bench.schema import draft
 from isaaclab_bench.schema.draft import MeanStdPeak, StartupRunIdentity
 from isaaclab_bench.schema.export import json_schemas
@@ -29,8 +30,6 @@ from isaaclab_bench.schema.models.identity import (
     Framework,
     GpuDeviceInfo,
     Hardware,
-    PhysicsBackend,
-    RenderingBackend,
     RunConfig,
     RunIdentity,
     RunStatus,

@@ -77,3 +77,12 @@ def test_a_startup_phase_can_decide():
     assert compare(old, new, metrics=["phase_first_step_s"]).verdict == "regression"
     with pytest.raises(UsageError, match="Did you mean phase_first_step_s"):
         compare(old, new, metrics=["phase_frist_step_s"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [(0, 0, "unchanged"), (0, 5, "not_comparable"), (1, None, "not_comparable"), (100, 101, "regression")],
+)
+def test_a_gate_on_a_count_never_passes_by_default(old, new, verdict):
+    sides = (runs(around(1000), {"/extra": None if count is None else {"calls": count}}) for count in (old, new))
+    assert compare(*sides, metrics={"extra.calls:lower": 0.01}).verdict == verdict

@@ -1,11 +1,14 @@
 import os
+import signal
 import sys
+import threading
 import time
+from pathlib import Path
 
 import pytest
 
-from isaaclab_bench.processes.parent import ChildProcess, Printed
-from isaaclab_bench.processes.signals import STOP_SIGNALS
+from isaaclab_bench.processes.parent import ChildProcess, Interpreter, Printed
+from isaaclab_bench.processes.signals import STOP_SIGNALS, on_stop_signal
 from tests.support import children
 
 
@@ -37,9 +40,10 @@ def test_a_message_that_cannot_be_read_ends_the_child_and_says_so():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGHUP")
 @pytest.mark.parametrize("name", STOP_SIGNALS)
-def test_each_stop_signal_is_passed_on_by_name(name):
+@pytest.mark.parametrize("interpreter", [None, Interpreter(Path(sys.executable))], ids=["signal", "message"])
+def test_each_stop_signal_is_passed_on_by_name(name, interpreter):
     signals, received = [], []
-    with ChildProcess(children.waits_for_a_signal) as child:
+    with ChildProcess(children.waits_for_a_signal, interpreter=interpreter) as child:
         for message in child.communicate(None, signals=signals, timeout_s=30):
             received.append(message)
             signals[:] = [name]
@@ -50,3 +54,13 @@ def test_a_child_that_outlasts_its_time_is_killed():
     began = time.monotonic()
     assert talk(children.waits_for_a_signal, timeout_s=0.5)[0] in ([], ["ready"])
     assert time.monotonic() - began < children.PATIENCE_S
+
+
+@pytest.mark.timeout(30, method="thread")
+def test_a_wait_ends_though_a_signal_handler_outlasts_it():
+    interrupt = threading.Timer(0.05, signal.pthread_kill, (threading.main_thread().ident, signal.SIGTERM))
+    with ChildProcess(children.waits_for_a_signal) as child, on_stop_signal(lambda name: time.sleep(0.5)):
+        assert list(child.receive(60)) == ["ready"]
+        interrupt.start()
+        assert list(child.receive(0.3)) == []
+        interrupt.join()

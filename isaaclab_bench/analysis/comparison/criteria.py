@@ -72,6 +72,7 @@ def _extra(name: str) -> Metric:
     for unit, better in _BETTER_BY_UNIT.items():
         if f"_{key.lower()}".endswith(f"_{unit}"):
             return extra_metric(key, better)
+    name = name.partition(":")[0]
     raise UsageError(f"Say which way is better for {name}: write {name}:higher or {name}:lower.", field="metrics")
 
 

@@ -44,7 +44,8 @@ class _Scale:
         return math.exp(min(value, 700)) if self.size is None else value * self.size
 
     def ratio(self, difference: float) -> float:
-        return self.outward(difference) if self.size is None else 1 + difference
+        ratio = self.outward(difference) if self.size is None else 1 + difference
+        return float(f"{ratio:.13g}")  # A count that grows from 100 to 101 has grown by 1%, and not by a hair less.
 
 
 def verdict_of(ratio: float, low: float, high: float, threshold: float, *, higher_is_better: bool) -> Verdict:
@@ -86,6 +87,8 @@ def judge(
 ) -> Judgement:
     """With `paired`, the n-th values of the two sides were measured next to each other."""
     is_signed = is_signed or min(*baseline, *candidate) <= 0
+    if min(len(baseline), len(candidate)) > 1 and not any([*baseline, *candidate]):
+        return Judgement("unchanged", 0.0, 0.0, 1.0, 1.0, 1.0)
     if is_signed and not Sample.of(baseline).mean:
         return Judgement("not_comparable", 0.0, Sample.of(candidate).mean, None)
     scale = _Scale(abs(Sample.of(baseline).mean) if is_signed else None)

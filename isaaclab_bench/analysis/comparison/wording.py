@@ -31,7 +31,7 @@ def headline(comparison: Comparison) -> str:
 def method(comparison: Comparison) -> str:
     return (
         f"Ratios are candidate over baseline, with {comparison.confidence * 100:.5g}% intervals. "
-        "Means are geometric, except a return's. A verdict in brackets does not count."
+        "Means are geometric, except of what can be 0 or less. A verdict in brackets does not count."
     )
 
 

@@ -13,6 +13,7 @@ from isaaclab_bench.analysis.comparison.matching import match, mismatches
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison, worst
 from isaaclab_bench.analysis.intervals import ALPHA
 from isaaclab_bench.analysis.runs import Run, Sources, by_workload, load_runs, titles, version_differences
+from isaaclab_bench.schema.metrics import METRICS
 from isaaclab_bench.schema.workload import Workload
 
 _Sides = tuple[Sequence[Run], Sequence[Run]]
@@ -41,7 +42,12 @@ def _compare_workload(
 ) -> WorkloadComparison:
     baseline, candidate = sides
     headline, *others = metrics = [compare_metric(each, baseline, candidate, alpha, paired=paired) for each in criteria]
-    measured = [metric.verdict for metric in others if metric.decides and metric.verdict != "not_comparable"]
+    # `memory` covers a GPU that a machine may lack. A phase or a key of `extra` was asked for by its own name.
+    measured = [
+        metric.verdict
+        for metric in others
+        if metric.decides and (metric.verdict != "not_comparable" or metric.name not in METRICS)
+    ]
     return WorkloadComparison(
         title=title,
         workload=candidate[0].workload,

@@ -13,11 +13,12 @@ from isaaclab_bench._entry_points import Plugin, Registry
 from isaaclab_bench._installed import installed_version, is_installed
 from isaaclab_bench._version import __version__
 from isaaclab_bench.cli.output import ExitCode, print_json, print_table
-from isaaclab_bench.envs.loading import ENGINES
+from isaaclab_bench.envs.engine import Engine, EngineDescriptor
+from isaaclab_bench.envs.loading import ENGINES, tasks_of
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.inspection import inspect_machine
 from isaaclab_bench.options.flags import Parser
-from isaaclab_bench.rl.library import LIBRARIES
+from isaaclab_bench.rl.library import LIBRARIES, RlLibrary, load_trainer
 
 _ISAAC_LAB_BACKENDS = {"isaacsim": "PhysX and RTX rendering in Isaac Lab", "newton": "Newton physics in Isaac Lab"}
 
@@ -37,15 +38,28 @@ def add_arguments(parser: Parser) -> None:
     parser.add_json_flag()
 
 
+def _check_adapter(plugin: Plugin, descriptor: EngineDescriptor | RlLibrary) -> None:
+    if isinstance(descriptor, EngineDescriptor):
+        tasks_of(plugin, descriptor)
+        ENGINES.adapter(plugin, descriptor.engine, Engine)
+    else:
+        load_trainer(plugin.name)
+
+
 def _adapter(registry: Registry[Any], plugin: Plugin) -> _Adapter:
     try:
-        requires = registry.load(plugin).requires
+        descriptor = registry.load(plugin)
+        requires = descriptor.requires
+        is_ready = requires is None or is_installed(requires.module)
+        if is_ready and not plugin.is_ours:  # Ours are tested, and importing their simulators takes long.
+            _check_adapter(plugin, descriptor)
     except UsageError as error:
         return _Adapter(plugin.name, "broken", plugin.distribution, plugin.version, str(error))
     package = requires.distribution if requires else plugin.distribution
-    status = "ready" if requires is None or is_installed(requires.module) else "not installed"
     detail = f"from {plugin.distribution} {plugin.version}" if requires and not plugin.is_ours else ""
-    return _Adapter(plugin.name, status, package, plugin.version_with(requires), detail)
+    return _Adapter(
+        plugin.name, "ready" if is_ready else "not installed", package, plugin.version_with(requires), detail
+    )
 
 
 def _rows(adapters: list[_Adapter]) -> Iterator[list[str]]:

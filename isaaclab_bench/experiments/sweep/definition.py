@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 from isaaclab_bench._yaml import YamlFile
 from isaaclab_bench.errors import UsageError, did_you_mean
 from isaaclab_bench.experiments.sweep.keys import OVERRIDE_PATTERN, all_keys, is_override
+from isaaclab_bench.rl.library import LIBRARIES
 
 Location = tuple[str | int, ...]
 ErrorAt = Callable[[Iterable[str | int], str], UsageError]
@@ -108,7 +109,9 @@ def _complaint(error: ErrorDetails) -> str:
 def _require_known_options(data: Any, location: Location, error_at: ErrorAt) -> None:
     for name in data if isinstance(data, dict) else ():
         if name not in all_keys() and not is_override(str(name)):
-            raise error_at((*location, str(name)), f"there is no option {name!r}.{did_you_mean(str(name), all_keys())}")
+            broken = "".join(f" {error}" for error in LIBRARIES.errors())  # It may be the option of such a library.
+            hint = did_you_mean(str(name), all_keys()) + broken
+            raise error_at((*location, str(name)), f"there is no option {name!r}.{hint}")
 
 
 def blocks_of(data: Mapping[str, Any]) -> list[tuple[Location, Mapping[str, Any]]]:

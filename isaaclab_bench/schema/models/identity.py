@@ -2,14 +2,11 @@
 
 from typing import Literal
 
+from isaaclab_bench.options.requests import PhysicsBackend, RenderingBackend
 from isaaclab_bench.schema.models.base import Model, doc
 from isaaclab_bench.schema.models.fields import Count, Flag, Integer, NonNegative, Text, UtcTimestamp
 
 Framework = Literal["rsl_rl", "rl_games", "skrl", "sb3"]
-PhysicsBackend = Literal[
-    "physx", "newton_mjwarp", "newton_kamino", "ovphysx", "mujoco", "mujoco_warp", "torch", "other"
-]
-RenderingBackend = Literal["none", "isaacsim_rtx", "ovrtx", "newton"]
 RunStatus = Literal["completed", "interrupted", "crashed"]
 
 

@@ -14,7 +14,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from isaaclab_bench._entry_points import resolve
 from isaaclab_bench._text import file_name_part
 from isaaclab_bench.envs.devices import seed_globals
 from isaaclab_bench.envs.engine import Engine
@@ -26,7 +25,7 @@ from isaaclab_bench.measure.timers import CallTimer
 from isaaclab_bench.measure.window import StepCalls
 from isaaclab_bench.options.requests import AgentRequest, BenchmarkPlayRequest, BenchmarkTrainingRequest
 from isaaclab_bench.rl.checkpoints import SELECTORS, Checkpoint, newest_checkpoint, refusing_misfit
-from isaaclab_bench.rl.library import load_library
+from isaaclab_bench.rl.library import load_trainer
 from isaaclab_bench.rl.loading import configured_trainer, open_checkpoint
 from isaaclab_bench.rl.trainer import Setup, Trainer, has_finite_weights
 from isaaclab_bench.workflows import events
@@ -193,7 +192,7 @@ def agent_on_env(session: Session, request: AgentRequest) -> Iterator[Agent]:
     for_env = tuple(each.token for each in overrides if not each.is_for_agent)
     loaded = session.load(dataclasses.replace(session.env_options(), overrides=for_env, agent=choice, extras=extras))
     with session.phase("library_imports"), _joining_ranks(request):
-        kind = resolve(load_library(request.backend).trainer)
+        kind = load_trainer(request.backend)
         from isaaclab_bench.rl.env import LearnerEnv
     task = session.configure(loaded)
     for_agent = [each for each in overrides if each.is_for_agent]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 
+from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.requests import BenchmarkPlayRequest
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.agent import agent_on_env
@@ -31,4 +32,7 @@ def run(session: Session, request: BenchmarkPlayRequest) -> None:
             with contextlib.suppress(Exception):
                 session.send(events.EpisodesCounted(probe.summary()))
             raise
+        if (count := agent.calls.count) != request.num_steps:
+            message = f"The player of {request.backend} must step the env once a call, but {count:,} steps were made"
+            raise UsageError(f"{message} in {request.num_steps:,} calls.", field="backend")
         session.send(events.EpisodesCounted(probe.summary()))

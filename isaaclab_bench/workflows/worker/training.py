@@ -124,6 +124,8 @@ def run(session: Session, request: BenchmarkTrainingRequest) -> None:
             with session.timing(env, clock), contextlib.suppress(_Enough):
                 clock.open()
                 agent.trainer.train(training.after_update)
+                if not training.finished:
+                    raise RuntimeError(f"{request.backend} ended training without an update")
                 session.send(events.Notice(f"{request.backend} ended training after {training.finished} iterations."))
         except _NoSuccess:
             training.discard()
