@@ -83,6 +83,7 @@ def test_the_examples_library_trains_and_plays_and_is_named_in_the_evidence(benc
 
 
 @slow
+@pytest.mark.thorough
 def test_a_sweep_takes_a_plug_ins_task_and_options(bench, example):
     options = {"task": "drift:Gale-v0", "rl_library": "hill_climb", "max_iterations": 1, "noise": 0.5}
     Path("sweep.yaml").write_text(yaml.safe_dump({"workflow": "training", "options": options}))
@@ -115,7 +116,8 @@ BROKEN = {
     "empty": ("", "has no attribute 'ADAPTER'"),
     "wrong": ("ADAPTER = object()", "wrong:ADAPTER is no "),
     "clashing": (
-        "from isaaclab_bench.plugins import *\nADAPTER = RlLibrary('a:b', {}, options={'seed': Option('')})",
+        "from isaaclab_bench.plugins import Option, RlLibrary\n"
+        "ADAPTER = RlLibrary('a:b', {}, options={'seed': Option('')})",
         "an option cannot be named 'seed'",
     ),
 }
@@ -299,6 +301,7 @@ LIBRARY = RlLibrary(Idle, {"steps_per_env": 5, "max_iterations": 1})
 
 
 @slow
+@pytest.mark.thorough
 def test_a_library_that_does_not_step_gets_no_rate(bench, example, site):
     write_plugin(site, "idle", MISCOUNTING, libraries=["idle = LIBRARY"])
     Path("model.pt").touch()

@@ -148,9 +148,9 @@ options:
         ("log_project_name: video", "--log_project_name needs --logger"),
         ("algorithm: PPO", "--algorithm is an option of skrl"),
         ("backend_args: [--video_length, '0']", "video_length must be"),
-        pytest.param("device: cuda", "The device cuda cannot be used", marks=pytest.mark.slow),
-        pytest.param("overrides: [agent.video=1]", "The override 'agent.video=1'", marks=pytest.mark.slow),
-        pytest.param("checkpoint: video.pt", "The checkpoint", marks=pytest.mark.slow),
+        pytest.param("device: cuda", "The device cuda cannot be used", marks=pytest.mark.thorough),
+        pytest.param("overrides: [agent.video=1]", "The override 'agent.video=1'", marks=pytest.mark.thorough),
+        pytest.param("checkpoint: video.pt", "The checkpoint", marks=pytest.mark.thorough),
     ],
 )
 def test_an_error_points_at_its_own_option_and_not_at_one_that_it_mentions(bench, sweep, line, words):

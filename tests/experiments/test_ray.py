@@ -39,6 +39,7 @@ def by_node(bundles):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_sweep_runs_on_two_nodes_and_again_when_one_is_killed(bench, cluster, sweep, sweep_of_24, started):
     outcome = bench.process(*sweep_of_24, "--ray", cluster.address, env=cluster.env)
     assert outcome.code == 0, outcome

@@ -19,6 +19,7 @@ def bundle_files():
     return {path: path.read_bytes() for path in Path("out/runs").glob("*/benchmark_*.json")}
 
 
+@pytest.mark.thorough
 def test_a_sweep_that_is_killed_halfway_resumes_and_repeats_no_finished_run(bench, sweep_of_24, started):
     with bench.start(*sweep_of_24) as first:
         wait_until(lambda: len(bundle_files()) >= 12, timeout_s=200)
@@ -117,6 +118,7 @@ def test_the_table_names_the_smallest_count_that_saturates(bench):
     )
 
 
+@pytest.mark.thorough
 def test_play_follows_its_training_run(bench, sweep):
     matrix = {"task": [task(learning_tasks.Scripted), task(learning_tasks.Raises)]}
     options = {"rl_library": "rsl_rl", "num_envs": 4, "max_iterations": 4}

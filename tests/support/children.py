@@ -41,6 +41,7 @@ def sends_its_own_class(parent):
 
 
 def waits_for_a_signal(parent):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
     received, deadline = [], time.monotonic() + PATIENCE_S
     with on_stop_signal(received.append):
         parent.send("ready")

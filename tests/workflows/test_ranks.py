@@ -50,6 +50,7 @@ def test_startup_reports_every_rank(bench):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_training_pools_the_ranks_and_stops_them_together(bench):
     goal = ("--check_success", "--success_threshold", 0.75, "--success_window", 2)
     bundle, _ = run(bench, "training", "tests.support.gloo_training:Differs", *goal)
@@ -68,27 +69,13 @@ def test_training_pools_the_ranks_and_stops_them_together(bench):
     ("workflow", "name", "message"),
     [
         ("runtime", task(rank_tasks.RankOneRaises), "rank 1: RuntimeError: out of memory"),
-        pytest.param(
-            "runtime",
-            task(rank_tasks.RankOneVanishes),
-            "rank 1: its process ended without a report",
-            marks=pytest.mark.thorough,
-        ),
-        pytest.param(
-            "runtime",
-            task(rank_tasks.RankZeroVanishes),
-            "rank 0: its process ended without a report",
-            marks=pytest.mark.thorough,
-        ),
-        pytest.param(
-            "training",
-            "tests.support.gloo_training:RankOneIsKilled",
-            "rank 1: the worker was killed by SIGKILL",
-            marks=pytest.mark.thorough,
-        ),
+        ("runtime", task(rank_tasks.RankOneVanishes), "rank 1: its process ended without a report"),
+        ("runtime", task(rank_tasks.RankZeroVanishes), "rank 0: its process ended without a report"),
+        ("training", "tests.support.gloo_training:RankOneIsKilled", "rank 1: the worker was killed by SIGKILL"),
     ],
     ids=["exception", "rank 1 lost", "rank 0 lost", "kill in training"],
 )
+@pytest.mark.thorough
 def test_one_ranks_crash_ends_the_others_and_leaves_a_crashed_bundle(bench, workflow, name, message):
     endless = "--num_steps" if workflow == "runtime" else "--max_iterations"
     bundle, _ = run(bench, workflow, name, endless, 10**6, code=1)
