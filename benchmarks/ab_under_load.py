@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from benchmarks.figures import Figure
 from benchmarks.rounds import COMMAND, run
 
+# A pair's ratio deviates by up to 20% on a shared host. At that noise, 64 pairs miss a 10% loss once in five.
+MAX_PAIRS = 256
+
 _LOAD = """
 import random, time
 draw = random.Random(0)
@@ -21,7 +24,7 @@ while True:
 
 
 def _verdict(candidate: str) -> tuple[str, str]:
-    shared = ("--task", "benchmarks.plain_envs:Busy", "--num_steps", 500, "--max_pairs", 64, "--json")
+    shared = ("--task", "benchmarks.plain_envs:Busy", "--num_steps", 500, "--max_pairs", MAX_PAIRS, "--json")
     result = run(
         *COMMAND, "ab", *shared, "--candidate_args", f"--task benchmarks.plain_envs:{candidate}", codes=(0, 1, 3)
     ).json()
