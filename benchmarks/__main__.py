@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.figures import report
 from isaaclab_bench.machine.cpu import cpu_name
 
-SUITES = ("overhead", "cartpole", "reading", "scale", "ab_under_load", "verdicts")
+SUITES = ("overhead", "cartpole", "reading", "scale", "gate", "gate_isaaclab", "verdicts")
 ROOT = str(Path(__file__).parents[1])
 
 

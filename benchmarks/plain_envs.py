@@ -23,17 +23,3 @@ class Idle:
 
     def close(self) -> None:
         pass
-
-
-class Busy(Idle):
-    """Real work on the CPU, which other load on the machine slows down."""
-
-    additions = 45_000
-
-    def step(self, actions: Any) -> Any:
-        sum(range(self.additions))
-        return self._result
-
-
-class TenthSlower(Busy):
-    additions = 50_000

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from benchmarks.figures import Figure
-from isaaclab_bench.analysis.ab_tests import alpha_per_analysis, interim_analyses
+from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.ab_tests import interim_analyses
 from isaaclab_bench.analysis.comparison.judging import judge
+from isaaclab_bench.analysis.comparison.verdicts import worst
 from isaaclab_bench.analysis.history import find_shifts, without_outliers
 from isaaclab_bench.analysis.intervals import ALPHA
-from isaaclab_bench.experiments.ab import DEFAULT_MAX_PAIRS
+from isaaclab_bench.experiments.ab.gate import DEFAULT_MAX_PAIRS
 
-NOISES = (0.01, 0.026, 0.05, 0.13)
+NOISES = (0.01, 0.026, 0.05, 0.13, 0.26, 1.0)
 COUNTS = ((3, 3), (5, 5), (10, 10), (3, 10), (10, 3))
 THRESHOLD = 0.05
 
@@ -29,26 +31,29 @@ class Simulation:
         values: list[float] = (level * self._random.lognormal(0, noise, count)).tolist()
         return values
 
+    def _shares(self, found: Counter[str]) -> dict[str, float]:
+        passed = found["unchanged"] + found["improvement"]
+        return {"regression": found["regression"] / self._trials, "passed": passed / self._trials}
+
     def compared(self, ratio: float, noise: float, counts: tuple[int, int], workloads: int = 1) -> dict[str, float]:
-        """The share of comparisons in which at least one workload got each verdict."""
+        """The share of comparisons with each overall verdict."""
         found: Counter[str] = Counter()
         for _ in range(self._trials):
             sides = ((self._runs(1, noise, counts[0]), self._runs(ratio, noise, counts[1])) for _ in range(workloads))
-            found.update({judge(*each, threshold=THRESHOLD, alpha=ALPHA / workloads).verdict for each in sides})
-        return {verdict: found[verdict] / self._trials for verdict in ("regression", "unchanged")}
+            found[worst([judge(*each, threshold=THRESHOLD, alpha=ALPHA / workloads).verdict for each in sides])] += 1
+        return self._shares(found)
 
     def sequential(self, ratio: float, noise: float) -> dict[str, float]:
         """The same for an A/B test, which stops at the first look that settles it."""
         found: Counter[str] = Counter()
-        alpha = alpha_per_analysis(DEFAULT_MAX_PAIRS)
+        counts = interim_analyses(DEFAULT_MAX_PAIRS)
         for _ in range(self._trials):
             old, new = self._runs(1, noise, DEFAULT_MAX_PAIRS), self._runs(ratio, noise, DEFAULT_MAX_PAIRS)
             verdicts = (
-                judge(old[:n], new[:n], threshold=THRESHOLD, alpha=alpha, paired=True).verdict
-                for n in interim_analyses(DEFAULT_MAX_PAIRS)
+                judge(old[:n], new[:n], threshold=THRESHOLD, analyses=len(counts), paired=True).verdict for n in counts
             )
             found[next((verdict for verdict in verdicts if verdict != "inconclusive"), "inconclusive")] += 1
-        return {verdict: found[verdict] / self._trials for verdict in ("regression", "unchanged")}
+        return self._shares(found)
 
     def shifts(self, ratio: float) -> Iterator[tuple[int, list[int]]]:
         """Where a series of 100 runs truly shifts, anywhere from run 10 to run 90, and where shifts were found."""
@@ -57,34 +62,35 @@ class Simulation:
             yield true, find_shifts(without_outliers(np.log(series).tolist()))
 
 
+def _rates(name: str, shares: Callable[[float], list[dict[str, float]]], caught: float) -> Iterator[Figure]:
+    """`shares` gives those of every case at a true ratio."""
+    for case, ratio, outcome, most in (
+        ("identical sides called a regression", 1, "regression", 0.01),
+        ("a loss of exactly the threshold passes", 1 - THRESHOLD, "passed", 0.06),
+        ("a 10% loss passes", 0.9, "passed", 0.02),
+    ):
+        yield Figure(f"{name}: {case}, worst case", max(each[outcome] for each in shares(ratio)), "share", at_most=most)
+    yield Figure(f"{name}: a 10% loss caught at 2.6% noise", caught, "share", at_least=0.95)
+
+
 def error_rates(
     trials: int, *, noises: tuple[float, ...] = NOISES, counts: tuple[tuple[int, int], ...] = COUNTS
 ) -> Iterator[Figure]:
     simulation = Simulation(trials)
-    cases = itertools.product(noises, counts, (1, 12))
-    alarms = max(simulation.compared(1, *case)["regression"] for case in cases)
-    yield Figure("compare: identical sides called a regression, worst case", alarms, "share", at_most=0.01)
-    yield Figure(
-        "compare: a 10% drop caught, 2.6% noise, 5 runs",
-        simulation.compared(0.9, 0.026, (5, 5))["regression"],
-        "share",
-        at_least=0.95,
-    )
-    missed = max(simulation.compared(0.9, *case)["unchanged"] for case in itertools.product(noises, counts))
-    yield Figure("compare: a 10% drop called unchanged, worst case", missed, "share", at_most=0.02)
-    yield Figure(
-        "compare: identical sides called unchanged, 1% noise, 5 runs",
-        simulation.compared(1, 0.01, (5, 5))["unchanged"],
-        "share",
-        at_least=0.95,
-    )
-    alarms = max(simulation.sequential(1, noise)["regression"] for noise in noises)
-    yield Figure("ab: identical sides called a regression, worst case", alarms, "share", at_most=0.01)
-    yield Figure(
-        "ab: a 10% drop caught, 2.6% noise", simulation.sequential(0.9, 0.026)["regression"], "share", at_least=0.95
-    )
-    missed = max(simulation.sequential(0.9, noise)["unchanged"] for noise in noises)
-    yield Figure("ab: a 10% drop called unchanged, worst case", missed, "share", at_most=0.02)
+
+    def compared(ratio: float) -> list[dict[str, float]]:
+        """A loss passes most easily as the only workload, while false alarms could add up over many."""
+        cases = itertools.product(noises, counts, (1, 12) if ratio == 1 else (1,))
+        return [simulation.compared(ratio, *case) for case in cases]
+
+    def sequential(ratio: float) -> list[dict[str, float]]:
+        return [simulation.sequential(ratio, noise) for noise in noises]
+
+    for workloads, noise, runs, least in ((12, 0.015, 5, 0.95), (12, 0.026, 10, 0.9), (1, 0.026, 5, 0.85)):
+        name = f"compare: identical sides pass, {plural(workloads, 'workload')}, {noise:.1%} noise, {runs} runs"
+        yield Figure(name, simulation.compared(1, noise, (runs, runs), workloads)["passed"], "share", at_least=least)
+    yield from _rates("compare", compared, simulation.compared(0.9, 0.026, (5, 5))["regression"])
+    yield from _rates("ab", sequential, simulation.sequential(0.9, 0.026)["regression"])
     placed = sum(any(abs(index - true) <= 5 for index in found) for true, found in simulation.shifts(0.95)) / trials
     yield Figure("history: a 5% shift placed within 5 runs", placed, "share", at_least=0.9)
     invented = sum(bool(found) for _, found in simulation.shifts(1)) / trials

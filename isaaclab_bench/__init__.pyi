@@ -32,7 +32,9 @@ from .cli.dispatch import (
     run_training_cli as run_training_cli,
 )
 from .errors import UsageError as UsageError
-from .experiments.ab import AbResult as AbResult, run_ab as run_ab
+from .experiments.ab.gate import AbResult as AbResult, run_ab as run_ab
+from .experiments.ab.suite import run_ab_sweep as run_ab_sweep
+from .experiments.ab.variants import Variant as Variant
 from .experiments.sweep.runner import plan_sweep as plan_sweep, run_sweep as run_sweep
 from .experiments.sweep.summary import (
     Saturation as Saturation,
@@ -40,7 +42,6 @@ from .experiments.sweep.summary import (
     SweepResult as SweepResult,
     SweepRun as SweepRun,
 )
-from .experiments.variants import Variant as Variant
 from .formats.records import (
     BooleanMeasurement as BooleanMeasurement,
     DictMeasurement as DictMeasurement,

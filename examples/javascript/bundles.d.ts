@@ -739,6 +739,10 @@ export interface Evidence {
    * The RL library, if `run.framework` has no name for it. Since 1.1.
    */
   rl_library?: string | null;
+  /**
+   * The turns, if the run was one side of a pair in lockstep. Since 1.1.
+   */
+  lockstep?: Lockstep | null;
 }
 
 /**
@@ -931,6 +935,24 @@ export interface Learning {
    * Success, as a fraction. Null if the task reports none.
    */
   success_rate?: LearningCurve | null;
+}
+
+/**
+ * A run that took turns with the other side of an A/B test. Its time is that of its own turns.
+ */
+export interface Lockstep {
+  /**
+   * Number of turns.
+   */
+  turns: number;
+  /**
+   * Time within the turns for which other programs held the CPU, in seconds. The rates leave it out; the figures of single steps do not.
+   */
+  interrupted_s: number;
+  /**
+   * Wait for queued work at the ends of the turns, in seconds. The rates include it.
+   */
+  drain_s: number;
 }
 
 /**

@@ -51,6 +51,8 @@ class Run:
     checkpoint_path: str | None
     series: RunSeries
     """They are empty unless they were asked for."""
+    duration: str | None = None
+    """This is what the request asked for in place of a number of steps."""
 
     @property
     def headline(self) -> float | None:
@@ -100,6 +102,7 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         path=path,
         checkpoint_path=getattr(bundle, "checkpoint_path", None),
         series=series_of(bundle) if with_series else RunSeries({}, {}),
+        duration=str(duration) if (duration := ((evidence and evidence.request) or {}).get("duration")) else None,
     )
 
 

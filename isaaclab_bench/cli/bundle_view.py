@@ -9,7 +9,7 @@ from isaaclab_bench._text import plural, printable, quantity, shortened
 from isaaclab_bench.cli.output import print_table
 from isaaclab_bench.schema import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.metrics import metrics_of
-from isaaclab_bench.schema.workload import is_diagnostic, labels_of, library_of
+from isaaclab_bench.schema.workload import is_diagnostic, is_lockstep, labels_of, library_of
 
 _FUNCTIONS_SHOWN = 3
 
@@ -30,6 +30,8 @@ def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
     """Yield what a reader must know before trusting the figures."""
     if is_diagnostic(bundle):
         yield "diagnostic: the device was synchronized around every step, so these rates are not throughput"
+    if is_lockstep(bundle):
+        yield "lockstep: it took turns with the other side of an A/B test, so compare its rates only with that side's"
     if evidence := bundle.evidence:
         if evidence.failure:
             yield f"{bundle.run.status} during {evidence.failure.phase}: {evidence.failure.message}"
@@ -90,6 +92,7 @@ def bundle_record(bundle: BenchmarkBundle) -> dict[str, Any]:
         "num_envs": run.num_envs,
         "seed": run.seed,
         "diagnostic": is_diagnostic(bundle),
+        "lockstep": is_lockstep(bundle),
         "labels": labels_of(bundle),
         "metrics": {name: metric.value for name, metric in metrics_of(bundle).items()},
         **_files(bundle),

@@ -32,7 +32,7 @@ COMMANDS = {
     "validate": "Check bundles against the schema and its rules.",
     "show": "Print the figures of bundles.",
     "compare": "Say whether a candidate's runs are slower than a baseline's.",
-    "ab": "Run two variants in interleaved pairs, until the verdict is settled.",
+    "ab": "Say whether a change made it slower: run both sides in turns, until the verdict is settled.",
     "history": "Find the points at which performance shifted.",
     "report": "Write one offline HTML page of charts and tables.",
     "convert": "Upgrade bundles, or write them in another format.",

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
+from isaaclab_bench._table import table
 from isaaclab_bench._text import printable
 
 
@@ -28,21 +30,10 @@ def print_error(message: object) -> None:
     print("\n".join(map(printable, (f"error: {first}", *rest))), file=sys.stderr)
 
 
-def print_table(rows: Iterable[Sequence[str]], *, headers: Sequence[str] = (), right: Sequence[int] = ()) -> None:
-    """Print aligned columns. `right` lists those that hold figures."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def terminal_width() -> int | None:
+    """Only a terminal has a width to keep to. In a pipe, a wrapped line would defeat grep."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
-    # Only a terminal has a width to keep to. In a pipe, a wrapped line would defeat grep.
-    console = Console(width=None if sys.stdout.isatty() else 10_000, highlight=False)
-    cells = [[Text(printable(cell)) for cell in row] for row in rows]
-    table = Table(box=None, show_header=bool(headers), padding=(0, 0, 0, 2))
-    for index in range(len(headers or cells[0])):
-        header = Text(headers[index] if headers else "")
-        table.add_column(header, justify="right" if index in right else "left", overflow="fold")
-    for row in cells:
-        table.add_row(*row)
-    with console.capture() as captured:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+def print_table(rows: Iterable[Sequence[str]], *, headers: Sequence[str] = (), right: Sequence[int] = ()) -> None:
+    print(table(rows, headers=headers, right=right, width=terminal_width()))

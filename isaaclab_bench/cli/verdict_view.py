@@ -7,12 +7,11 @@ import dataclasses
 from pathlib import Path
 
 from isaaclab_bench._files import require_writable_file, write_atomically
-from isaaclab_bench._text import printable
-from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, DEFAULT_THRESHOLD
+from isaaclab_bench.analysis.comparison.rendering import junit, markdown, plain_text
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
-from isaaclab_bench.analysis.comparison.wording import junit, markdown
-from isaaclab_bench.cli.output import ExitCode, print_json, print_table
+from isaaclab_bench.analysis.comparison.wording import passes
+from isaaclab_bench.cli.output import ExitCode, print_json, terminal_width
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.schema.metrics import METRICS
@@ -32,8 +31,8 @@ def _fields(text: str) -> list[str]:
 
 def add_criteria_flags(parser: Parser, *, matches_workloads: bool) -> None:
     add = parser.section("what counts")
-    smallest = "the smallest change that counts (default: %(default)s)"
-    add("--threshold", type=float, default=DEFAULT_THRESHOLD, metavar="FRACTION", help=smallest)
+    smallest = f"the smallest change that counts (default: {DEFAULT_THRESHOLD})"
+    add("--threshold", type=float, metavar="FRACTION", help=smallest)
     defaults = ", ".join(
         sorted({f"{row.alias or row.name}={row.threshold:g}" for row in METRICS.values() if row.threshold})
     )
@@ -53,6 +52,7 @@ def add_criteria_flags(parser: Parser, *, matches_workloads: bool) -> None:
 def add_verdict_flags(parser: Parser) -> None:
     add = parser.section("verdict")
     add("--allow_inconclusive", action="store_true", help="exit with 0 if the runs do not settle it")
+    add("--details", action="store_true", help="also print every metric of each workload")
     add("--markdown", type=Path, metavar="FILE", help="also write the result for a pull request; - prints it")
     add("--junit", type=Path, metavar="FILE", help="also write the result as JUnit XML; - prints it")
 
@@ -70,27 +70,11 @@ def require_outputs(args: argparse.Namespace) -> None:
             raise UsageError(f"Will not replace {path} with a verdict: it may hold results.")
 
 
-def _print(comparison: Comparison) -> None:
-    for workload in comparison.workloads:
-        print(f"{printable(workload.title)}: {wording.format_verdict(workload.verdict)}")
-        if workload.metrics:
-            print_table(
-                map(wording.metric_row, workload.metrics), headers=wording.COLUMNS, right=wording.FIGURE_COLUMNS
-            )
-        print(*(f"  {printable(line)}\n" for line in wording.remarks(workload)), sep="")
-    if any(workload.metrics for workload in comparison.workloads):
-        print(wording.method(comparison))
-    for prefix, lines in (("note", comparison.notes), ("FAILED", comparison.failures)):
-        for line in lines:
-            print(f"{prefix}: {printable(line)}")
-    print(f"Verdict: {wording.headline(comparison)}")
-
-
 def show_verdict(comparison: Comparison, args: argparse.Namespace, **further: object) -> int:
     """Print or write the verdict, and return the exit code. `further` goes into the JSON."""
     tolerated = [name for name in ("inconclusive", "not_comparable") if getattr(args, f"allow_{name}", False)]
     printed = []
-    for path, text in ((args.markdown, markdown(comparison)), (args.junit, junit(comparison, tolerated))):
+    for path, text in ((args.markdown, markdown(comparison, tolerated)), (args.junit, junit(comparison, tolerated))):
         if path and str(path) != "-":
             write_atomically(path, text)
         elif path:
@@ -100,8 +84,7 @@ def show_verdict(comparison: Comparison, args: argparse.Namespace, **further: ob
     elif printed:
         print(*printed, end="", sep="")
     else:
-        _print(comparison)
+        print(plain_text(comparison, tolerated, details=args.details, width=terminal_width()))
     if comparison.verdict == "regression":
         return ExitCode.FAILED
-    verdicts = {comparison.verdict, *(workload.verdict for workload in comparison.workloads)}
-    return ExitCode.OK if verdicts <= {"unchanged", "improvement", *tolerated} else ExitCode.UNDECIDED
+    return ExitCode.OK if passes(comparison, tolerated) else ExitCode.UNDECIDED

@@ -7,6 +7,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 from isaaclab_bench._installed import running_kit
 
@@ -19,6 +20,12 @@ def loaded_versions() -> dict[str, str]:
     if kit := _kit_version():
         found |= {"kit": kit, "isaacsim": _isaacsim_version()}
     return {name: version for name, version in found.items() if version}
+
+
+def package_files() -> tuple[str, ...]:
+    """Return the file of each top-level module. Reading `vars` wakes no module that loads lazily."""
+    top = (module for name, module in list(sys.modules.items()) if "." not in name and type(module) is ModuleType)
+    return tuple(file for module in top if isinstance(file := vars(module).get("__file__"), str))
 
 
 def _attribute(module: str, name: str) -> str | None:

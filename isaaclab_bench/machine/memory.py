@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -34,6 +35,23 @@ class _Reading:
 class UnsharedMemory:
     uss: int
     pss: int | None
+
+
+def resident_bytes(pid: int) -> int:
+    """Return what a process and its descendants hold now."""
+    tree, total = ProcessTree(pid), 0
+    tree.refresh()
+    for process in tree.members:
+        with contextlib.suppress(*UNREADABLE):
+            total += process.memory_info().rss
+    return total
+
+
+def free_bytes(held: int) -> int:
+    """Return what a further process could take. `held` is what ours hold already of a container's limit."""
+    limit = linux.Cgroup.of(os.getpid()).memory_limit_bytes()
+    available: int = psutil.virtual_memory().available
+    return available if limit is None else max(min(available, limit - held), 0)
 
 
 class MemoryProbe:

@@ -97,7 +97,7 @@ def git_state(path: str | Path) -> GitState | None:
         return _run_git(folder, arguments, deadline - time.monotonic())
 
     if not git("ls-files", "--", name) and (
-        _is_installed(target) or not git("ls-files", "--others", "--exclude-standard", "--", name)
+        is_installed_file(target) or not git("ls-files", "--others", "--exclude-standard", "--", name)
     ):
         return None
     head = git("log", "-1", "--no-show-signature", "--format=%H %cI")
@@ -106,13 +106,19 @@ def git_state(path: str | Path) -> GitState | None:
     commit, date = head.split()
     branch = git("rev-parse", "--abbrev-ref", "HEAD")
     changes = git("status", "--porcelain", "--untracked-files=normal")
-    return GitState(commit=commit, branch=branch, commit_date=date, dirty=None if changes is None else bool(changes))
+    # Importing the task writes bytecode, which a repository may not have been told to ignore.
+    dirty = None if changes is None else any(not line.endswith("__pycache__/") for line in changes.splitlines())
+    return GitState(commit=commit, branch=branch, commit_date=date, dirty=dirty)
 
 
-def _is_installed(path: Path) -> bool:
+def is_installed_file(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or any(
         (folder / "pyvenv.cfg").is_file() for folder in (path, *path.parents)
     )
+
+
+def git_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
 
 
 def _run_git(folder: Path, arguments: tuple[str, ...], time_left_s: float) -> str | None:
@@ -122,7 +128,7 @@ def _run_git(folder: Path, arguments: tuple[str, ...], time_left_s: float) -> st
         return subprocess.run(
             ["git", "--no-optional-locks", "--literal-pathspecs", *arguments],
             cwd=folder,
-            env={name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES},
+            env=git_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",

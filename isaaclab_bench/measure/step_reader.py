@@ -32,6 +32,13 @@ class StepStatistics:
     breakdown: Breakdown | None = None
     first_s: float | None = None
 
+    def add_to_total(self, seconds: float) -> None:
+        """Count time that belongs to no single step. The calls keep their share of the whole."""
+        if seconds and self.steps.total_s > 0:
+            if self.calls:
+                self.calls.total_s *= 1 + seconds / self.steps.total_s
+            self.steps.total_s += seconds
+
 
 class StepReader:
     def __init__(self, log: StepLog) -> None:

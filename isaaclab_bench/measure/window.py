@@ -14,6 +14,8 @@ ELAPSED = "elapsed"
 IN_STEP = "in_step"
 SIMULATION = "simulation"
 
+_LONGEST_TRIAL_S = 0.5
+
 
 @dataclass(frozen=True)
 class WindowEnd:
@@ -21,6 +23,33 @@ class WindowEnd:
     """The wait for queued work after the last step. It is None if the device could not be synchronized."""
     cpu_s: float
     elapsed_s: float
+
+
+def lasting(actions: Iterator[Any], seconds: float) -> Iterator[Any]:
+    """Yield actions until that time has passed since the first, and at least that one."""
+    clock = time.perf_counter
+    deadline = clock() + seconds
+    for action in actions:
+        yield action
+        if clock() >= deadline:
+            return
+
+
+def steps_within(seconds: float, step: Callable[[], object], synchronize: Callable[[], None]) -> int:
+    """Step for a small part of that time, and return how many steps would fill all of it.
+
+    Where work is queued, the clock alone cannot end a window: the host may be any number of steps ahead.
+    """
+    count = 1
+    while True:
+        synchronize()
+        began = time.perf_counter()
+        for _ in range(count):
+            step()
+        synchronize()
+        if (taken := time.perf_counter() - began) >= min(seconds / 20, _LONGEST_TRIAL_S):
+            return max(round(seconds * count / taken), 1)
+        count *= 2
 
 
 class Window:

@@ -101,7 +101,7 @@ class Parser(argparse.ArgumentParser):
     def add_json_flag(self) -> None:
         self.add_argument("--json", action="store_true", help="print the result as JSON")
 
-    def add_options(self, options: Mapping[str, Option], section: str | None = None) -> None:
+    def add_options(self, options: Mapping[str, Option], section: str | None = None, *, demands: bool = True) -> None:
         """Add a flag for each option. `given_values` reads them from the parsed arguments."""
         for name, declared in options.items():
             option = as_request_option(declared)
@@ -110,7 +110,7 @@ class Parser(argparse.ArgumentParser):
                 add(name, nargs="*", **settings)
             elif option.usage == "flag":
                 flag = f"--{flag_of(name, option)}"
-                add(flag, *option.aliases, dest=name, required=option.default is MISSING, **settings)
+                add(flag, *option.aliases, dest=name, required=demands and option.default is MISSING, **settings)
                 if option.older_flag:
                     add(f"--{option.older_flag}", **settings | {"help": f"the name of {flag} in older scripts"})
 

@@ -151,6 +151,9 @@ _Task = Annotated[
 ]
 _NumEnvs = Annotated[int | None, Option("parallel environments; by default the task's own count", minimum=1)]
 _NumSteps = Annotated[int, Option("timed steps", minimum=1)]
+_Duration = Annotated[
+    float | None, Option("time steps for this long, in place of a number of them", above=0, metavar="SECONDS")
+]
 _WarmupSteps = Annotated[int, Option("untimed steps before the timed ones", minimum=0)]
 _Seed = Annotated[
     int | None, Option("the seed; -1 picks one at random", minimum=-1, maximum=SEED_LIMIT - 1, implied=DEFAULT_SEED)
@@ -241,6 +244,8 @@ class BenchmarkRuntimeRequest(_RunOptions):
     hydra_args: _Overrides = ()
     output: BenchmarkOutputConfig = field(default_factory=BenchmarkOutputConfig)
     launcher: BenchmarkLauncherConfig = field(default_factory=BenchmarkLauncherConfig)
+    _: KW_ONLY
+    duration: _Duration = None
 
     @property
     def workflow(self) -> Literal["runtime"]:
@@ -385,6 +390,7 @@ class BenchmarkPlayRequest(_AgentOptions):
     _: KW_ONLY
     video: _Video = False
     video_length: _VideoLength = None
+    duration: _Duration = None
 
     @property
     def workflow(self) -> Literal["play"]:
@@ -392,6 +398,7 @@ class BenchmarkPlayRequest(_AgentOptions):
 
 
 AgentRequest = BenchmarkTrainingRequest | BenchmarkPlayRequest
+SteppedRequest = BenchmarkRuntimeRequest | BenchmarkPlayRequest
 BenchmarkRequest = BenchmarkRuntimeRequest | BenchmarkStartupRequest | BenchmarkTrainingRequest | BenchmarkPlayRequest
 
 REQUEST_TYPES: dict[str, type[BenchmarkRequest]] = {
@@ -400,6 +407,10 @@ REQUEST_TYPES: dict[str, type[BenchmarkRequest]] = {
     "training": BenchmarkTrainingRequest,
     "play": BenchmarkPlayRequest,
 }
+
+
+def sets_its_length(request: SteppedRequest) -> bool:
+    return request.duration is not None or request.num_steps != type(request).num_steps
 
 
 def asks_for_diagnostic(request: BenchmarkRequest) -> bool:

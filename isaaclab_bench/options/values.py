@@ -59,12 +59,31 @@ def request_data(request: BenchmarkRequest) -> dict[str, Any]:
     return plain
 
 
+def _flat(data: Mapping[str, Any]) -> dict[str, Any]:
+    values = dict(data)
+    for name in _configs_in(REQUEST_TYPES[values.pop("workflow")]):
+        values |= values.pop(name)
+    return values
+
+
 def request_from(data: Mapping[str, Any]) -> BenchmarkRequest:
     """Undo `request_data`."""
-    values = dict(data)
-    for name in _configs_in(REQUEST_TYPES[data["workflow"]]):
-        values |= values.pop(name)
-    return check_request(build_request(values.pop("workflow"), values))
+    return check_request(build_request(data["workflow"], _flat(data)))
+
+
+def with_values(request: BenchmarkRequest, given: Mapping[str, Any]) -> BenchmarkRequest:
+    """Return the request with other options, by field name. Overrides, labels and library options add to its own."""
+    values = _flat(request_data(request))
+    if "duration" in given:
+        del values["num_steps"]
+    elif "num_steps" in given:
+        del values["duration"]
+    for name, value in given.items():
+        if name == "hydra_args":
+            values[name] = (*values[name], *value)
+        else:
+            values[name] = {**values[name], **value} if isinstance(value, Mapping) else value
+    return build_request(request.workflow, values)
 
 
 def in_isaac_labs_form(request: BenchmarkRequest) -> BenchmarkRequest:

@@ -159,6 +159,15 @@ class ChildProcess:
         else:
             self.send(Stop(signal_name))
 
+    def freeze(self, *, frozen: bool = True) -> None:
+        """Halt the child and all that it started, or let them go on.
+
+        It does so only on Linux, since elsewhere a halted child would not end with a parent that is killed.
+        """
+        if sys.platform == "linux":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+
     def kill(self) -> None:
         """End the child and all that it started."""
         if self.exit_status is None:

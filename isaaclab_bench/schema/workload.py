@@ -33,6 +33,7 @@ _HARMLESS_FLAGS = ("--experiment_name", "--run_name", "--log_project_name", "--m
 # The names under which exports have tracked these runs hold their defaults too, and must not change.
 _NAMED_AT_DEFAULT = ("capture_env_sensors_length", "capture_env_sensors_interval", "capture_env_sensors_format")
 _LABEL_PREFIX = "label."
+MODE_LABEL = "ab_mode"
 
 
 def labels_of(bundle: BenchmarkBundle) -> dict[str, str]:
@@ -63,6 +64,11 @@ def is_diagnostic(bundle: BenchmarkBundle) -> bool:
         return timing.measurement_mode == "serialized_synchronized"
     request = (bundle.evidence and bundle.evidence.request) or {}
     return request.get("measure_synchronized_step_breakdown") is True
+
+
+def is_lockstep(bundle: BenchmarkBundle) -> bool:
+    """Say whether the run took turns with another. The label stands in for the evidence where that was left out."""
+    return bundle.evidence.lockstep is not None if bundle.evidence else labels_of(bundle).get(MODE_LABEL) == "lockstep"
 
 
 @dataclass(frozen=True)
@@ -163,7 +169,8 @@ def _timing(bundle: BenchmarkBundle) -> str:
         return "completed work"
     if isinstance(bundle, StartupBundle):
         return "under the profiler"
-    return "without a drain" if bundle.hardware.gpu_devices and not is_diagnostic(bundle) else "completed work"
+    is_drained = is_diagnostic(bundle) or is_lockstep(bundle) or not bundle.hardware.gpu_devices
+    return "completed work" if is_drained else "without a drain"
 
 
 def workload_of(bundle: BenchmarkBundle) -> Workload:
@@ -190,7 +197,7 @@ def workload_of(bundle: BenchmarkBundle) -> Workload:
         max_iterations=run.max_iterations,
         world_size=world_size if isinstance(world_size, int) else 1,
         kernel_caches=None if is_cold is None else "cold" if is_cold else "warm",
-        measurement_mode="diagnostic" if is_diagnostic(bundle) else "normal",
+        measurement_mode="diagnostic" if is_diagnostic(bundle) else "lockstep" if is_lockstep(bundle) else "normal",
         timing=_timing(bundle),
         cpu=None if hardware.cpu_name.casefold() == "unknown" else hardware.cpu_name,
         gpu=", ".join(sorted({device.name for device in hardware.gpu_devices})) or "none",

@@ -11,6 +11,7 @@ from isaaclab_bench.envs.task import ConfiguredTask
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.episodes import EpisodeMeans, EpisodeSummary
 from isaaclab_bench.measure.step_log import StepLogLayout
+from isaaclab_bench.measure.turns import Turn
 from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.options.requests import BenchmarkRequest
 
@@ -36,6 +37,8 @@ class Job:
     agent: AgentChoice | None = None
     library_options: Mapping[str, Any] = field(default_factory=dict)
     """These include the defaults, so that the worker need not load the library before the task."""
+    in_turns: bool = False
+    """The timed steps come in the turns that the supervisor orders."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ class Pause(Event):
 
 
 class Link(Protocol):
-    def send(self, event: Event) -> None: ...
+    def send(self, event: Event) -> Any:
+        """After a `Pause`, return what the supervisor answered."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,8 @@ class EnvReady(Event):
     cuda_uuids: tuple[str, ...]
     loaded_versions: Mapping[str, str]
     settings: Mapping[str, str]
+    package_files: tuple[str, ...] = ()
+    """There is one for each top-level module that has been imported."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,13 @@ class Notice(Event):
 class WindowOpening(Pause):
     pid: int
     """This is the interpreter's own. On Windows, the process that was started may be only its launcher."""
+
+
+@dataclass(frozen=True)
+class TurnEnded(Pause):
+    """The answer is the next `Order`. The first one, of no steps, says that the worker is ready."""
+
+    turn: Turn
 
 
 @dataclass(frozen=True)

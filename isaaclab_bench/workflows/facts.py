@@ -10,6 +10,7 @@ from isaaclab_bench.envs.task import ConfiguredTask
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.watch import ResourceUsage
 from isaaclab_bench.measure.step_reader import StepStatistics
+from isaaclab_bench.measure.turns import Turn
 from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.workflows import events
 
@@ -60,6 +61,7 @@ class RunFacts:
     profiled: RunFacts | None = None
     """These are the facts of startup's second pass, under the profiler."""
     world: World | None = None
+    in_turns: bool = False
     _events: dict[type, list[Any]] = field(default_factory=dict)
 
     def add(self, event: events.Event) -> None:
@@ -86,6 +88,10 @@ class RunFacts:
     @property
     def iterations(self) -> list[events.IterationEnded]:
         return self.every(events.IterationEnded)
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [each.turn for each in self.every(events.TurnEnded) if each.turn.steps]
 
     @property
     def phase_seconds(self) -> dict[str, float]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 from isaaclab_bench._text import printable
@@ -19,11 +19,17 @@ class Listener:
     def configured(self, task: ConfiguredTask) -> None:
         """The request is accepted."""
 
+    def imported(self, package_files: Sequence[str]) -> None:
+        """The environment exists, and has imported these top-level modules."""
+
     def advance(self, done: int, total: int, detail: str) -> None:
         """Show progress. It is called a few times a second, from outside the process that is measured."""
 
-    def log(self, text: str) -> None:
+    def output(self, text: str) -> None:
         """Show what the environment itself printed."""
+        self.log(text)
+
+    def log(self, text: str) -> None:
         sys.stderr.write(text)
         sys.stderr.flush()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import math
 import time
 from datetime import UTC, datetime
 
@@ -13,7 +14,7 @@ from isaaclab_bench.machine.watch import ResourceWatch
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.step_reader import StepReader
 from isaaclab_bench.measure.window import WindowEnd
-from isaaclab_bench.options.requests import BenchmarkPlayRequest, BenchmarkRuntimeRequest, asks_for_diagnostic
+from isaaclab_bench.options.requests import SteppedRequest, asks_for_diagnostic
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
@@ -27,9 +28,14 @@ def progress_of(facts: RunFacts, steps: int, elapsed_s: float) -> tuple[int, int
     """Return what is done, what is planned, and a few words."""
     request, frames = facts.request, facts.num_envs or 0
     has_rate = not asks_for_diagnostic(request)
-    if isinstance(request, BenchmarkRuntimeRequest | BenchmarkPlayRequest):
+    if facts.in_turns:
+        return None  # Only the one who orders the turns knows how many there will be.
+    if isinstance(request, SteppedRequest):
         has_rate = has_rate and not facts.is_asynchronous  # Queued steps would overstate it.
-        return steps, request.num_steps, f"{steps * frames / elapsed_s:,.0f} FPS" if has_rate else ""
+        rate = f"{steps * frames / elapsed_s:,.0f} FPS" if has_rate else ""
+        if request.duration is None:
+            return steps, request.num_steps, rate
+        return int(min(elapsed_s, request.duration)), math.ceil(request.duration), f"s {rate}"
     agent, iterations = facts.agent, facts.iterations
     if agent is None or agent.max_iterations is None:
         return None
@@ -44,7 +50,7 @@ class Monitor:
     """Every event of a worker comes to `handle`, whether the worker is a process or this one's main thread."""
 
     def __init__(self, job: events.Job, watch: ResourceWatch, listener: Listener) -> None:
-        self.facts = RunFacts(job.request)
+        self.facts = RunFacts(job.request, in_turns=job.in_turns)
         self.is_concluded = False
         self.stop_reason: events.RunFailure | None = None
         """A worker that was told to stop knows where it stood, but not why."""
@@ -78,6 +84,7 @@ class Monitor:
                 self._listener.configured(task)
             case events.EnvReady():
                 self._watch.use_device(event.device, event.cuda_uuids)
+                self._listener.imported(event.package_files)
             case events.Notice(text):
                 self.notice(text)
             case events.WindowOpening(pid):
@@ -94,14 +101,14 @@ class Monitor:
         """Pass on what the worker prints. It is held back until the request is accepted, so an error is one line."""
         self.last_output = (self.last_output + text)[-_KEPT_OUTPUT:]
         if self._held_output is None:
-            self._listener.log(text)
+            self._listener.output(text)
         else:
             self._held_output.append(text)
 
     def _release_output(self) -> None:
         held, self._held_output = self._held_output, None
         if held:
-            self._listener.log("".join(held))
+            self._listener.output("".join(held))
 
     def notice(self, text: str) -> None:
         if self.facts.usage_error is None:
@@ -135,6 +142,7 @@ class Monitor:
         facts.failure = dataclasses.replace(reason, details=outcome.details) if reason and outcome else outcome
         closed = facts.last(events.WindowClosed)
         facts.steps = self._reader.finish((closed and closed.end.closing_sync_s) or 0.0)
+        facts.steps.add_to_total(math.fsum(turn.drain_s - turn.interrupted_s for turn in facts.turns))
         facts.resources = self._watch.usage()
 
     def close(self) -> None:

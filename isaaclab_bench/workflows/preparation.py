@@ -18,6 +18,8 @@ from isaaclab_bench.options.requests import (
     AgentRequest,
     BenchmarkRequest,
     BenchmarkTrainingRequest,
+    SteppedRequest,
+    sets_its_length,
 )
 from isaaclab_bench.options.values import check_request
 from isaaclab_bench.rl.library import check_library_options, load_library, options_by_library, with_defaults
@@ -78,6 +80,15 @@ def _require_distributable(request: BenchmarkRequest) -> None:
         raise UsageError(message, field="device")
 
 
+def _require_one_length(request: SteppedRequest) -> None:
+    if request.duration is None:
+        return
+    if sets_its_length(dataclasses.replace(request, duration=None)):
+        raise UsageError("num_steps and duration both set the length of the run. Give one of them.", field="duration")
+    if request.timeout is not None and request.timeout <= request.duration:
+        raise UsageError("The timeout would end the run before its duration is over.", field="timeout")
+
+
 def _require_no_worker_needed(request: BenchmarkRequest) -> None:
     for applies, why in (
         (request.timeout is not None, "A timeout needs a worker process that can be ended"),
@@ -93,6 +104,8 @@ def prepare(request: _Request) -> _Request:
     prepared = check_request(request)
     if isinstance(prepared, AgentRequest):
         prepared = _with_library_checked(prepared)
+    if isinstance(prepared, SteppedRequest):
+        _require_one_length(prepared)
     if prepared.distributed:
         _require_distributable(prepared)
     if prepared.in_process:

@@ -61,7 +61,7 @@ class BenchmarkInterrupted(_CarriesResult, KeyboardInterrupt):
 
 
 @contextmanager
-def _measure(
+def measure(
     request: BenchmarkRequest, listener: Listener, signals: list[str], writer: Writer, cancel: Cancel | None = None
 ) -> Iterator[RunFacts]:
     """Yield the facts while the environment is still open, since closing it may hang or end the process."""
@@ -77,7 +77,7 @@ def _measure(
 
 
 def _run_alone(request: BenchmarkRequest, listener: Listener, signals: list[str], writer: Writer) -> Written:
-    with _measure(request, listener, signals, writer) as facts:
+    with measure(request, listener, signals, writer) as facts:
         written = facts.usage_error or writer.write(facts)
     if isinstance(written, UsageError):
         raise written
@@ -88,7 +88,7 @@ def _run_as_rank(request: BenchmarkRequest, listener: Listener, signals: list[st
     """Every rank gets the joined bundle, and rank 0 writes it."""
     rank = Rank(signals)
     with on_stop_signal(signals.append):
-        with _measure(with_seed_offset(request, rank.number), listener, signals, writer, rank.cancel) as facts:
+        with measure(with_seed_offset(request, rank.number), listener, signals, writer, rank.cancel) as facts:
             rank.post_result(facts)  # Closing the env can take long, and the others need not wait for that.
         if rank.number:
             written = Written(rank.wait_for_bundle())

@@ -9,11 +9,14 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from isaaclab_bench.machine.memory import resident_bytes
 from isaaclab_bench.machine.watch import ResourceWatch
 from isaaclab_bench.measure.step_log import StepLogLayout
+from isaaclab_bench.measure.turns import Order, Turn
 from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION
 from isaaclab_bench.options.requests import AgentRequest, BenchmarkRequest, asks_for_diagnostic
 from isaaclab_bench.processes.parent import ChildProcess, Printed
@@ -63,28 +66,48 @@ class Supervisor:
         self._signals_handled = 0
         self._time_limit_at = time.monotonic() + (self.facts.request.timeout or math.inf)
         self._kill_at = math.inf
-        self._is_paused = self._has_ended = False
+        self._paused_at: float | None = None
+        self._is_frozen = self._has_ended = False
         self._exit_status: int | None = None
 
-    def advance(self) -> events.Pause | None:
+    def resume(self, answer: object = _PROCEED) -> None:
+        """Let a worker that has paused go on. The time for which it stood still does not count against its limit."""
+        if self._paused_at is None:
+            return
+        self._time_limit_at += time.monotonic() - self._paused_at
+        self._paused_at = None
+        if self._is_frozen:  # Its turns may all be too short for the loop of `advance` to get to this.
+            self._monitor.tick()
+            self._enforce()
+        self._worker.send(answer)
+        if self._is_frozen:
+            self._is_frozen = False
+            self._worker.freeze(frozen=False)
+
+    def advance(self, answer: object = _PROCEED) -> events.Pause | None:
         """Let the worker go on to its next pause, and return that. Return None once the process has ended."""
-        if self._is_paused:
-            self._is_paused = False
-            self._worker.send(_PROCEED)
+        self.resume(answer)
         while self._worker.exit_status is None and (now := time.monotonic()) < self._kill_at:
             wait_s = min(self._monitor.tick_s, self._time_limit_at - now, self._kill_at - now)
             if pause := self._pass_on(self._worker.receive(max(wait_s, 0))):
-                self._is_paused = True
+                self._paused_at = time.monotonic()
                 return pause
             self._monitor.tick()
             self._enforce()
         self._settle()
         return None
 
+    def take_turn(self, order: Order) -> Turn | None:
+        """Go on until the worker has ended a turn. Return None if it has finished instead."""
+        while not self._monitor.is_concluded:
+            if isinstance(pause := self.advance(order), events.TurnEnded):
+                return pause.turn
+        return None
+
     def finish(self) -> RunFacts:
         """Go on until the outcome is known. The environment is still open then."""
         while not self._monitor.is_concluded:
-            self.advance()
+            self.advance(Order(0))
         return self.facts
 
     def close_env(self) -> None:
@@ -102,11 +125,17 @@ class Supervisor:
         elif self._exit_status and not was_stopped:
             self._monitor.notice(f"The worker {describe_exit(self._exit_status)} while it closed the environment.")
 
+    def memory_bytes(self) -> int:
+        return resident_bytes(self._worker.pid)
+
     def _pass_on(self, messages: Iterable[Any]) -> events.Pause | None:
         for message in messages:
             if isinstance(message, Printed):
                 self._monitor.output(message.text)
                 continue
+            if isinstance(message, events.TurnEnded):
+                self._is_frozen = True
+                self._worker.freeze()  # The env's own threads would work on, unpaid and in the other side's way.
             self._monitor.handle(message)
             if isinstance(message, events.Pause):
                 return message
@@ -145,10 +174,11 @@ class Supervisor:
             self._monitor.conclude(failure_of_exit(self._exit_status or 0, self._monitor.last_output))
 
 
-def _step_log(stack: ExitStack, request: BenchmarkRequest) -> StepLogLayout:
+def _step_log(stack: ExitStack, request: BenchmarkRequest, *, in_turns: bool = False) -> StepLogLayout:
     scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="isaaclab_bench_", ignore_cleanup_errors=True))
     columns = (ELAPSED, *[IN_STEP] * isinstance(request, AgentRequest), *[SIMULATION] * asks_for_diagnostic(request))
-    steps = None if request.workflow == "training" else getattr(request, "num_steps", 0)
+    is_open_ended = in_turns or request.workflow == "training" or getattr(request, "duration", None)
+    steps = None if is_open_ended else getattr(request, "num_steps", 0)
     return StepLogLayout.create(Path(scratch, "steps"), columns, steps)
 
 
@@ -164,13 +194,14 @@ def supervise(
     *,
     cancel: Cancel | None = None,
     profile: events.ProfilePlan | None = None,
+    in_turns: bool = False,
 ) -> Iterator[Supervisor]:
     """Start a worker on a prepared request. Its environment closes when the context is left, and not before.
 
     Meanwhile the name of each stop signal that this process gets is added to `signals`, which supervisors can share.
     """
     with ExitStack() as stack:
-        job = make_job(request, _step_log(stack, request), profile)
+        job = replace(make_job(request, _step_log(stack, request, in_turns=in_turns), profile), in_turns=in_turns)
         stack.enter_context(on_stop_signal(signals.append))
         worker = stack.enter_context(ChildProcess(serve))
         supervisor = Supervisor(worker, _monitor(stack, job, worker.pid, listener), signals, cancel)

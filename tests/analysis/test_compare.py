@@ -53,6 +53,20 @@ def test_the_interval_is_welchs_on_logarithms():
     assert found.ratio == pytest.approx(stats.gmean(new) / stats.gmean(old))
 
 
+@pytest.mark.parametrize("workloads", [1, 12])
+def test_it_passes_once_a_loss_of_the_threshold_is_ruled_out_at_one_sided_95_percent(workloads):
+    old, new = around(1000, noise=0.01), around(1000, noise=0.012)
+    logs = ([math.log(x) for x in side] for side in (new, old))
+    bound = math.exp(stats.ttest_ind(*logs, equal_var=False, alternative="greater").confidence_interval(0.95).low)
+
+    def side(rates):
+        return [run for count in range(workloads) for run in runs(rates, {"/run/num_envs": count + 1})]
+
+    passing, open_ = (compare(side(old), side(new), 1 - bound + margin) for margin in (1e-6, -1e-6))
+    assert (passing.verdict, open_.verdict) == ("unchanged", "inconclusive")
+    assert (headline(passing).low, headline(passing).confidence) == pytest.approx((bound, 0.9))
+
+
 def test_that_many_more_repeats_settle_it():
     def with_count(count):
         rates = [math.exp(0.03 * z) for z in stats.zscore(range(count), ddof=1)]
@@ -110,12 +124,6 @@ def test_another_workload_or_hardware_is_named_and_can_be_allowed(changes, name)
     assert (found.verdict, [each.name for each in found.workloads[0].differences]) == ("not_comparable", [name])
     assert found.workloads[0].notes == (f"If that is on purpose, add --allow_different {name}",)
     assert compare(old, new, allow_different=[name]).verdict == "regression"
-
-
-@pytest.mark.parametrize(("noise", "is_advised"), [(0.2, True), (0.02, False)])
-def test_ab_is_advised_where_the_spread_is_too_wide_for_more_repeats(noise, is_advised):
-    found = compare(runs(around(1000, noise=noise)), runs(around(1000, noise=noise)))
-    assert (found.verdict, any("vary widely" in note for note in found.notes)) == ("inconclusive", is_advised)
 
 
 def test_the_host_name_the_seed_and_the_spelling_of_a_preset_are_no_difference():

@@ -48,7 +48,7 @@ def test_the_command_takes_it_and_keeps_its_key_as_text(bench):
     sides = [saved(side, with_extra("[x](y)|", value)) for side, value in (("old", 10.0), ("new", 12.0))]
     outcome = bench("compare", *sides, "--metric", "extra.[x](y)|:lower=0.1", "--markdown", "-")
     assert outcome.code == 1
-    assert "| ` extra.[x](y)\\| ` | 10 | 12 | 1.200 |" in outcome.out
+    assert "| ` extra.[x](y)\\| ` | 10 | 12 | +20.0% |" in outcome.out
 
 
 @pytest.mark.parametrize(

@@ -119,3 +119,40 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(bench):
     assert command.wait() == 0
     assert b"/200 " in shown
     assert b"FPS" in shown
+
+
+@pytest.mark.parametrize(
+    ("env", "flags"), [(tasks.Idle, ()), (tasks.Simulated, ("--measure_sync_step",))], ids=["normal", "diagnostic"]
+)
+def test_a_duration_ends_the_window_with_the_step_that_passes_it(bench, env, flags):
+    bundle = bench.bundle("runtime", "--task", task(env), "--duration", 0.2, *flags)
+    assert 0.2 <= bundle.runtime.total_wall_time_s + 0.01 <= 0.3 + 2 * bundle.evidence.steps.max_s
+    assert bundle.evidence.request["duration"] == 0.2
+
+
+def test_a_duration_queues_no_more_work_than_fits_into_it(bench):
+    bundle = bench.bundle("runtime", "--task", task(tasks.Queueing), "--duration", 0.3, "--warmup_steps", 1)
+    assert 1 <= bundle.runtime.iterations_completed <= 30
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--duration", 1, "--num_steps", 1000), "Give one of them"),
+        (("--duration", 0), "above 0"),
+        (("--duration", 5, "--timeout", 5), "before its duration is over"),
+        (("--quiet", "--in_process"), "cannot go with --in_process"),
+    ],
+)
+def test_a_length_or_a_quiet_that_cannot_hold_is_refused(bench, flags, words):
+    assert words in bench("runtime", "--task", "CartPole-v1", *flags).refusal()
+
+
+@pytest.mark.parametrize(
+    ("command", "runs"), [(("runtime",), 1), (("ab", "--budget", 0.001), 4)], ids=["runtime", "ab"]
+)
+def test_quiet_sends_what_the_engine_prints_to_a_file(bench, command, runs):
+    outcome = bench(*command, "--task", task(tasks.Chatty), "--num_steps", 2, "--warmup_steps", 0, "--quiet")
+    (log,) = Path().rglob("engine*.log")
+    assert (log.read_text().count("from C\n"), "from C" in outcome.out + outcome.err) == (2 * runs, False)
+    assert log.name in outcome.err

@@ -13,8 +13,9 @@ import pytest
 from isaaclab_bench import BenchmarkLauncherConfig, BenchmarkRuntimeRequest, UsageError, read_bundles
 from isaaclab_bench.experiments.sweep.executors import SweepJob
 from isaaclab_bench.experiments.sweep.on_ray import RayExecutor
-from tests.support import learning_tasks, ray_cluster
+from tests.support import clocked, learning_tasks, ray_cluster
 from tests.support.commands import wait_until
+from tests.support.repositories import commit, write
 from tests.support.tasks import task
 
 
@@ -102,3 +103,20 @@ def test_a_run_asks_for_a_gpu_and_a_node_of_its_own(nodes, device, share_nodes, 
     else:
         executor.submit(order)
         assert asked == [needs]
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_both_sides_of_a_workload_run_on_one_node(bench, cluster):
+    commit({"mine.py": clocked.module(1)})
+    write({"mine.py": clocked.module(2)})
+    write({"suite.yaml": "{workflow: runtime, options: {task: 'mine:Env', num_steps: 5}, matrix: {num_envs: [1, 2]}}"})
+    command = ("ab", "--sweep", "suite.yaml", "--baseline_ref", "main", "--ray", cluster.address, "--json")
+    outcome = bench.process(*command, env=cluster.env)
+    assert [(each["verdict"], each["metrics"][0]["ratio"]) for each in outcome.json()["workloads"]] == [
+        ("regression", pytest.approx(0.5, rel=0.02))
+    ] * 2
+    nodes = by_node(read_bundles(outcome.json()["folder"]))
+    assert sorted([run.num_envs for run in runs] for runs in nodes.values()) == [[1] * 8, [2] * 8]
+    write({"suite.yaml": "{workflow: runtime, options: {task: CartPole-v1}}"})
+    assert "compared with itself" in bench.process(*command, env=cluster.env).refusal()

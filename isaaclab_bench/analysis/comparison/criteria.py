@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from isaaclab_bench.analysis.ab_tests import AbPlace
 from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.errors import UsageError, did_you_mean
 from isaaclab_bench.schema.metrics import EXTRA_PREFIX, METRICS, Metric, extra_metric, metric_named
@@ -86,19 +87,32 @@ def _metrics_named(name: str) -> list[Metric]:
 
 
 class Criteria:
-    def __init__(self, threshold: float, metrics: Metrics = (), allow_different: Iterable[str] = ()) -> None:
-        self.threshold = check_threshold("threshold", threshold)
+    def __init__(self, threshold: float | None, metrics: Metrics = (), allow_different: Iterable[str] = ()) -> None:
+        self.threshold = DEFAULT_THRESHOLD if threshold is None else check_threshold("threshold", threshold)
+        self._has_threshold = threshold is not None
         self._asked = {name: _metrics_named(name) for name in _listed(metrics)}
+        self.metrics: dict[str, float | None] = {}
         self._deciding: dict[str, Criterion] = {}
         for name, rows in self._asked.items():
             given = metrics[name] if isinstance(metrics, Mapping) else None
+            self.metrics[name] = None if given is None else check_threshold(name, given)
             for metric in rows:
-                own = (metric.threshold or self.threshold) if given is None else check_threshold(name, given)
+                own = self.metrics[name] or metric.threshold or self.threshold
                 self._deciding[metric.name] = Criterion(metric, own, decides=True)
         allowed = _listed(allow_different)
         for name in allowed:
             _require_known(name, ALLOWABLE, "The sides cannot be allowed to differ in", "allow_different")
         self.allowed = frozenset(field for name in allowed for field in _IMPLIED.get(name, (name,)))
+
+    def or_those_of(self, place: AbPlace) -> Criteria:
+        """Return these, with what an A/B test was judged by in place of what was not given."""
+        threshold = self.threshold if self._has_threshold else place.threshold
+        return Criteria(threshold, self.metrics or place.metrics)
+
+    @property
+    def deciding(self) -> list[str]:
+        """These metrics count beside the headline figure."""
+        return list(self._deciding)
 
     def _named_by_files(self) -> list[str]:
         return [name for name in self._deciding if name not in METRICS]

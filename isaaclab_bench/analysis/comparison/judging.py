@@ -7,15 +7,20 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.criteria import Criterion
-from isaaclab_bench.analysis.comparison.verdicts import MetricComparison, Verdict
+from isaaclab_bench.analysis.comparison.verdicts import MetricComparison, Verdict, adjectives
 from isaaclab_bench.analysis.intervals import ALPHA, Sample, difference_margin, mean_margin
 from isaaclab_bench.analysis.runs import Run
 
-MOST_REPEATS = 1000
+PASSING_RISK = 0.05
+"""A loss of exactly the threshold passes this often."""
+DOUBLE_LOSS_RISK = 0.015
+"""One of twice the threshold passes at most this often. That takes a check of its own only where the noise is huge."""
+
+_MOST_REPEATS = 1000
 _FEWEST_USEFUL_RUNS = 3
 
 
@@ -27,7 +32,7 @@ class Judgement:
     ratio: float | None
     low: float | None = None
     high: float | None = None
-    more_repeats: int | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,31 +53,41 @@ class _Scale:
         return float(f"{ratio:.13g}")  # A count that grows from 100 to 101 has grown by 1%, and not by a hair less.
 
 
-def verdict_of(ratio: float, low: float, high: float, threshold: float, *, higher_is_better: bool) -> Verdict:
-    if high < 1 and ratio <= 1 - threshold:
-        return "regression" if higher_is_better else "improvement"
-    if low > 1 and ratio >= 1 + threshold:
-        return "improvement" if higher_is_better else "regression"
-    return "unchanged" if low > 1 - threshold and high < 1 + threshold else "inconclusive"
+_Interval = Callable[[float], tuple[float, float]]
+"""It returns the ratio's interval that misses with this probability, half of it at each end."""
 
 
-def _margin_with_more(
-    before: list[float], after: list[float], alpha: float, paired: bool
-) -> Callable[[int], float | None]:
-    """Return the margin if each side had that many more runs, with the spread that it has now."""
+def _verdict(
+    ratio: float, interval: _Interval, threshold: float, alpha: float, analyses: int, *, higher_is_better: bool
+) -> tuple[Verdict, float]:
+    """Return the verdict, and the risk of the interval on which it rests. Each analysis gets a share of each risk."""
+
+    def exceeds(value: float, size: float, *, is_loss: bool) -> bool:
+        return value <= 1 - size if is_loss == higher_is_better else value >= 1 + size
+
+    low, high = interval(claim := alpha / analyses)
+    if exceeds(ratio, threshold, is_loss=True):
+        return "inconclusive" if low <= 1 <= high else "regression", claim
+    if exceeds(ratio, threshold, is_loss=False) and not low <= 1 <= high:
+        return "improvement", claim
+    passing, doubled = 2 * PASSING_RISK / analyses, 2 * DOUBLE_LOSS_RISK / analyses
+    for risk, size in ((passing, threshold), (doubled, 2 * threshold)):
+        if any(exceeds(end, size, is_loss=True) for end in interval(risk)):
+            return "inconclusive", risk
+    return "unchanged", passing
+
+
+def _margins(before: list[float], after: list[float], more: int, *, paired: bool) -> Callable[[float], float | None]:
+    """Return the margin at a risk if each side had that many more runs, with the spread that it has now."""
     if paired:
         changes = Sample.of([new - old for old, new in zip(before, after, strict=True)])
-        return lambda more: mean_margin(replace(changes, count=changes.count + more), alpha)
+        return partial(mean_margin, replace(changes, count=changes.count + more))
     sides = Sample.of(before), Sample.of(after)
     widest = max(side.variance for side in sides)
-
-    def margin(more: int) -> float | None:
-        first, second = (
-            Sample(side.count + more, side.mean, side.variance if side.count > 1 else widest) for side in sides
-        )
-        return difference_margin(first, second, alpha)
-
-    return margin
+    first, second = (
+        Sample(side.count + more, side.mean, side.variance if side.count > 1 else widest) for side in sides
+    )
+    return partial(difference_margin, first, second)
 
 
 def judge(
@@ -81,11 +96,17 @@ def judge(
     *,
     threshold: float,
     alpha: float = ALPHA,
+    analyses: int = 1,
     higher_is_better: bool = True,
     is_signed: bool = False,
     paired: bool = False,
+    more: int = 0,
 ) -> Judgement:
-    """With `paired`, the n-th values of the two sides were measured next to each other."""
+    """With `paired`, the n-th values of the two sides were measured next to each other.
+
+    `alpha` is the risk of a claim of a regression or an improvement. `analyses` counts the looks at growing data.
+    With `more`, it judges as if each side had that many more runs like these.
+    """
     is_signed = is_signed or min(*baseline, *candidate) <= 0
     if min(len(baseline), len(candidate)) > 1 and not any([*baseline, *candidate]):
         return Judgement("unchanged", 0.0, 0.0, 1.0, 1.0, 1.0)
@@ -95,24 +116,26 @@ def judge(
     before, after = scale.inward(baseline), scale.inward(candidate)
     old, new = Sample.of(before).mean, Sample.of(after).mean
     means = scale.outward(old), scale.outward(new)
-    margin_with = _margin_with_more(before, after, alpha, paired)
+    ratio, margin_at = scale.ratio(new - old), _margins(before, after, more, paired=paired)
+    if (first := margin_at(alpha)) is None or not math.isfinite(first):
+        return Judgement("inconclusive", *means, ratio)
 
-    def judged(more: int) -> Judgement:
-        ratio, margin = scale.ratio(new - old), margin_with(more)
-        if margin is None or not math.isfinite(margin):
-            return Judgement("inconclusive", *means, ratio, more_repeats=_FEWEST_USEFUL_RUNS - 1)
-        low, high = scale.ratio(new - old - margin), scale.ratio(new - old + margin)
-        return Judgement(
-            verdict_of(ratio, low, high, threshold, higher_is_better=higher_is_better), *means, ratio, low, high
-        )
+    def interval(risk: float) -> tuple[float, float]:
+        margin = margin_at(risk) or 0.0
+        return scale.ratio(new - old - margin), scale.ratio(new - old + margin)
 
-    now = judged(0)
-    if now.verdict != "inconclusive" or now.low is None:
-        return now
-    more = bisect.bisect_left(
-        range(MOST_REPEATS + 1), True, lo=1, key=lambda more: judged(more).verdict != "inconclusive"
-    )
-    return replace(now, more_repeats=more if more <= MOST_REPEATS else None)
+    verdict, risk = _verdict(ratio, interval, threshold, alpha, analyses, higher_is_better=higher_is_better)
+    return Judgement(verdict, *means, ratio, *interval(risk), 1 - risk)
+
+
+def _more_repeats(now: Judgement, judged: Callable[..., Judgement]) -> int | None:
+    if now.verdict != "inconclusive":
+        return None
+    if now.low is None:
+        return _FEWEST_USEFUL_RUNS - 1
+    counts = range(_MOST_REPEATS + 1)
+    more = bisect.bisect_left(counts, True, lo=1, key=lambda more: judged(more=more).verdict != "inconclusive")
+    return more if more in counts else None
 
 
 _TIME_TO_SUCCESS = "time_to_success_s"
@@ -138,22 +161,26 @@ def _censored(totals: Sequence[int], counts: Sequence[int], alpha: float) -> tup
     return "regression" if counts[1] / totals[1] < counts[0] / totals[0] else "improvement", note
 
 
-def _note(verdict: Verdict, counts: Sequence[int], more_repeats: int | None) -> str:
+def _note(result: MetricComparison) -> str:
+    counts = result.baseline_runs, result.candidate_runs
     single = [side for side, count in zip(SIDES, counts, strict=True) if count == 1]
     notes = [f"one run has no spread ({' and '.join(single)})"] if single else []
-    if verdict == "not_comparable":
+    if result.verdict == "not_comparable":
         notes.append("the baseline's mean is 0, so there is no ratio")
-    elif verdict == "inconclusive" and more_repeats:
-        about = "at least" if len(single) == 2 else "about"
-        notes.append(f"{about} {plural(more_repeats, 'more run')} a side would settle it")
-    elif verdict == "inconclusive":
-        notes.append(f"so near the threshold that {MOST_REPEATS:,} more runs would not settle it")
+    elif result.verdict == "unchanged" and result.low is not None and result.high is not None:
+        gains = [(end - 1) * (1 if result.higher_is_better else -1) for end in (result.low, result.high)]
+        worse, better = adjectives(result)
+        if max(gains) >= result.threshold:
+            notes.append(f"it may be {better}")
+        elif max(gains) < 0:
+            notes.append(f"{worse}, but by less than the threshold")
     return "; ".join(notes)
 
 
 def compare_metric(
-    criterion: Criterion, baseline: Sequence[Run], candidate: Sequence[Run], alpha: float, *, paired: bool
+    criterion: Criterion, baseline: Sequence[Run], candidate: Sequence[Run], alpha: float, analyses: int | None
 ) -> MetricComparison:
+    """`analyses` is that of the A/B test whose pairs the runs are, and None for runs that are no pairs."""
     metric, sides = criterion.metric, (baseline, candidate)
     name, higher_is_better = metric.name, metric.better == "higher"
     values = [[value for run in side if (value := run.value(name)) is not None] for side in sides]
@@ -165,18 +192,21 @@ def compare_metric(
     if why := _why_not(name, sides, counts, is_headline=name == next(iter(baseline[0].metrics))):
         return dataclasses.replace(result, note=why)
     if name == _TIME_TO_SUCCESS and counts != totals:
-        verdict, note = _censored(totals, counts, alpha)
+        verdict, note = _censored(totals, counts, alpha / (analyses or 1))
         return dataclasses.replace(result, verdict=verdict, note=note)
-    judgement = judge(
+    judged = partial(
+        judge,
         values[0],
         values[1],
         threshold=criterion.threshold,
         alpha=alpha,
+        analyses=analyses or 1,
         higher_is_better=higher_is_better,
         is_signed=metric.is_signed,
-        paired=paired and counts == totals,
+        paired=analyses is not None and counts == totals,
     )
-    figures = dataclasses.asdict(judgement)
+    figures = dataclasses.asdict(judgement := judged())
     if any(isinstance(value, float) and not math.isfinite(value) for value in figures.values()):
         return dataclasses.replace(result, note="it is out of range")
-    return dataclasses.replace(result, **figures, note=_note(judgement.verdict, counts, judgement.more_repeats))
+    result = dataclasses.replace(result, **figures, more_repeats=_more_repeats(judgement, judged))
+    return dataclasses.replace(result, note=_note(result))

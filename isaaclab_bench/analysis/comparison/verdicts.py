@@ -28,11 +28,20 @@ class MetricComparison:
     ratio: float | None = None
     """This is candidate over baseline."""
     low: float | None = None
-    """With `high`, this is the ratio's interval. It is None without a spread."""
+    """With `high`, this is the ratio's interval on which the verdict rests. It is None without a spread."""
     high: float | None = None
     more_repeats: int | None = None
     """About this many more runs a side would settle an inconclusive verdict."""
     note: str = ""
+    confidence: float | None = None
+    """This is the interval's two-sided level. A pass needs a lower one than a claim of a change does."""
+
+
+def adjectives(metric: MetricComparison) -> tuple[str, str]:
+    """Return the words for a worse and for a better candidate."""
+    if metric.unit in ("frames/s", "s"):
+        return "slower", "faster"
+    return ("lower", "higher") if metric.higher_is_better else ("higher", "lower")
 
 
 @dataclass(frozen=True)
@@ -53,18 +62,33 @@ class Comparison:
     verdict: Verdict
     """It is `regression` also where `failures` holds anything."""
     confidence: float
-    """This is the level of each interval, after the correction for the number of deciding ones."""
+    """A regression or an improvement is claimed at this level, after the correction for the number of such claims."""
     workloads: tuple[WorkloadComparison, ...]
     failures: tuple[str, ...]
     """These are candidate runs that did not complete, and workloads that the candidate lacks."""
     notes: tuple[str, ...]
+    advice: str = ""
+    """This is the one action most likely to settle an inconclusive verdict."""
 
     @property
     def passed(self) -> bool:
         return self.verdict in ("unchanged", "improvement")
 
+    def assert_passed(self) -> None:
+        """Raise an `AssertionError` that shows the table, unless it passed. An inconclusive result does not pass."""
+        __tracebackhide__ = True  # pytest then points at the caller's line.
+        if not self.passed:
+            raise AssertionError(str(self))
+
+    def __str__(self) -> str:
+        from isaaclab_bench.analysis.comparison.rendering import plain_text  # It imports this module.
+
+        return plain_text(self)
+
+
+WORST_FIRST: tuple[Verdict, ...] = ("regression", "not_comparable", "inconclusive", "improvement", "unchanged")
+
 
 def worst(verdicts: list[Verdict]) -> Verdict:
     """An improvement in one place does not make up for doubt in another."""
-    order: tuple[Verdict, ...] = ("regression", "not_comparable", "inconclusive", "improvement", "unchanged")
-    return min(verdicts, key=order.index, default="not_comparable")
+    return min(verdicts, key=WORST_FIRST.index, default="not_comparable")

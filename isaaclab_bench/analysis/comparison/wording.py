@@ -1,58 +1,175 @@
-"""A comparison in words: for a terminal, as Markdown for a pull request, and as JUnit XML for a CI system."""
+"""A comparison in words and table rows, whatever it is then written as."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from xml.etree import ElementTree
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from isaaclab_bench._text import plural, printable, quantity
-from isaaclab_bench.analysis.comparison.verdicts import Comparison, MetricComparison, WorkloadComparison
-from isaaclab_bench.schema.metrics import METRICS
+from isaaclab_bench._text import plural, quantity
+from isaaclab_bench.analysis.comparison.verdicts import (
+    WORST_FIRST,
+    Comparison,
+    MetricComparison,
+    WorkloadComparison,
+    adjectives,
+)
 
-COLUMNS = ("Metric", "Baseline", "Candidate", "Ratio", "Interval", "Runs", "Verdict", "Note")
+COLUMNS = ("Metric", "Baseline", "Candidate", "Change", "Interval", "Runs", "Verdict", "Note")
 FIGURE_COLUMNS = (1, 2, 3, 4, 5)
+SUMMARY_FIGURE_COLUMNS = (2, 3)
+
+_Quote = Callable[[str], str]
+"""It keeps text from a file from acting as markup."""
+
+_MOST_NAMED = 3
+_LARGEST_PERCENTAGE = 10
+_WIDEST_INTERVAL = 20
 
 
 def format_verdict(verdict: str) -> str:
     return verdict.replace("_", " ")
 
 
-def headline(comparison: Comparison) -> str:
-    counts = Counter(each.verdict for each in comparison.workloads)
-    tally = ", ".join(f"{count} {format_verdict(verdict)}" for verdict, count in counts.items())
-    detail = f" ({plural(len(comparison.workloads), 'workload')}: {tally})" if len(comparison.workloads) > 1 else ""
+def format_change(ratio: float | None, threshold: float = 0.0) -> str:
+    """Return a percentage with enough digits to show on which side of 0, and of the threshold, it lies."""
+    if ratio is None:
+        return "n/a"
+    if abs(ratio) >= _LARGEST_PERCENTAGE:
+        return f"{ratio:,.0f} times" if abs(ratio) < 10**6 else "out of range"
+    percent = round(100 * (ratio - 1), 9)
+    marks = (0, 100, round(100 * threshold, 9))
+    digits = next((count for count in range(1, 5) if abs(round(percent, count)) not in marks), 1)
+    return f"{percent:+.{digits}f}%"
+
+
+def _interval(metric: MetricComparison) -> str:
+    low, high = metric.low, metric.high
+    if low is None or high is None:
+        return "n/a"
+    if high > _WIDEST_INTERVAL * low > 0 or high - low > _WIDEST_INTERVAL * max(abs(metric.ratio or 1), 1):
+        if metric.verdict == "inconclusive":
+            return "too wide to tell"
+        # Only the end that is nearer to no change says anything.
+        end, beyond = (high, "less") if high < 1 or (low <= 1 and not metric.higher_is_better) else (low, "more")
+        return f"{format_change(end, metric.threshold)} or {beyond}"
+    return f"{format_change(low, metric.threshold)} to {format_change(high, metric.threshold)}"
+
+
+def _loss(metric: MetricComparison) -> float:
+    return 0.0 if metric.ratio is None else (metric.ratio - 1) * (-1 if metric.higher_is_better else 1)
+
+
+def deciding_metric(workload: WorkloadComparison) -> MetricComparison | None:
+    """Return the metric that gave the workload its verdict: the headline figure, unless another is worse."""
+    return next((each for each in workload.metrics if each.decides and each.verdict == workload.verdict), None)
+
+
+def worst_first(comparison: Comparison) -> list[WorkloadComparison]:
+    def rank(workload: WorkloadComparison) -> tuple[int, float]:
+        metric = deciding_metric(workload)
+        return min(WORST_FIRST.index(workload.verdict), WORST_FIRST.index("improvement")), -_loss(
+            metric
+        ) if metric else 0
+
+    return sorted(comparison.workloads, key=rank)
+
+
+def tally(comparison: Comparison) -> str:
+    counts = Counter(each.verdict for each in worst_first(comparison))
+    listed = ", ".join(f"{count} {format_verdict(verdict)}" for verdict, count in counts.items())
+    detail = f" ({plural(len(comparison.workloads), 'workload')}: {listed})" if len(comparison.workloads) > 1 else ""
     return (
         "failed: runs are missing or did not complete" if comparison.failures else format_verdict(comparison.verdict)
     ) + detail
 
 
+def _listed(parts: Sequence[str], rest: str) -> str:
+    more = len(parts) - _MOST_NAMED
+    return "; ".join(parts[:_MOST_NAMED]) + (f"; and {more:,} more {rest}" if more > 0 else "")
+
+
+def _finding(workload: WorkloadComparison, quote: _Quote) -> str:
+    """Say how a workload changed, as in `X is 10.2% slower`."""
+    metric = deciding_metric(workload)
+    if metric is None or metric.ratio is None:
+        return f"{quote(workload.title)} is {'worse' if workload.verdict == 'regression' else 'better'}"
+    subject = quote(workload.title if metric is workload.metrics[0] else f"{metric.label} of {workload.title}")
+    size = format_change(metric.ratio, metric.threshold).lstrip("+-")
+    return f"{subject} is {size} {adjectives(metric)[workload.verdict == 'improvement']}"
+
+
+def _passing(workloads: Sequence[WorkloadComparison], quote: _Quote) -> str:
+    if faster := [_finding(each, quote) for each in reversed(workloads) if each.verdict == "improvement"]:
+        return f"nothing regressed, and {_listed(faster, 'improved')}"
+    thresholds = {each.metrics[0].threshold for each in workloads}
+    size = f"{100 * thresholds.pop():g}%" if len(thresholds) == 1 else "its threshold"
+    if len(workloads) == 1:
+        return f"{quote(workloads[0].title)} is not slower by {size} or more"
+    return f"none of {len(workloads):,} workloads is slower by {size} or more"
+
+
+def passes(comparison: Comparison, tolerated: Collection[str]) -> bool:
+    verdicts = {comparison.verdict, *(workload.verdict for workload in comparison.workloads)}
+    return verdicts <= {"unchanged", "improvement", *tolerated}
+
+
+def answer(comparison: Comparison, tolerated: Collection[str] = (), quote: _Quote = str) -> str:
+    """Return the first line: pass or fail, and why. `tolerated` holds the undecided verdicts that are to pass."""
+    workloads = worst_first(comparison)
+    regressed = [_finding(each, quote) for each in workloads if each.verdict == "regression"]
+    undecided = [quote(each.title) for each in workloads if each.verdict == comparison.verdict]
+    if comparison.verdict == "regression":
+        why = _listed([*regressed, *(quote(line.removesuffix(".")) for line in comparison.failures)], "failed")
+    elif comparison.verdict == "inconclusive":
+        why = f"cannot tell yet about {_listed(undecided, 'workloads')}"
+    elif comparison.verdict == "not_comparable":
+        why = f"no baseline fits {_listed(undecided, 'workloads')}" if undecided else "there is nothing to compare"
+    else:
+        why = _passing(workloads, quote)
+    if not passes(comparison, tolerated):
+        return f"FAIL: {why}"
+    return f"PASS: {why}" if comparison.passed else f"PASS, as allowed: {why}"
+
+
+def _verdict_cell(metric: MetricComparison) -> str:
+    verdict = format_verdict(metric.verdict)
+    return verdict if metric.ratio is None else f"{verdict} at {metric.threshold * 100:g}%"
+
+
+def summary(comparison: Comparison, quote: _Quote = str) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+    """Return the columns, and a row for each workload."""
+
+    def row(workload: WorkloadComparison) -> tuple[str, ...]:
+        if (metric := deciding_metric(workload)) is None:
+            return quote(workload.title), "", "n/a", "n/a", format_verdict(workload.verdict), ""
+        change = format_change(metric.ratio, metric.threshold)
+        return quote(workload.title), quote(metric.label), change, _interval(metric), _verdict_cell(metric), metric.note
+
+    columns, rows = (
+        ("Workload", "Metric", "Change", "Interval", "Verdict", "Note"),
+        [*map(row, worst_first(comparison))],
+    )
+    return (columns, rows) if any(each[-1] for each in rows) else (columns[:-1], [each[:-1] for each in rows])
+
+
 def method(comparison: Comparison) -> str:
     return (
-        f"Ratios are candidate over baseline, with {comparison.confidence * 100:.5g}% intervals. "
-        "Means are geometric, except of what can be 0 or less. A verdict in brackets does not count."
+        "A change is the candidate's mean against the baseline's. Means are geometric, except of what can be 0 or "
+        "less. Each interval is the one that decides: a pass rules out a loss as large as the threshold at one-sided "
+        f"95%, and a regression or an improvement is claimed at {comparison.confidence * 100:.5g}%. "
+        "A verdict in brackets does not count."
     )
-
-
-def _ratio(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.3f}" if abs(value) < 1000 else f"{value:.2g}"
 
 
 def metric_row(metric: MetricComparison) -> tuple[str, ...]:
-    verdict = (
-        f"{format_verdict(metric.verdict)} at {metric.threshold * 100:g}%"
-        if metric.ratio is not None
-        else format_verdict(metric.verdict)
-    )
     return (
         metric.label,
         quantity(metric.baseline, metric.unit),
         quantity(metric.candidate, metric.unit),
-        _ratio(metric.ratio),
-        "n/a" if metric.low is None else f"{_ratio(metric.low)} to {_ratio(metric.high)}",
+        format_change(metric.ratio, metric.threshold),
+        _interval(metric),
         f"{metric.baseline_runs}, {metric.candidate_runs}",
-        verdict if metric.decides else f"({verdict})",
+        _verdict_cell(metric) if metric.decides else f"({_verdict_cell(metric)})",
         metric.note if metric.decides or metric.ratio is None else "",
     )
 
@@ -64,77 +181,13 @@ def remarks(workload: WorkloadComparison) -> Iterator[str]:
     yield from workload.notes
 
 
-def _code(text: str) -> str:
-    """Make text from a file a code span. In one, no markup, link, mention or emoji takes effect."""
-    text = printable(text)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}"
-
-
-def _table_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _markdown_lines(comparison: Comparison) -> Iterator[str]:
-    yield f"## Benchmark: {headline(comparison)}\n"
-    if lines := [f"- **Failed:** {_code(line)}" for line in comparison.failures] + [
-        f"- {_code(line)}" for line in comparison.notes
-    ]:
-        yield from (*lines, "")
-    for workload in comparison.workloads:
-        yield f"### {_code(workload.title)}: {format_verdict(workload.verdict)}\n"
-        if workload.metrics:
-            yield _table_row(COLUMNS)
-            yield _table_row("---:" if index in FIGURE_COLUMNS else "---" for index in range(len(COLUMNS)))
-            for metric in workload.metrics:
-                label, *cells = metric_row(metric)
-                is_from_a_file = metric.name not in METRICS
-                yield _table_row([_code(label).replace("|", "\\|") if is_from_a_file else label, *cells])
-            yield ""
-        if lines := [f"- {_code(line)}" for line in remarks(workload)]:
-            yield from (*lines, "")
-    yield method(comparison)
-
-
-def markdown(comparison: Comparison) -> str:
-    return "\n".join(_markdown_lines(comparison)) + "\n"
-
-
-def _xml_text(text: str) -> str:
-    return re.sub("[\ufffe\uffff]", "?", printable(text))
-
-
-def _details(workload: WorkloadComparison) -> str:
-    rows = (
-        ", ".join(f"{name}: {cell}" for name, cell in zip(COLUMNS, metric_row(each), strict=True) if cell)
-        for each in workload.metrics
-    )
-    return "\n".join(map(_xml_text, (*rows, *remarks(workload))))
-
-
-def junit(comparison: Comparison, tolerated: Iterable[str] = ()) -> str:
-    """Return a case for each workload. One without a verdict is an error, or is skipped if that is `tolerated`."""
-    tags = {"regression": "failure", "inconclusive": "error", "not_comparable": "error"} | dict.fromkeys(
-        tolerated, "skipped"
-    )
-    cases = [
-        (each.title, tags.get(each.verdict), format_verdict(each.verdict), _details(each))
-        for each in comparison.workloads
-    ]
-    cases += [(line, "failure", line, "") for line in comparison.failures]
-    if not cases:
-        cases.append(("comparison", tags[comparison.verdict], " ".join(comparison.notes), ""))
-    counts = {
-        key: str(sum(case[1] == tag for case in cases))
-        for key, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped"))
-    }
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", {"name": "isaaclab-bench", "tests": str(len(cases)), **counts})
-    for name, tag, message, details in cases:
-        case = ElementTree.SubElement(suite, "testcase", classname="isaaclab-bench", name=_xml_text(name))
-        if tag:
-            ElementTree.SubElement(case, tag, message=_xml_text(message)).text = details
-        else:
-            ElementTree.SubElement(case, "system-out").text = details
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="unicode") + "\n"
+def shared_remarks(comparison: Comparison) -> Iterator[str]:
+    """Yield each workload's remarks, and only once those that hold for all."""
+    workloads = worst_first(comparison)
+    counts = Counter(line for workload in workloads for line in {*remarks(workload)})
+    for index, workload in enumerate(workloads):
+        for line in remarks(workload):
+            if counts[line] < len(workloads):
+                yield f"{workload.title}: {line}"
+            elif not index:
+                yield line

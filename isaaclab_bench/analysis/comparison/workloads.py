@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_tests import alpha_per_analysis, in_pairs
-from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, DEFAULT_THRESHOLD, Criteria, Criterion, Metrics
-from isaaclab_bench.analysis.comparison.judging import MOST_REPEATS, compare_metric
+from isaaclab_bench.analysis.ab_tests import Pairs, in_pairs, interim_analyses
+from isaaclab_bench.analysis.comparison.advice import advice_for
+from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, Criteria, Criterion, Metrics
+from isaaclab_bench.analysis.comparison.judging import compare_metric
 from isaaclab_bench.analysis.comparison.matching import match, mismatches
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison, worst
 from isaaclab_bench.analysis.intervals import ALPHA
@@ -17,7 +18,6 @@ from isaaclab_bench.schema.metrics import METRICS
 from isaaclab_bench.schema.workload import Workload
 
 _Sides = tuple[Sequence[Run], Sequence[Run]]
-_MANY_REPEATS = 20
 
 
 def _criteria_for(sides: _Sides, criteria: Criteria) -> list[Criterion]:
@@ -30,7 +30,7 @@ def _notes(baseline: Sequence[Run], candidate: Sequence[Run]) -> Iterator[str]:
         yield "The sides were measured by different tools. Throughput is each file's own frames over its own time."
     if disturbed := sum(run.is_disturbed for run in runs):
         yield f"The machine was disturbed in {disturbed} of {len(runs)} runs; `show` says how."
-    lengths = [{run.metrics.get("iterations") for run in side} for side in (baseline, candidate)]
+    lengths = [{run.duration or run.metrics.get("iterations") for run in side} for side in (baseline, candidate)]
     if lengths[0] != lengths[1] and baseline[0].workload.kind in ("runtime", "play"):
         yield "The sides timed different numbers of steps."
     if baseline[0].workload.measurement_mode == "diagnostic":
@@ -38,10 +38,10 @@ def _notes(baseline: Sequence[Run], candidate: Sequence[Run]) -> Iterator[str]:
 
 
 def _compare_workload(
-    title: str, sides: _Sides, criteria: list[Criterion], alpha: float, paired: bool
+    title: str, sides: _Sides, criteria: list[Criterion], alpha: float, analyses: int | None
 ) -> WorkloadComparison:
     baseline, candidate = sides
-    headline, *others = metrics = [compare_metric(each, baseline, candidate, alpha, paired=paired) for each in criteria]
+    headline, *others = metrics = [compare_metric(each, baseline, candidate, alpha, analyses) for each in criteria]
     # `memory` covers a GPU that a machine may lack. A phase or a key of `extra` was asked for by its own name.
     measured = [
         metric.verdict
@@ -66,14 +66,6 @@ def _incomparable(title: str, baseline: Workload, candidate: Workload, criteria:
     advice = f"If that is on purpose, add --allow_different {','.join(allowable)}"
     notes = (advice,) if blocking == {*allowable} else ()
     return WorkloadComparison(title, baseline, "not_comparable", differences=differences, notes=notes)
-
-
-def _is_too_noisy(workload: WorkloadComparison) -> bool:
-    """Say whether the spread is what keeps it open, and a few more runs would not help."""
-    metric = workload.metrics[0]
-    if metric.verdict != "inconclusive" or metric.low is None or metric.high is None:
-        return False
-    return metric.high - metric.low > 4 * metric.threshold and (metric.more_repeats or MOST_REPEATS) > _MANY_REPEATS
 
 
 def _uncounted(workloads: Sequence[WorkloadComparison], criteria: Criteria) -> list[str]:
@@ -116,9 +108,12 @@ def _dedupe(baseline: list[Run], candidate: list[Run]) -> tuple[list[Run], list[
 
 def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) -> Comparison:
     criteria.require_present([*baseline, *candidate])
-    if (pairs := in_pairs(baseline, candidate)) and (place := baseline[0].ab) and place.max_pairs:
-        paired = compare_pairs(*pairs, criteria, alpha_per_analysis(place.max_pairs))
-        note = f"The runs are {plural(len(baseline), 'pair')} of one A/B test, and are judged in pairs, as `ab` does."
+    if pairs := in_pairs(baseline, candidate):
+        paired = compare_pairs(pairs, criteria)
+        mode = " in lockstep" * any(run.workload.measurement_mode == "lockstep" for run in candidate)
+        note = f"The runs are one A/B test{mode}, and are judged in pairs."
+        if len(pairs) < (planned_count := pairs[0].place.workloads):
+            note += f" They cover only {len(pairs):,} of its {planned_count:,} workloads."
         return replace(paired, notes=(*paired.notes, note))
     baseline, candidate, notes = _dedupe(baseline, candidate)
     failures = failures_of(candidate, "candidate") if candidate else ["The candidate holds no run."]
@@ -147,29 +142,48 @@ def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) 
     ]
     alpha = ALPHA / max(sum(each.decides for _, chosen in planned for each in chosen), 1)
     workloads = [
-        _compare_workload(names[sides[1][0].workload], sides, chosen, alpha, False) for sides, chosen in planned
+        _compare_workload(names[sides[1][0].workload], sides, chosen, alpha, None) for sides, chosen in planned
     ]
-    if any(map(_is_too_noisy, workloads)):
-        notes.append("The runs vary widely. Longer runs, a quieter machine or `ab` would narrow the interval.")
     workloads += [_incomparable(names[first], first, second, criteria) for first, second in found.incomparable]
     notes += _uncounted(workloads, criteria)
     verdict = "regression" if failures else worst([each.verdict for each in workloads])
-    return Comparison(verdict, 1 - alpha, tuple(workloads), tuple(failures), tuple(notes))
+    return Comparison(verdict, 1 - alpha, tuple(workloads), tuple(failures), tuple(notes), advice_for(workloads))
 
 
-def compare_pairs(baseline: Sequence[Run], candidate: Sequence[Run], criteria: Criteria, alpha: float) -> Comparison:
-    """Compare two variants that were run in pairs, and may differ in anything on purpose."""
-    chosen = _criteria_for((baseline, candidate), criteria)
-    alpha /= sum(each.decides for each in chosen)
-    (title,) = titles([candidate[0].workload]).values()
-    workload = _compare_workload(title, (baseline, candidate), chosen, alpha, True)
-    return Comparison(workload.verdict, 1 - alpha, (workload,), (), tuple(_uncounted([workload], criteria)))
+def _as_if_alone(pairs: Pairs) -> Workload:
+    """Lockstep is how an A/B test usually measures, so its titles do without the word."""
+    workload = pairs.candidate[0].workload
+    return replace(workload, measurement_mode="normal") if workload.measurement_mode == "lockstep" else workload
+
+
+def compare_pairs(test: Sequence[Pairs], given: Criteria) -> Comparison:
+    """Compare the workloads of an A/B test, whose sides may differ in anything on purpose."""
+    failures: list[str] = []
+    workloads, notes, risks = [], [], [ALPHA]
+    names = titles(_as_if_alone(pairs) for pairs in test if pairs.candidate)
+    for pairs in test:
+        place, sides = pairs.place, (pairs.baseline, pairs.candidate)
+        if pairs.has_failed:
+            failures += [*failures_of(pairs.baseline, "baseline"), *failures_of(pairs.candidate, "candidate")]
+            continue
+        criteria = given.or_those_of(place)
+        chosen = _criteria_for(sides, criteria)
+        alpha = ALPHA / place.workloads / sum(each.decides for each in chosen)
+        # An analysis that the time budget forces is the last, so it takes the share of the next.
+        analyses = len(interim_analyses(place.max_pairs or 0))
+        workloads.append(_compare_workload(names[_as_if_alone(pairs)], sides, chosen, alpha, analyses))
+        risks.append(alpha / analyses)
+        notes.append(_uncounted(workloads[-1:], criteria))
+    verdict = "regression" if failures else worst([each.verdict for each in workloads])
+    everywhere = tuple(note for note in next(iter(notes), ()) if all(note in others for others in notes))
+    advice = advice_for(workloads, are_pairs=True)
+    return Comparison(verdict, 1 - min(risks), tuple(workloads), tuple(failures), everywhere, advice)
 
 
 def compare(
     baseline: Sources,
     candidate: Sources,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: float | None = None,
     *,
     metrics: Metrics = (),
     allow_different: Iterable[str] = (),
@@ -179,6 +193,8 @@ def compare(
     The verdict rests on total FPS, or on a startup run's total time. `metrics` adds others, such as `memory` or a
     number in `extra` (`extra.KEY:lower`), as names or as a mapping to thresholds. `allow_different` names what may
     differ on purpose, such as `physics_backend` or `gpu`.
+
+    The threshold is 0.05 unless one is given. The sides of an A/B test bring that test's threshold and metrics.
     """
     criteria = Criteria(threshold, metrics, allow_different)
     return compare_runs(load_runs(baseline), load_runs(candidate), criteria)

@@ -77,7 +77,7 @@ def _means(benchmark: str, runs: Sequence[Run], warnings: list[str]) -> Iterator
 
 
 def means_of(runs: Sequence[Run]) -> tuple[list[Mean], list[str]]:
-    """Return the means of the completed normal runs, and a warning for whatever was left out."""
+    """Return the means of the completed runs that are no diagnostics, and a warning for whatever was left out."""
     means: list[Mean] = []
     warnings: list[str] = []
     groups = {benchmark_name(workload): group for workload, group in by_workload(runs).items()}
@@ -85,7 +85,7 @@ def means_of(runs: Sequence[Run]) -> tuple[list[Mean], list[str]]:
         completed = [run for run in group if run.status == "completed"]
         if unfinished := len(group) - len(completed):
             warnings.append(f"{name}: no mean includes {plural(unfinished, 'run')} that did not complete.")
-        if group[0].workload.measurement_mode == "normal":
+        if group[0].workload.measurement_mode != "diagnostic":
             means += _means(name, completed, warnings)
         elif completed:
             warnings.append(f"{name}: no mean includes {plural(len(completed), 'diagnostic run')}.")

@@ -45,7 +45,7 @@ def _facts(run: Run) -> Record:
 
 def _figures(run: Run) -> Record:
     """The figures of an abnormal run get columns of their own, so that no mean takes them in by accident."""
-    if run.status == "completed" and run.workload.measurement_mode == "normal":
+    if run.status == "completed" and run.workload.measurement_mode != "diagnostic":
         return dict(run.metrics)
     prefix = "diagnostic" if run.status == "completed" else "partial"
     return dict.fromkeys(run.metrics) | {f"{prefix}.{name}": value for name, value in run.metrics.items()}

@@ -20,7 +20,8 @@ _TIMING_CAUTIONS = {
 def cautions_of(workload: Workload) -> tuple[str, ...]:
     """Say why its times are not what they seem."""
     diagnostic = workload.measurement_mode == "diagnostic" and "Diagnostic run: its rates are no throughput."
-    return tuple(caution for caution in (diagnostic, _TIMING_CAUTIONS.get(workload.timing)) if caution)
+    lockstep = workload.measurement_mode == "lockstep" and "Lockstep run: compare its rates only with its pair's."
+    return tuple(caution for caution in (diagnostic, lockstep, _TIMING_CAUTIONS.get(workload.timing)) if caution)
 
 
 @dataclass(frozen=True)

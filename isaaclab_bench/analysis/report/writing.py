@@ -11,7 +11,7 @@ from isaaclab_bench._files import require_writable_file, write_atomically
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import split_sides
 from isaaclab_bench.analysis.comparison import wording
-from isaaclab_bench.analysis.comparison.criteria import DEFAULT_THRESHOLD, Criteria, Metrics
+from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.workloads import compare_runs
 from isaaclab_bench.analysis.history import history_of
@@ -54,7 +54,7 @@ def write_report(
     output: str | os.PathLike[str],
     *,
     baseline: Sources | None = None,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: float | None = None,
     metrics: Metrics = (),
     allow_different: Iterable[str] = (),
     title: str = DEFAULT_TITLE,
@@ -93,7 +93,7 @@ def write_report(
         summary=summary + f"; {len(failed):,} failed" * bool(failed),
         shifted=sum(bool(group.earlier) for group in groups),
         verdict=compared and compared.verdict,
-        headline=compared and wording.headline(compared),
+        headline=compared and wording.tally(compared),
         sections=sections,
     )
     write_atomically(path, page)

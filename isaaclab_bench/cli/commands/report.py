@@ -48,5 +48,5 @@ def run(args: argparse.Namespace) -> int:
     held = f"{plural(result.runs, 'run')} of {plural(result.workloads, 'workload')}"
     print(f"Wrote {printable(result.path)}: {held}{failed}")
     if comparison:
-        print(f"Verdict: {wording.headline(comparison)}")
+        print(f"Verdict: {wording.tally(comparison)}")
     return ExitCode.OK

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.cli.output import ExitCode, print_json, print_table
-from isaaclab_bench.cli.progress import run_listener
+from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.experiments.sweep.runner import OpenSweep, complete_sweep, open_sweep
 from isaaclab_bench.experiments.sweep.summary import SweepCell, SweepResult
 from isaaclab_bench.options.flags import Parser
@@ -23,6 +23,7 @@ def add_arguments(parser: Parser) -> None:
     add("--retry_failed", action="store_true", help="run the crashed ones again too")
     add("--ray", metavar="ADDRESS", help="run on this existing Ray cluster: HOST:PORT or auto")
     add("--share_nodes", action="store_true", help="let several runs use one node at once, each with its own GPU")
+    add_quiet_flag(parser)
     parser.add_json_flag()
 
 
@@ -66,7 +67,10 @@ def _print_result(result: SweepResult) -> None:
 
 def run(args: argparse.Namespace) -> int:
     options = {"retry_failed": args.retry_failed, "ray_address": args.ray, "share_nodes": args.share_nodes}
-    with open_sweep(args.file, args.output_path, run_listener, dry_run=args.dry_run, **options) as sweep:
+    with (
+        listeners_for(args.output_path.expanduser() / "engine.log" if args.quiet else None) as listeners,
+        open_sweep(args.file, args.output_path, listeners, dry_run=args.dry_run, **options) as sweep,
+    ):
         if args.dry_run:
             _print_plan(sweep, as_json=args.json)
             return ExitCode.OK

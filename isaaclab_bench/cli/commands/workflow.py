@@ -9,19 +9,22 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import MISSING
+from pathlib import Path
 from typing import Any
 
+from isaaclab_bench._files import get_default_output_filename
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.intervals import mean_of
 from isaaclab_bench.analysis.runs import run_of
 from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
 from isaaclab_bench.cli.output import ExitCode, print_error, print_json
-from isaaclab_bench.cli.progress import run_listener
+from isaaclab_bench.cli.progress import CommandListeners, add_quiet_flag, listeners_for
+from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.repeats import repeats_of
 from isaaclab_bench.options.flags import Parser, given_values, request_values
 from isaaclab_bench.options.option import Option, options_of
 from isaaclab_bench.options.requests import REQUEST_TYPES, BenchmarkRequest
-from isaaclab_bench.options.values import build_request
+from isaaclab_bench.options.values import build_request, with_values
 from isaaclab_bench.rl.library import options_by_library
 from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.schema.metrics import headline_metric
@@ -42,27 +45,37 @@ def _add_library_flags(parser: Parser, workflow: str, tokens: Sequence[str]) -> 
 
 
 def parse_workflow(
-    workflow: str, tokens: Sequence[str], parser: Parser | None = None
+    workflow: str, tokens: Sequence[str], parser: Parser | None = None, *, base: BenchmarkRequest | None = None
 ) -> tuple[BenchmarkRequest, argparse.Namespace]:
-    """Return the request, and the arguments, which also hold the flags that are the command's own."""
+    """Return the request, and the arguments, which also hold the flags that are the command's own.
+
+    With `base`, the tokens change that request.
+    """
     parser = parser or Parser(f"isaaclab-bench {workflow}", "")
     options = options_of(REQUEST_TYPES[workflow])
-    parser.add_options(dict(sorted(options.items(), key=lambda item: item[1].default is not MISSING)))
+    parser.add_options(
+        dict(sorted(options.items(), key=lambda item: item[1].default is not MISSING)), demands=base is None
+    )
     of_libraries = _add_library_flags(parser, workflow, tokens) if "library_options" in options else None
     repeats = "runs, each in a new process with the next seed (default: 1)"
     parser.section("run")("--repeats", type=int, default=1, metavar="N", help=repeats)
+    add_quiet_flag(parser)
     parser.add_json_flag()
     args = parser.parse(tokens)
-    values = request_values(args, options)
+    if getattr(args, "duration", None) is not None and args.num_steps is not None:
+        raise UsageError("--num_steps and --duration both set the length of a run. Give one of them.")
+    values = request_values(args, options) if base is None else given_values(args, options)
     if of_libraries is not None:
         values["library_options"] = given_values(args, of_libraries)
-    return build_request(workflow, values), args
+    return build_request(workflow, values) if base is None else with_values(base, values), args
 
 
-def _run_one(request: BenchmarkRequest, title: str, *, as_json: bool) -> tuple[BenchmarkResult[Any], ExitCode]:
+def _run_one(
+    request: BenchmarkRequest, title: str, listeners: CommandListeners, *, as_json: bool
+) -> tuple[BenchmarkResult[Any], ExitCode]:
     failure: BaseException | None = None
     # An environment in this process would otherwise print among the results.
-    with run_listener(title) as listener, contextlib.redirect_stdout(sys.stderr):
+    with listeners(title) as listener, contextlib.redirect_stdout(sys.stderr):
         try:
             result = execute(request, listener)
         except (BenchmarkError, BenchmarkInterrupted) as error:
@@ -93,13 +106,13 @@ def _print_spread(bundles: Sequence[BenchmarkBundle], planned: int) -> None:
     print(line)
 
 
-def _run_repeats(request: BenchmarkRequest, args: argparse.Namespace) -> int:
+def _run_repeats(request: BenchmarkRequest, args: argparse.Namespace, listeners: CommandListeners) -> int:
     """A failed run does not stop the next. An interrupt does."""
     requests = repeats_of(request, args.repeats)
     results, exit_code = [], ExitCode.OK
     for number, repeat in enumerate(requests, start=1):
         title = f"{repeat.task} {number}/{len(requests)}" if len(requests) > 1 else repeat.task
-        result, outcome = _run_one(repeat, title, as_json=args.json)
+        result, outcome = _run_one(repeat, title, listeners, as_json=args.json)
         results.append(result)
         exit_code = max(exit_code, outcome)
         if outcome == ExitCode.INTERRUPTED:
@@ -114,7 +127,11 @@ def _run_repeats(request: BenchmarkRequest, args: argparse.Namespace) -> int:
 
 def main(name: str, parser: Parser, tokens: Sequence[str]) -> int:
     request, args = parse_workflow(name, tokens, parser)
-    if request.distributed and os.environ.get("RANK", "0") != "0":
-        with contextlib.redirect_stdout(io.StringIO()):  # Rank 0 prints the result of all.
-            return _run_repeats(request, args)
-    return _run_repeats(request, args)
+    if args.quiet and request.in_process:
+        raise UsageError("--quiet catches what a worker process prints, so it cannot go with --in_process.")
+    log_file = Path(request.output.path).expanduser() / f"{get_default_output_filename('engine')}.log"
+    with listeners_for(log_file if args.quiet else None) as listeners:
+        if request.distributed and os.environ.get("RANK", "0") != "0":
+            with contextlib.redirect_stdout(io.StringIO()):  # Rank 0 prints the result of all.
+                return _run_repeats(request, args, listeners)
+        return _run_repeats(request, args, listeners)

@@ -61,6 +61,9 @@ class Block(BaseModel):
 
     workflow: Literal["runtime", "startup", "training", "play"] | None = Field(None, description="What to measure.")
     repeats: int | None = Field(None, ge=1, le=10**6, description="Runs of each combination, with consecutive seeds.")
+    threshold: float | None = Field(
+        None, gt=0, lt=1, description="For `ab --sweep`: the smallest loss that counts, as a fraction."
+    )
     options: _Options | None = Field(None, description="Options for every run.")  # type: ignore[valid-type]
     matrix: _Matrix | None = Field(None, description="The values to combine, for each option.")  # type: ignore[valid-type]
     exclude: list[_Options] = Field([], description="Leave out each combination that has all of an entry's values.")  # type: ignore[valid-type]

@@ -40,6 +40,15 @@ class _Delivery:
     files: dict[str, bytes]
 
 
+def files_in(folder: Path) -> dict[str, bytes]:
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def cause_of(error: Exception) -> str:
+    """Ray's errors hold the remote traceback, whose last line is the cause."""
+    return str(error).strip().splitlines()[-1]
+
+
 def _preflight_on_node(requests: list[dict[str, Any]]) -> Preflight:
     return preflight([request_from(data) for data in requests])
 
@@ -57,8 +66,7 @@ def _run_on_node(data: dict[str, Any], checkpoint: bytes | None) -> _Delivery:
             run_to_a_bundle(into(request_from(data), folder), Listener())
         except KeyboardInterrupt:
             raise NodeStopping from None
-        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-        return _Delivery(str(folder), files)
+        return _Delivery(str(folder), files_in(folder))
 
 
 def _unpack(delivery: _Delivery, job: SweepJob) -> None:
@@ -90,14 +98,14 @@ def cpus_for_a_whole_node(sizes: Sequence[float]) -> float:
 
 class RayExecutor:
     def __init__(self, ray: Any, *, share_nodes: bool, notice: Callable[[str], None]) -> None:
-        self._ray = ray
+        self.ray = ray
         self._share_nodes = share_nodes
         self._notice = notice
         self._told: set[str] = set()
         self._running: dict[Any, SweepJob] = {}
 
     def _nodes(self, *, with_gpu: bool = False) -> list[dict[str, float]]:
-        alive = (node["Resources"] for node in self._ray.nodes() if node["Alive"])
+        alive = (node["Resources"] for node in self.ray.nodes() if node["Alive"])
         return [resources for resources in alive if resources.get("CPU") and (resources.get("GPU") or not with_gpu)]
 
     @property
@@ -118,37 +126,35 @@ class RayExecutor:
             self._notice(text)
         return {"num_cpus": cpus, "num_gpus": int(with_gpu)}
 
-    def _remote(self, function: Callable[..., Any], requests: Sequence[BenchmarkRequest]) -> Any:
+    def remote(self, function: Callable[..., Any], requests: Sequence[BenchmarkRequest]) -> Any:
         options = {"max_retries": RETRIES, "retry_exceptions": [NodeStopping], **self._needs(requests)}
-        return self._ray.remote(**options)(function).remote
+        return self.ray.remote(**options)(function).remote
 
     def preflight(self, requests: Sequence[BenchmarkRequest]) -> Preflight:
         try:
-            found: Preflight = self._ray.get(self._remote(_preflight_on_node, requests)([*map(request_data, requests)]))
-        except self._ray.exceptions.RayError as error:
-            cause = str(error).strip().splitlines()[-1]
+            found: Preflight = self.ray.get(self.remote(_preflight_on_node, requests)([*map(request_data, requests)]))
+        except self.ray.exceptions.RayError as error:
             raise UsageError(
-                f"The cluster cannot run this sweep; each node needs isaaclab-bench installed: {cause}"
+                f"The cluster cannot run this sweep; each node needs isaaclab-bench installed: {cause_of(error)}"
             ) from None
         return found
 
     def submit(self, job: SweepJob) -> None:
         checkpoint = job.checkpoint.read_bytes() if job.checkpoint else None
-        self._running[self._remote(_run_on_node, [job.request])(request_data(job.request), checkpoint)] = job
+        self._running[self.remote(_run_on_node, [job.request])(request_data(job.request), checkpoint)] = job
 
     def finish_one(self) -> str:
-        (reference,), _ = self._ray.wait(list(self._running))
+        (reference,), _ = self.ray.wait(list(self._running))
         job = self._running.pop(reference)
         try:
-            _unpack(self._ray.get(reference), job)
-        except self._ray.exceptions.RayError as error:
-            cause = str(error).strip().splitlines()[-1]
-            record_failure(job.request, "scheduling", f"Ray gave the run up: {type(error).__name__}: {cause}")
+            _unpack(self.ray.get(reference), job)
+        except self.ray.exceptions.RayError as error:
+            record_failure(job.request, "scheduling", f"Ray gave the run up: {type(error).__name__}: {cause_of(error)}")
         return job.key
 
     def cancel(self) -> None:
         for reference in self._running:
-            self._ray.cancel(reference, force=True)
+            self.ray.cancel(reference, force=True)
 
 
 def _require_listening(address: str) -> None:

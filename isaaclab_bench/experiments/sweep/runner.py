@@ -60,7 +60,7 @@ class TimeLeft:
 
 
 # These only size the work, so one value of each stands for all in the check of a request.
-_SIZES = ("num_envs", "num_steps", "warmup_steps", "max_iterations", "timeout")
+_SIZES = ("num_envs", "num_steps", "duration", "warmup_steps", "max_iterations", "timeout")
 
 
 @dataclass(frozen=True)

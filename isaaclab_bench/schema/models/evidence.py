@@ -121,6 +121,17 @@ class StepTimes(Model):
     )
 
 
+class Lockstep(Model):
+    """A run that took turns with the other side of an A/B test. Its time is that of its own turns."""
+
+    turns: Count = doc("Number of turns.")
+    interrupted_s: NonNegative = doc(
+        "Time within the turns for which other programs held the CPU, in seconds. The rates leave it out; the "
+        "figures of single steps do not."
+    )
+    drain_s: NonNegative = doc("Wait for queued work at the ends of the turns, in seconds. The rates include it.")
+
+
 class StartupFigures(Model):
     """How startup was measured: its wall times without the profiler, and its functions in a second run."""
 
@@ -189,3 +200,4 @@ class Evidence(Model):
         "Values that strict JSON cannot hold, keyed by the JSON Pointer where they stood.", {}
     )
     rl_library: Text | None = doc("The RL library, if `run.framework` has no name for it. Since 1.1.", None)
+    lockstep: Lockstep | None = doc("The turns, if the run was one side of a pair in lockstep. Since 1.1.", None)

@@ -45,7 +45,7 @@ def step_times(facts: RunFacts) -> StepTimes | None:
         p90_s=steps.percentile(90),
         p99_s=steps.percentile(99),
         max_s=steps.max_s,
-        closing_drain_s=facts.closing_sync_s if queued else None,
+        closing_drain_s=facts.closing_sync_s if queued and not facts.in_turns else None,
         sample_s=steps.block_means().tolist(),
         sample_block_steps=steps.block_steps,
         steady_state=None if queued else steps.is_steady(),

@@ -57,10 +57,9 @@ class _PipeLink:
     def __init__(self, supervisor: Parent) -> None:
         self._supervisor = supervisor
 
-    def send(self, event: events.Event) -> None:
+    def send(self, event: events.Event) -> object:
         self._supervisor.send(event)
-        if isinstance(event, events.Pause):
-            self._supervisor.receive()
+        return self._supervisor.receive() if isinstance(event, events.Pause) else None
 
 
 def serve(supervisor: Parent) -> None:

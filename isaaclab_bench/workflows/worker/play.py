@@ -24,15 +24,16 @@ def run(session: Session, request: BenchmarkPlayRequest) -> None:
             session.send(events.PhaseStarted("warmup"))
             for _ in range(request.warmup_steps):
                 play_step()
+            numbers, steps = session.length(agent.env.env, itertools.count(1), play_step)
             agent.calls.restart()
             with session.window(agent.env.env) as window:
-                window.run(step, itertools.count(1), request.num_steps)
+                window.run(step, numbers, steps)
         except BaseException:
             # A failed device fails again, and the first error is the one to report.
             with contextlib.suppress(Exception):
                 session.send(events.EpisodesCounted(probe.summary()))
             raise
-        if (count := agent.calls.count) != request.num_steps:
+        if (count := agent.calls.count) != (steps := session.step_log.steps):
             message = f"The player of {request.backend} must step the env once a call, but {count:,} steps were made"
-            raise UsageError(f"{message} in {request.num_steps:,} calls.", field="backend")
+            raise UsageError(f"{message} in {steps:,} calls.", field="backend")
         session.send(events.EpisodesCounted(probe.summary()))

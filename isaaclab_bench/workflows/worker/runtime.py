@@ -68,18 +68,20 @@ def run(session: Session, request: BenchmarkRuntimeRequest) -> None:
         raise no_breakdown(request.task)
     scopes = _active_scopes(session, env)
     session.describe(env, {"profile_scopes": ",".join(scope.key for scope in scopes)} if scopes else {})
-    batches = min(request.warmup_steps + request.num_steps, _ACTION_BATCHES)
+    is_open_ended = request.duration is not None or session.job.in_turns
+    batches = _ACTION_BATCHES if is_open_ended else min(request.warmup_steps + request.num_steps, _ACTION_BATCHES)
     actions = itertools.cycle(session.draw_actions(env, observations, batches))
     with env.stepping():
         _warm_up(session, env, actions, request.warmup_steps)
+        timed, steps = session.length(env, actions, lambda: env.step(next(actions)))
         with _profiling(session, env, scopes):
             if simulation_step is None:
                 with session.window(env) as window:
-                    result = window.run(env.step, actions, request.num_steps)
+                    result = window.run(env.step, timed, steps)
                 env.check_step(result)  # There may have been no warm-up step to check.
                 return
             simulation = CallTimer(env.synchronize)
             with simulation.around(*simulation_step), session.window(env) as window:
-                window.run_serialized(env.step, actions, request.num_steps, simulation)
+                window.run_serialized(env.step, timed, steps, simulation)
             if not simulation.calls:
                 raise no_breakdown(request.task)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -14,10 +15,12 @@ from isaaclab_bench.envs.loading import ENGINES, load_task
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.task import ConfiguredTask, LoadedTask
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.machine.loaded import loaded_versions, started_cuda
+from isaaclab_bench.machine.loaded import loaded_versions, package_files, started_cuda
+from isaaclab_bench.machine.scheduling import Scheduler
 from isaaclab_bench.measure.step_log import StepLog
-from isaaclab_bench.measure.window import Window
-from isaaclab_bench.options.requests import BenchmarkLauncherConfig
+from isaaclab_bench.measure.turns import Order, Turn, TurnWindow
+from isaaclab_bench.measure.window import Window, lasting, steps_within
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig, SteppedRequest, asks_for_diagnostic
 from isaaclab_bench.processes.signals import Stopper
 from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.workflows import events
@@ -79,9 +82,9 @@ class Session:
         self._stopper = stopper
         self._cleanup = cleanup
 
-    def send(self, event: events.Event) -> None:
+    def send(self, event: events.Event) -> Any:
         with self._stopper.held():
-            self._link.send(event)
+            return self._link.send(event)
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -134,7 +137,9 @@ class Session:
     def describe(self, env: Env, settings: Mapping[str, str]) -> None:
         uuids = tuple(cuda.uuids) if (cuda := started_cuda()) else ()
         num_envs, asynchronous = int(env.num_envs), bool(env.asynchronous)
-        self.send(events.EnvReady(num_envs, env.device, asynchronous, uuids, loaded_versions(), settings))
+        self.send(
+            events.EnvReady(num_envs, env.device, asynchronous, uuids, loaded_versions(), settings, package_files())
+        )
         for text in env.notices:
             self.send(events.Notice(text))
 
@@ -143,8 +148,26 @@ class Session:
 
         return draw_actions(env, observations, seed=self.seed, count=count)
 
+    def length(self, env: Env, actions: Iterator[Any], step: Callable[[], object]) -> tuple[Iterator[Any], int]:
+        """Return the actions and the most steps of the window. `step` may be called to find the env's pace."""
+        request = self.job.request
+        assert isinstance(request, SteppedRequest)
+        if request.duration is None or self.job.in_turns:
+            return actions, request.num_steps
+        if env.asynchronous and not asks_for_diagnostic(request):
+            return actions, steps_within(request.duration, step, env.synchronize)
+        return lasting(actions, request.duration), sys.maxsize - 1
+
     def window(self, env: Env) -> AbstractContextManager[Window]:
-        return self.timing(env, Window(self.step_log, env.synchronize if env.asynchronous else None))
+        synchronize = env.synchronize if env.asynchronous else None
+        if not self.job.in_turns:
+            return self.timing(env, Window(self.step_log, synchronize))
+
+        def report(turn: Turn) -> Order:
+            order: Order = self.send(events.TurnEnded(turn))
+            return order
+
+        return self.timing(env, TurnWindow(self.step_log, synchronize, report, Scheduler(), sheds=env.device == "cpu"))
 
     @contextmanager
     def timing(self, env: Env, window: _Window) -> Iterator[_Window]:

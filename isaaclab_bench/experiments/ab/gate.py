@@ -1,0 +1,259 @@
+"""Runs pairs until each workload's verdict is settled, or the pairs or the seconds are spent."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from isaaclab_bench._files import get_default_output_filename, require_writable_folder
+from isaaclab_bench._text import plural, printable
+from isaaclab_bench.analysis.ab_tests import FEWEST_PAIRS, SIDES, AbPlace, Pairs, interim_analyses
+from isaaclab_bench.analysis.comparison.criteria import DEFAULT_THRESHOLD, Criteria, Metrics
+from isaaclab_bench.analysis.comparison.verdicts import Comparison
+from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.comparison.workloads import compare_pairs
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.experiments.ab.pairs import Contest, PairRunner, Stage
+from isaaclab_bench.experiments.ab.runners import LacksTask, runners_for
+from isaaclab_bench.experiments.ab.variants import Place, Variant, checked_out
+from isaaclab_bench.options.option import check_int
+from isaaclab_bench.options.requests import SteppedRequest, sets_its_length
+from isaaclab_bench.processes.signals import on_stop_signal
+from isaaclab_bench.workflows.listener import Listener, Listeners
+
+DEFAULT_MAX_PAIRS = 16
+
+_SETTLED = "the verdict was settled"
+_FAILED = "a run failed"
+_NO_PAIRS_LEFT = "no more were allowed"
+_NO_TIME_LEFT = "the time budget left no room for more"
+
+
+@dataclass(frozen=True)
+class AbResult:
+    comparison: Comparison
+    pairs: int
+    """It is the sum over the workloads."""
+    folder: Path
+    """It holds `baseline` and `candidate`, with a bundle for each run."""
+
+    def __str__(self) -> str:
+        return str(self.comparison)
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_pairs: int = DEFAULT_MAX_PAIRS
+    budget_s: float | None = None
+    whole_runs: bool = False
+
+    def __post_init__(self) -> None:
+        if check_int("max_pairs", self.max_pairs, FEWEST_PAIRS, 10**6) % 2:
+            why = "so that each variant goes first equally often"
+            raise UsageError(f"max_pairs must be even, {why}, not {self.max_pairs}.")
+        if self.budget_s is not None and not self.budget_s > 0:
+            raise UsageError(f"The budget must be a number of seconds above 0, not {self.budget_s}.")
+
+    def deadline(self) -> float:
+        return time.monotonic() + (self.budget_s or math.inf)
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How one workload's test ended."""
+
+    title: str
+    pairs: Pairs | None
+    """It is None for a task that the baseline lacks."""
+    count: int = 0
+    mode: str = ""
+    why: str = ""
+    notes: tuple[str, ...] = ()
+
+
+def new_folder(output_path: Path) -> Path:
+    require_writable_folder(output_path)
+    return output_path.absolute() / get_default_output_filename("ab")
+
+
+def place_of(contest: Contest, folder: Path, limits: Limits, number: int = 1, workloads: int = 1) -> AbPlace:
+    criteria = contest.criteria
+    return AbPlace(
+        folder.name, "", None, int(limits.max_pairs), number, workloads, criteria.threshold, criteria.metrics
+    )
+
+
+class _Test:
+    def __init__(self, runner: PairRunner, max_pairs: int, log: Listener) -> None:
+        self._runner = runner
+        self._max_pairs = max_pairs
+        self._log = log
+        self.round_s = 0.0
+        self.ending: Ending | None = None
+
+    def _judged(self) -> Comparison:
+        return compare_pairs([self._runner.pairs], Criteria(None))
+
+    def end(self, why: str) -> None:
+        runner = self._runner
+        mode = "in lockstep" if runner.in_lockstep else "of whole runs"
+        self.ending = Ending(runner.contest.title, runner.pairs, runner.count, mode, why, tuple(runner.notes))
+
+    def end_for_time(self) -> None:
+        self.end(_NO_TIME_LEFT if self._judged().verdict == "inconclusive" else _SETTLED)
+
+    def run_round(self) -> None:
+        """Run one pair in each order."""
+        runner = self._runner
+        while True:
+            began = time.monotonic()
+            runner.run_pair()
+            self.round_s = 2 * (time.monotonic() - began)
+            if runner.pairs.has_failed:
+                self.end(_FAILED)
+                return
+            judged = self._judged()
+            headline = judged.workloads[0].metrics[0]
+            so_far = f"{headline.label} {format_change(headline.ratio)} so far"
+            self._log.log(printable(f"{runner.contest.title}, pair {runner.count}: {so_far}") + "\n")
+            if not runner.count % 2:
+                break
+        if runner.count in interim_analyses(self._max_pairs) and judged.verdict != "inconclusive":
+            self.end(_SETTLED)
+        elif runner.count == self._max_pairs:
+            self.end(_NO_PAIRS_LEFT)
+
+    def run_first_round(self, *, may_be_new: bool) -> None:
+        """A change may add a task to a suite, which the baseline then cannot run."""
+        try:
+            self.run_round()
+        except LacksTask as error:
+            if not (may_be_new and error.side == "baseline"):
+                raise
+            self.ending = Ending(self._runner.contest.title, None, why=str(error))
+
+
+def run_contests(
+    contests: Sequence[tuple[Contest, AbPlace]], stage: Stage, limits: Limits, deadline: float
+) -> list[Ending]:
+    """Each workload gets two pairs, whatever the time. Further ones go round the unsettled workloads."""
+    tests = [
+        _Test(PairRunner(contest, place, stage, whole_runs=limits.whole_runs), limits.max_pairs, Listener())
+        for contest, place in contests
+    ]
+    for test, (_, place) in zip(tests, contests, strict=True):
+        test.run_first_round(may_be_new=place.workloads > 1)
+    while unsettled := [test for test in tests if test.ending is None]:
+        for test in unsettled:
+            if time.monotonic() + test.round_s > deadline:
+                test.end_for_time()
+            else:
+                test.run_round()
+    return [test.ending for test in tests if test.ending]
+
+
+@contextmanager
+def stopping_on_signals() -> Iterator[list[str]]:
+    """A stop signal ends the test as Ctrl-C does, so that its workers and its checkouts are cleared away."""
+    signals: list[str] = []
+    try:
+        with on_stop_signal(signals.append):
+            yield signals
+    except (UsageError, OSError):
+        if not signals:
+            raise
+    if signals:
+        raise KeyboardInterrupt
+
+
+def _stop_notes(endings: Sequence[Ending]) -> Iterator[str]:
+    alike: dict[tuple[str, str], list[Ending]] = {}
+    for ending in endings:
+        alike.setdefault((ending.mode, ending.why), []).append(ending)
+    for (mode, why), group in alike.items():
+        fewest, most = min(each.count for each in group), max(each.count for each in group)
+        pairs = f"{fewest} to " * (fewest < most) + plural(most, "pair")
+        subject = "Stopped" if len(endings) == 1 else f"{plural(len(group), 'workload')} stopped"
+        yield f"{subject} after {pairs} {mode}: {why}."
+
+
+def _notes(endings: Sequence[Ending], places: Mapping[str, Place]) -> Iterator[str]:
+    if not all(place.is_here for place in places.values()):
+        yield f"The {places['candidate'].title} was compared with the {places['baseline'].title}."
+    tested = [each for each in endings if each.pairs]
+    yield from (f"{each.title} does not count. {each.why}" for each in endings if not each.pairs)
+    for ending in tested:
+        for note in ending.notes:
+            yield note if all(note in each.notes for each in tested) else f"{ending.title}: {note}"
+    yield from _stop_notes(tested)
+
+
+def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[str, Place], limits: Limits) -> str:
+    """What only the test knows goes before what the runs say."""
+    lacks_a_file = any(word in line for line in comparison.failures for word in ("ImportError", "NotFoundError"))
+    if lacks_a_file and any(place.repository for place in places.values()):
+        return "A checkout lacks the files that git ignores. If the task needs built ones, use --baseline_dir."
+    if not comparison.advice:
+        return ""
+    if any(each.why == _NO_TIME_LEFT for each in endings):
+        return "Allow more time, with a larger --budget."
+    is_stepped = any(
+        each.verdict == "inconclusive" and each.workload.kind in ("runtime", "play") for each in comparison.workloads
+    )
+    if limits.whole_runs and is_stepped and comparison.advice.startswith("Too noisy"):
+        return "Too noisy: leave --whole_runs out, so that the sides run in lockstep."
+    return comparison.advice
+
+
+def result_of(endings: Sequence[Ending], folder: Path, places: Mapping[str, Place], limits: Limits) -> AbResult:
+    comparison = compare_pairs([each.pairs for each in endings if each.pairs], Criteria(None))
+    notes = tuple(dict.fromkeys((*comparison.notes, *_notes(endings, places))))
+    comparison = dataclasses.replace(comparison, notes=notes, advice=_advice(endings, comparison, places, limits))
+    return AbResult(comparison, sum(each.count for each in endings), folder)
+
+
+def run_contest(
+    contest: Contest, places: Mapping[str, Place], limits: Limits, folder: Path, listeners: Listeners
+) -> AbResult:
+    deadline = limits.deadline()
+    with (
+        stopping_on_signals() as signals,
+        checked_out(places, folder.parent) as ready,
+        runners_for(ready, signals) as runners,
+    ):
+        stage = Stage(runners, folder, listeners, signals)
+        endings = run_contests([(contest, place_of(contest, folder, limits))], stage, limits, deadline)
+    return result_of(endings, folder, ready, limits)
+
+
+def run_ab(
+    baseline: Variant,
+    candidate: Variant,
+    threshold: float = DEFAULT_THRESHOLD,
+    *,
+    metrics: Metrics = (),
+    max_pairs: int = DEFAULT_MAX_PAIRS,
+    budget_s: float | None = None,
+    whole_runs: bool = False,
+) -> AbResult:
+    """Run both in pairs, until the verdict is settled or the pairs or the seconds are spent.
+
+    The sides of runtime and play take short turns, unless `whole_runs` is set. The files go under the baseline's
+    output path. `threshold` and `metrics` are those of `compare`.
+    """
+    limits, variants = Limits(max_pairs, budget_s, whole_runs), dict(zip(SIDES, (baseline, candidate), strict=True))
+    for side, variant in variants.items():
+        if not isinstance(variant, Variant):
+            raise UsageError(f"The {side} must be a Variant, such as Variant(request), not a {type(variant).__name__}.")
+    is_set = any(
+        isinstance(each.request, SteppedRequest) and sets_its_length(each.request) for each in variants.values()
+    )
+    contest = Contest.of(baseline.request, candidate.request, Criteria(threshold, metrics), sets_length=is_set)
+    places = {side: Place.of(side, each.python, each.directory, each.ref) for side, each in variants.items()}
+    folder = new_folder(contest.requests["baseline"].output.path)
+    return run_contest(contest, places, limits, folder, lambda title: nullcontext(Listener()))

@@ -1,0 +1,235 @@
+"""The pairs of one workload: in lockstep where that is possible, and else as whole runs."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.ab_tests import SIDES, WARM_UP_FOLDER, AbPlace, Pairs
+from isaaclab_bench.analysis.comparison.criteria import Criteria
+from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.runs import Run, run_of
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.experiments.ab.lockstep import (
+    LONGEST_DEFAULT_S,
+    SHORTEST_DEFAULT_S,
+    Length,
+    LockstepPair,
+    NoLockstep,
+    require_room,
+)
+from isaaclab_bench.experiments.ab.runners import Outcome, Ready, Runner
+from isaaclab_bench.options.requests import BenchmarkRequest, SteppedRequest, asks_for_diagnostic
+from isaaclab_bench.options.values import request_data
+from isaaclab_bench.processes.signals import describe_interrupt
+from isaaclab_bench.schema import parse_bundle
+from isaaclab_bench.schema.workload import MODE_LABEL
+from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.preparation import prepare, with_seed_offset
+from isaaclab_bench.workflows.run import BenchmarkInterrupted, BenchmarkResult
+
+ABANDONED_FOLDER = ".lockstep"
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What the two sides run in one workload, and how that is judged."""
+
+    title: str
+    requests: Mapping[str, BenchmarkRequest]
+    criteria: Criteria
+    sets_length: bool
+    """The user has said how long a run is."""
+
+    @classmethod
+    def of(
+        cls,
+        baseline: BenchmarkRequest,
+        candidate: BenchmarkRequest,
+        criteria: Criteria,
+        *,
+        sets_length: bool,
+        title: str = "",
+    ) -> Contest:
+        first = prepare(baseline)
+        second = prepare(
+            dataclasses.replace(candidate, seed=first.seed) if baseline.seed == candidate.seed else candidate
+        )
+        if first.workflow != second.workflow or asks_for_diagnostic(first) != asks_for_diagnostic(second):
+            raise UsageError("Both variants must run the same workflow, and both or neither as a diagnostic.")
+        if any(each.in_process or each.distributed or each.output.schema_v1_output for each in (first, second)):
+            raise UsageError(
+                "An A/B test is many processes, so it takes none of in_process, distributed and schema_v1_output."
+            )
+        return cls(title or second.task, dict(zip(SIDES, (first, second), strict=True)), criteria, sets_length)
+
+    def why_no_lockstep(self) -> str | None:
+        first, second = self.requests.values()
+        if not (isinstance(first, SteppedRequest) and isinstance(second, SteppedRequest)):
+            return f"{first.workflow} cannot be done in turns"
+        if asks_for_diagnostic(first):
+            return "a diagnostic run has a schedule of its own"
+        if (first.num_steps, first.duration) != (second.num_steps, second.duration):
+            return "the sides differ in their length"
+        if any(name == "startup_time_s" or name.startswith("phase_") for name in self.criteria.deciding):
+            return "startup is timed only with one side at a time"
+        return None
+
+    def length(self) -> Length:
+        request = self.requests["baseline"]
+        assert isinstance(request, SteppedRequest)
+        if request.duration is not None:
+            return Length(least_s=request.duration)
+        if self.sets_length:
+            return Length(request.num_steps)
+        return Length(request.num_steps, SHORTEST_DEFAULT_S, LONGEST_DEFAULT_S)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What all workloads of a test share."""
+
+    runners: Mapping[str, Runner]
+    folder: Path
+    listeners: Listeners
+    signals: Sequence[str]
+
+
+class _NoticesOnce(Listener):
+    """Each of a workload's runs would say the same."""
+
+    def __init__(self, listener: Listener, told: set[str]) -> None:
+        self._listener, self._told = listener, told
+
+    def phase(self, name: str) -> None:
+        self._listener.phase(name)
+
+    def advance(self, done: int, total: int, detail: str) -> None:
+        self._listener.advance(done, total, detail)
+
+    def output(self, text: str) -> None:
+        self._listener.output(text)
+
+    def log(self, text: str) -> None:
+        self._listener.log(text)
+
+    def notice(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            super().notice(text)
+
+
+def _move(files: Sequence[str], folder: Path) -> None:
+    """Each file stays in a folder that is named after its side."""
+    for path in map(Path, files):
+        (folder / path.parent.name).mkdir(parents=True, exist_ok=True)
+        path.replace(folder / path.parent.name / path.name)
+
+
+class PairRunner:
+    def __init__(self, contest: Contest, place: AbPlace, stage: Stage, *, whole_runs: bool) -> None:
+        self.contest = contest
+        self.notes: dict[str, None] = {}
+        self.runs: dict[str, list[Run]] = {side: [] for side in SIDES}
+        self.in_lockstep = not whole_runs
+        self._place = place
+        self._stage = stage
+        self._told: set[str] = set()
+        self._paths: list[str] = []
+        self._is_warm = False
+        if not whole_runs and (why := contest.why_no_lockstep()):
+            self._give_up_lockstep(NoLockstep(why))
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs(self._place, *self.runs.values())
+
+    @property
+    def count(self) -> int:
+        return min(sum(run.status == "completed" for run in side) for side in self.runs.values())
+
+    def _give_up_lockstep(self, reason: NoLockstep) -> None:
+        """The pairs so far are set aside, since the two kinds of run are never pooled."""
+        _move((*self._paths, *reason.paths), self._stage.folder / ABANDONED_FOLDER)
+        self.in_lockstep, self.runs, self.notes = False, {side: [] for side in SIDES}, {}
+        self.notes[f"Whole runs were used, and not lockstep: {reason}."] = None
+
+    def _start(self, side: str, index: int, folder: Path) -> None:
+        request = with_seed_offset(self.contest.requests[side], index)
+        formatters = tuple(dict.fromkeys(("schema", *request.output.formatters)))
+        output = dataclasses.replace(request.output, path=request.output.path.absolute(), formatters=formatters)
+        labels = {**request.labels, **dataclasses.replace(self._place, side=side, pair=index + 1).labels()}
+        labels[MODE_LABEL] = "lockstep" if self.in_lockstep else "whole_runs"
+        request = dataclasses.replace(request, output=output, labels=labels)
+        self._stage.runners[side].start(request_data(request), str(folder / side), self.in_lockstep)
+
+    def _take(self, outcome: Outcome) -> Run:
+        bundle = parse_bundle(outcome.bundle_json)
+        if signals := self._stage.signals:
+            result = BenchmarkResult(bundle, tuple(map(Path, outcome.paths)))
+            raise BenchmarkInterrupted(f"{bundle.run.task} was {describe_interrupt(signals[0])}", result)
+        self._paths += outcome.paths
+        self.notes |= dict.fromkeys(outcome.notes)
+        run = run_of(bundle)
+        # A bundle without evidence does not hold the cause.
+        return dataclasses.replace(run, failure=run.failure or outcome.failure.message) if outcome.failure else run
+
+    def _check_first(self, ready: Ready) -> None:
+        if ready.device != "cpu" and "gpu_mem_peak_gb" in self.contest.criteria.deciding:
+            raise NoLockstep("GPU memory is that of the whole device, which would hold both sides")
+        require_room(ready)
+
+    def _lockstep_pair(self, index: int, order: Sequence[str], listener: Listener) -> dict[str, Run]:
+        def show(share: float, rates: Mapping[str, float]) -> None:
+            ratio = format_change(rates["candidate"] / rates["baseline"])
+            listener.advance(math.floor(100 * min(share, 1)), 100, f"{ratio} in this pair")
+
+        runners = {side: self._stage.runners[side] for side in order}
+        pair = LockstepPair(
+            runners, lambda side: self._start(side, index, self._stage.folder), show, self._stage.signals
+        )
+        outcomes = pair.run(length := self.contest.length(), None if index else self._check_first)
+        runs = {side: self._take(outcome) for side, outcome in outcomes.items()}
+        steps = min(run.metrics["iterations"] or 0 for run in runs.values())
+        if not index and all(run.status == "completed" for run in runs.values()) and steps < length.steps:
+            short = f"A run had time for only about {plural(int(steps), 'step')}, and cannot see a cost that is rarer"
+            self.notes[f"{short}. --num_steps or --duration makes it longer."] = None
+        return runs
+
+    def _whole_pair(self, index: int, order: Sequence[str], folder: Path) -> dict[str, Run]:
+        pair = {}
+        for side in order:
+            self._start(side, index, folder)
+            pair[side] = self._take(outcome := self._stage.runners[side].run_whole())
+            if pair[side].status != "completed":
+                _move(outcome.paths, self._stage.folder)  # A warm-up that fails is a result, and must not be hidden.
+                break
+        return pair
+
+    def _run(self, listener: Listener) -> dict[str, Run]:
+        if self.in_lockstep:
+            try:
+                return self._lockstep_pair(self.count, SIDES[::-1] if self.count % 2 else SIDES, listener)
+            except NoLockstep as reason:
+                self._give_up_lockstep(reason)
+                listener.notice(list(self.notes)[-1])
+        if not self._is_warm:  # The caches would otherwise be cold for the first side alone.
+            self._is_warm, pair = True, self._whole_pair(0, SIDES, self._stage.folder / WARM_UP_FOLDER)
+            if failed := {side: run for side, run in pair.items() if run.status != "completed"}:
+                return failed
+            self.contest.criteria.require_present(list(pair.values()))
+        return self._whole_pair(self.count, SIDES[::-1] if self.count % 2 else SIDES, self._stage.folder)
+
+    def run_pair(self) -> None:
+        with self._stage.listeners(f"{self.contest.title}, pair {self.count + 1}") as listener:
+            for runner in self._stage.runners.values():
+                runner.listener = _NoticesOnce(listener, self._told)
+            pair = self._run(runner.listener)
+        for side, run in pair.items():
+            self.runs[side].append(run)
+        if not self.pairs.has_failed:
+            self.contest.criteria.require_present(list(pair.values()))
