@@ -12,14 +12,13 @@ RELEASED := tests/fixtures/released
 .PHONY: bench demo setup lint format generated freeze test test-quick test-all test-thorough test-agreement
 .PHONY: test-packaging test-isaaclab test-isaaclab-core test-mjlab test-learning test-gpu
 
-demo: .venv/base.stamp  ## Benchmark CartPole-v1, and write a report. Needs no torch.
-	for count in 16 256 4096; do \
-		$(BIN)/isaaclab-bench runtime --task CartPole-v1 --num_envs $$count --num_steps 2000 --repeats 3 \
-			--output_path out/demo || exit; \
-	done
-	$(BIN)/isaaclab-bench startup --task CartPole-v1 --num_envs 256 --output_path out/demo
-	$(BIN)/isaaclab-bench validate out/demo
-	$(BIN)/isaaclab-bench report out/demo --output out/demo/report.html
+demo: .venv/base.stamp | out/demo/robot.py  ## Catch an edit that slows a task down, and write a report. Needs no torch.
+	cd out/demo && ../../$(BIN)/isaaclab-bench ab --task robot:Balance --baseline_ref main --output_path results \
+		|| test $$? = 1
+	$(BIN)/isaaclab-bench report "$$(ls -d out/demo/results/ab_* | tail -n 1)" --output out/demo/report.html
+
+out/demo/robot.py:
+	examples/demo/new_project.sh out/demo
 
 setup: .venv/dev.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 

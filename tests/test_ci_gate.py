@@ -1,6 +1,7 @@
 """Runs `examples/ci` on real processes."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import yaml
 
 from isaaclab_bench import read_bundles
+from tests.support.repositories import git
 
 pytestmark = pytest.mark.slow
 
@@ -73,8 +75,30 @@ def test_wrong_usage_stops_the_gate(tmp_path):
     assert not (tmp_path / "base line").exists()
 
 
-def test_the_workflows_commands_make_what_its_other_steps_keep(tmp_path):
-    steps = yaml.safe_load((EXAMPLE / "benchmark.yml").read_text())["jobs"]["gate"]["steps"]
+def steps_of(workflow):
+    return yaml.safe_load((EXAMPLE / workflow).read_text())["jobs"]["gate"]["steps"]
+
+
+def test_the_workflow_fails_a_slower_pull_request_and_says_so_in_the_summary(tmp_path):
+    origin, clone, steps = tmp_path / "origin", tmp_path / "clone", steps_of("benchmark.yml")
+    subprocess.run([EXAMPLE.parent / "demo" / "new_project.sh", origin], check=True)
+    git("switch", "--create", "pull", folder=origin)
+    git("commit", "--all", "--message", "Loop over the envs", folder=origin)
+    git("switch", "--create", "merge", "main", folder=origin)
+    git("merge", "--no-ff", "pull", "--message", "Merge", folder=origin)
+    git("clone", f"--depth={steps[0]['with']['fetch-depth']}", origin.as_uri(), clone)
+
+    run = {step["id"]: ["bash", "-ec", step["run"]] for step in steps if "id" in step}
+    gated = shell(clone, run["gate"])
+    assert gated.returncode == 1, gated
+    assert shell(clone, run["summary"], GITHUB_STEP_SUMMARY="summary.md").returncode == 0
+    assert re.match(r"## Benchmark FAIL: ` robot:Balance .* is [\d.]+% slower\n", (clone / "summary.md").read_text())
+    kept = clone / steps[-1]["with"]["path"]
+    assert (outcomes(kept), len(read_bundles(kept)) >= 8) == (["failure"], True)
+
+
+def test_the_commands_for_a_stored_baseline_make_what_the_other_steps_keep(tmp_path):
+    steps = steps_of("stored-baseline.yml")
     shutil.copytree(EXAMPLE, tmp_path / "ci")
     script = "\n".join(step["run"] for step in steps if step.get("id") in ("gate", "summary"))
     done = shell(tmp_path, ["bash", "-ec", script], REPEATS="1", GITHUB_STEP_SUMMARY="summary.md")

@@ -56,6 +56,8 @@ def test_the_examples_of_a_page_run(page, languages, tmp_path, tmp_path_factory,
     """Files that the reader is told to save come first, then the commands, then all Python blocks as one script."""
     if page.name == "extending.md":
         monkeypatch.setenv("PYTHONPATH", str(install_example(tmp_path_factory.mktemp("site"))), prepend=os.pathsep)
+    if "robot:Balance" in "".join(blocks(page, "python", *languages)):
+        run([ROOT / "examples/demo/new_project.sh", tmp_path], tmp_path)
     for name, text in _SAVE_AS.findall(page.read_text(encoding="utf-8")):
         (tmp_path / name).write_text(text)
     for block in blocks(page, *languages):

@@ -125,4 +125,5 @@ def test_windows_waits_a_moment_for_a_reader_to_let_go(tmp_path, monkeypatch, re
 @pytest.mark.parametrize(("platform", "word"), [("win32", r"C:\runs\#1.pt"), ("linux", "C:runs#1.pt")])
 def test_the_arguments_of_a_variant_keep_a_windows_path(monkeypatch, platform, word):
     monkeypatch.setattr(ab, "sys", SimpleNamespace(platform=platform))
-    assert ab._words(r"--checkpoint C:\runs\#1.pt 'a b'") == ["--checkpoint", word, "a b"]  # noqa: SLF001
+    words = ab._words(r"--checkpoint C:\runs\#1.pt 'a b'", "--baseline_args")  # noqa: SLF001
+    assert words == ["--checkpoint", word, "a b"]

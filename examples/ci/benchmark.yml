@@ -1,65 +1,46 @@
-# Copy this file to .github/workflows/ and gate.sh to ci/. Then set the runner, the installation and the task.
+# Fails a pull request that makes a task slower. It needs no stored baseline: both sides run here, in turns.
+# Copy this file to .github/workflows/. Then set the runner, the installation and the task.
 name: Benchmark
 
-on:
-  pull_request:
-  push:
-    branches: [main]
-  workflow_dispatch:
-    inputs:
-      new_baseline:
-        description: Replace the baseline, after a change of speed or of hardware that you accept
-        type: boolean
-        default: false
+on: pull_request
 
 permissions:
   contents: read
 
 jobs:
   gate:
-    # Always the same, quiet machine: runs from different CPU or GPU models are not comparable.
+    # A shared runner will do for a task on the CPU.
     # In a public repository, do not let pull requests from forks run on a machine of your own.
-    runs-on: self-hosted
-    timeout-minutes: 60
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
     defaults:
       run:
         shell: bash
     steps:
+      # This checks out the pull request merged into its base branch. The merge's first parent is that branch.
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2
 
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
 
       - name: Install your project, with isaaclab-bench among its dependencies
-        run: pip install .
+        run: pip install --editable .
 
-      - name: Fetch the newest baseline
-        id: baseline
-        if: ${{ !inputs.new_baseline }}
-        uses: actions/cache/restore@v4
-        with:
-          path: benchmark-baseline
-          key: benchmark-baseline-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: benchmark-baseline-
-
-      - name: Benchmark and compare
+      - name: Test the pull request against its base branch
         id: gate
-        run: bash ci/gate.sh benchmark-baseline benchmark-results --task CartPole-v1 --num_envs 256 --num_steps 5000
-
-      - name: Keep a new baseline
-        if: ${{ github.ref == 'refs/heads/main' && !steps.baseline.outputs.cache-matched-key }}
-        uses: actions/cache/save@v4
-        with:
-          path: benchmark-baseline
-          key: benchmark-baseline-${{ github.run_id }}-${{ github.run_attempt }}
+        run: >
+          isaaclab-bench ab --task robot:Balance --baseline_ref HEAD^1 --quiet --output_path benchmark-results
+          --markdown benchmark-results/verdict.md --junit benchmark-results/verdict.xml
 
       - name: Show the verdict
         id: summary
         if: ${{ !cancelled() && hashFiles('benchmark-results/verdict.md') }}
         run: cat benchmark-results/verdict.md >> "$GITHUB_STEP_SUMMARY"
 
-      - name: Keep the bundles and the reports
+      - name: Keep the bundles and the log
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:

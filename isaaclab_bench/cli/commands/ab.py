@@ -56,14 +56,14 @@ def _add_arguments(parser: Parser) -> None:
     parser.add_json_flag()
 
 
-def _words(args: argparse.Namespace, side: str) -> list[str]:
-    lexer = shlex.shlex(getattr(args, f"{side}_args"), posix=True)
+def _words(text: str, flag: str) -> list[str]:
+    lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     lexer.escape = "" if sys.platform == "win32" else "\\"  # There a backslash is part of a path.
     try:
         return list(lexer)
     except ValueError as error:
-        raise UsageError(f"--{side}_args cannot be split into words: {error}.") from None
+        raise UsageError(f"{flag} cannot be split into words: {error}.") from None
 
 
 def _request(
@@ -97,7 +97,7 @@ def main(name: str, parser: Parser, given: list[str]) -> int:
     workflow = shared.pop(0) if shared and shared[0] in REQUEST_TYPES else None
     if args.sweep and (workflow or any(token.partition("=")[0] == "--task" for token in shared)):
         raise UsageError("With --sweep, the file names the workflows and the tasks.")
-    tokens = {side: [*shared, *_words(args, side)] for side in SIDES}
+    tokens = {side: [*shared, *_words(getattr(args, f"{side}_args"), f"--{side}_args")] for side in SIDES}
     plan = _suite(tokens, args) if args.sweep else _contest(workflow or "runtime", tokens, args)
     limits = Limits(args.max_pairs, args.budget, args.whole_runs)
     places = {
