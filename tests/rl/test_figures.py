@@ -52,6 +52,15 @@ def test_returns_lengths_and_frames_are_exact(run, library):
     assert (played.runtime.iterations_completed, int(Path("frames.txt").read_text()), problems(played)) == (45, 200, [])
 
 
+def test_play_for_a_duration_counts_the_steps_that_it_took(run):
+    run("training", "rsl_rl", tasks.Scripted, "--max_iterations", 1)
+    played = run("play", "rsl_rl", tasks.Scripted, "--checkpoint", "latest", "--duration", 0.3, "--warmup_steps", 5)
+    assert 0.29 <= played.runtime.total_wall_time_s <= 0.4 + 2 * played.evidence.steps.max_s
+    steps = 5 + played.runtime.iterations_completed
+    assert (int(Path("frames.txt").read_text()), problems(played)) == (4 * steps, [])
+    assert played.ep_length.mean == pytest.approx(statistics.fmean(lengths_ending_in(1, steps)))
+
+
 def test_pooled_episodes_are_labelled_beside_equally_weighted_ones(run):
     run("training", "rsl_rl", tasks.ShortAndLong, "--max_iterations", 1)
     played = run("play", "rsl_rl", tasks.ShortAndLong, "--checkpoint", "latest", "--num_steps", 99, num_envs=2)

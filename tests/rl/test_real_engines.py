@@ -51,6 +51,17 @@ def test_each_library_trains_and_plays_with_the_tasks_own_config(train_and_play,
 
 
 @pytest.mark.isaaclab
+@pytest.mark.thorough
+def test_more_physics_steps_are_a_regression_in_lockstep(bench):
+    task = ("--task", CARTPOLE, "--num_envs", 8, "--device", "cpu", "--duration", 2, "--warmup_steps", 5)
+    outcome = bench("ab", *task, "--candidate_args", "env.decimation=8", "--quiet", "--json")
+    result = outcome.json()
+    assert (outcome.code, result["verdict"], result["failures"]) == (1, "regression", [])
+    assert all(bundle.evidence.lockstep.turns > 1 for bundle in api.read_bundles(result["folder"]))
+    assert "Warp" in Path(result["folder"], "engine.log").read_text()
+
+
+@pytest.mark.isaaclab
 @pytest.mark.parametrize("algorithm", ["IPPO", "MAPPO", "PPO"])
 @pytest.mark.thorough
 def test_several_agents_train_apart_or_joined(train_and_play, algorithm):
