@@ -23,6 +23,7 @@ while True:
     time.sleep(draw.uniform(0.5, 3))
 """
 _CARTPOLE = ("--task", "CartPole-v1", "--num_envs", 4096)
+_WRAPPED = ("--task", "benchmarks.slower_envs:NoSlower", "--num_envs", 4096)
 
 
 @dataclass(frozen=True)
@@ -61,21 +62,21 @@ def longest(name: str, found: Sequence[Try], at_most: float) -> Figure:
 
 
 def _figures(where: str) -> Iterator[Figure]:
-    for name, candidate, verdict in (
-        (f"{where}: CartPole-v1 passes against itself", None, "unchanged"),
-        (f"{where}: a 10% loss is a regression", "benchmarks.slower_envs:TenthSlower", "regression"),
+    for name, baseline, candidate, verdict in (
+        (f"{where}: CartPole-v1 passes against itself", _CARTPOLE, None, "unchanged"),
+        (f"{where}: a 10% loss is a regression", _WRAPPED, "benchmarks.slower_envs:TenthSlower", "regression"),
     ):
-        found = tries(20, _CARTPOLE, candidate)
+        found = tries(20, baseline, candidate)
         yield share_with(name, found, verdict, 0.95)
         yield Figure(f"{name}, median time", statistics.median(each.seconds for each in found), "s", at_most=30)
 
     name = f"{where}: a 4% loss is a regression at a threshold of 2%"
-    found = tries(10, (*_CARTPOLE, "--threshold", 0.02), "benchmarks.slower_envs:FourPercentSlower")
+    found = tries(10, (*_WRAPPED, "--threshold", 0.02), "benchmarks.slower_envs:FourPercentSlower")
     yield share_with(name, found, "regression", 0.9)
     yield longest(name, found, 120)
 
     name = f"{where}: a 15% loss in one step of 200 is a regression"
-    found = tries(3, _CARTPOLE, "benchmarks.slower_envs:RarelySlow")
+    found = tries(3, _WRAPPED, "benchmarks.slower_envs:RarelySlow")
     yield share_with(name, found, "regression", 1)
     yield Figure(f"{name}, largest error", max(abs(each.ratio - 200 / 235) for each in found), "share", at_most=0.03)
 

@@ -31,6 +31,8 @@ class Repeating(gymnasium.vector.VectorWrapper):
         return self.env.step(actions)
 
 
+# The baseline has the wrapper too, or its own cost would be added to each loss.
+NoSlower = partial(Repeating, period=200, extra=0)
 TenthSlower = partial(Repeating, period=9, extra=1)
 FourPercentSlower = partial(Repeating, period=24, extra=1)
 RarelySlow = partial(Repeating, period=200, extra=35)
