@@ -77,6 +77,14 @@ def test_a_suite_spends_further_pairs_only_on_what_is_unsettled(bench, project):
 
 
 @pytest.mark.slow
+def test_progress_tells_two_blocks_of_one_task_apart(bench, project):
+    blocks = ({"options": {"task": "mine:Same", "num_envs": count}} for count in (2, 3))
+    outcome = bench(*suite(*blocks), "--baseline_ref", "main")
+    assert "runtime mine:Same (block 1), pair 1:" in outcome.err
+    assert "runtime mine:Same (block 2), pair 1:" in outcome.err
+
+
+@pytest.mark.slow
 def test_a_workload_that_crashes_fails_the_suite_and_the_others_go_on(bench, project):
     result = run_ab_sweep({"workflow": "runtime", **of("Broken", "Same")}, "out", baseline_ref="main", budget_s=0.001)
     comparison = result.comparison

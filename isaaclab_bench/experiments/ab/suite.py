@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -56,6 +57,7 @@ def read_suite(source: SweepSource, adapt: Adapt, threshold: float | None, metri
     """A block's own threshold comes first, then the caller's, and then the one at the top of the file."""
     data, error_at = read_definition(source)
     first_runs = [run for run in plan_runs(data, error_at) if not run.repeat]
+    titles = Counter(run.cell.title for run in first_runs)
     contests = []
     for run in first_runs:
         cell = run.cell
@@ -70,7 +72,8 @@ def read_suite(source: SweepSource, adapt: Adapt, threshold: float | None, metri
             adapt(side, dataclasses.replace(cell.request, seed=run.seed)) for side in SIDES
         )
         is_set = old_is_set or new_is_set or "num_steps" in cell.settings
-        contests.append(Contest.of(baseline, candidate, Criteria(own, metrics), sets_length=is_set, title=cell.title))
+        title = cell.title + f" (block {cell.block + 1})" * (titles[cell.title] > 1)
+        contests.append(Contest.of(baseline, candidate, Criteria(own, metrics), sets_length=is_set, title=title))
     return Suite([run.cell for run in first_runs], contests, error_at)
 
 
