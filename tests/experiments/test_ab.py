@@ -81,6 +81,8 @@ def test_the_reason_for_stopping_is_the_true_one(bench, limit, note, advice):
     outcome = bench(*against(clocked.Noisy), "--threshold", 0.001, *limit, *QUICK)
     assert (outcome.code, outcome.json()["notes"]) == (3, [f"Stopped after {note}."])
     assert advice in outcome.json()["advice"]
+    sides = [Path(outcome.json()["folder"], side) for side in ("baseline", "candidate")]
+    assert advice in bench("compare", *sides, "--json").json()["advice"]
 
 
 @in_both_modes
@@ -90,6 +92,7 @@ def test_a_crash_fails_at_once(bench, started, mode):
     assert (outcome.code, len(started())) == (1, 2)
     assert outcome.out.startswith("FAIL: ")
     assert "a candidate run crashed (RuntimeError: flagged)" in outcome.out.splitlines()[0]
+    assert outcome.err.count('tasks.py", line') >= 1
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,57 @@ def test_the_copy_is_the_working_tree_but_for_what_git_ignores(project, tmp_path
     assert [git("worktree", "list", folder=each).count("\n") for each in (".", "library")] == [0, 0]
 
 
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_is_told_to_overlook_is_copied(project, tmp_path, flag):
+    commit({"edited": "old", "deleted": "old", "out/tracked": "old"})
+    git("update-index", flag, "edited", "deleted")
+    write({"edited": "new", "out/tracked": "new"})
+    Path("deleted").unlink()
+    with Repository.around(Path()).checkout(None, tmp_path / "copy", Path("out").resolve()):
+        assert tree(tmp_path / "copy") == {"edited": b"new", "out/tracked": b"new"}
+
+
+def test_an_absolute_link_into_the_tree_leads_to_the_checkouts_own_file(project, tmp_path):
+    write({"real/cost.py": "old", "ignored": "data"})
+    Path("link.py").symlink_to(Path("real/cost.py").resolve())
+    Path("data").symlink_to(Path("ignored").resolve())
+    commit({".gitignore": "ignored\n"})
+    git("add", ".")
+    first = commit({"README": ""})
+    write({"real/cost.py": "new"})
+    copy = tmp_path / "copy"
+    with Repository.around(Path()).checkout(first, copy):
+        assert ((copy / "link.py").read_text(), (copy / "data").read_text()) == ("old", "data")
+        assert Repository(copy).unedited_commit() == first
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("tokens", "edits", "is_same"),
+    [
+        ((), {}, True),
+        (("--baseline_ref", "main"), {}, True),
+        (("--baseline_ref", "main"), {"new.py": ""}, False),
+        (("--candidate_args", "--num_envs 2"), {}, False),
+    ],
+)
+def test_a_note_says_when_both_sides_are_the_same(bench, project, tokens, edits, is_same):
+    commit({"mine.py": clocked.module(1)})
+    write(edits)
+    notes = bench("ab", "--task", "mine:Env", *tokens, *QUICK).json()["notes"]
+    assert any("the same code and settings" in note for note in notes) == is_same
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("built", "is_advised"), [("import built\n", True), ("", False)])
+def test_ignored_files_are_blamed_only_if_the_baseline_lacks_something(bench, project, built, is_advised):
+    lazily = "    def work(self):\n        "
+    commit({".gitignore": "built.py\n", "mine.py": clocked.module(1) + (built and lazily + built)})
+    write({"built.py": "", "mine.py": clocked.module(1) + lazily + ("super().work()" if built else "import nowhere")})
+    outcome = bench("ab", "--task", "mine:Env", "--baseline_ref", "main", *QUICK)
+    assert (outcome.code, "git ignores" in outcome.json()["advice"]) == (1, is_advised)
+
+
 @pytest.mark.slow
 def test_an_editable_install_in_the_tree_is_followed_into_each_checkout_from_a_subfolder(bench, project, monkeypatch):
     commit({"packages/robot/mine.py": clocked.module(1), "scripts/keep": ""})
@@ -129,6 +180,7 @@ def test_a_folder_whose_own_copy_of_the_task_is_passed_over_is_refused(bench, mo
     [
         ("CartPole-v1", "main", "Choose a task that this repository defines"),
         ("mine:Env", "origin/main", "has no commit 'origin/main'"),
+        ("mine:Env", "mian", "Did you mean main?"),
         ("mine:Env", "--help", "has no commit '--help'"),
         ("mine:Env", "main~1", "In the baseline (main~1): There is no module 'mine'"),
     ],

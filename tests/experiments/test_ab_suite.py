@@ -95,6 +95,17 @@ def test_a_workload_that_crashes_fails_the_suite_and_the_others_go_on(bench, pro
 
 
 @pytest.mark.slow
+def test_a_new_task_that_crashes_fails_the_suite(bench, project):
+    write({"added.py": ENVS.format(cost=1, luck=0, broken=None)})
+    blocks = ({"options": {"task": task}} for task in ("mine:Same", "added:Broken"))
+    outcome = bench(*suite(*blocks), "--baseline_ref", "main", "--budget", 0.001, "--json")
+    (failure,) = outcome.json()["failures"]
+    assert (outcome.code, failure.startswith("added:Broken"), "a candidate run crashed" in failure) == (1, True, True)
+    sides = [Path(outcome.json()["folder"], side) for side in ("baseline", "candidate")]
+    assert bench("compare", *sides, "--json").json()["failures"] == [failure]
+
+
+@pytest.mark.slow
 def test_flags_go_on_top_of_the_file(bench):
     command = suite({"options": {"task": "CartPole-v1", "num_envs": 2, "labels": {"from": "file"}}})
     flags = ("--duration", 0.01, "--label", "and=flag", "--candidate_args", "vectorization_mode=sync")

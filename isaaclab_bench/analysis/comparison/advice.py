@@ -35,7 +35,9 @@ def _for_pairs(metric: MetricComparison, workload: WorkloadComparison) -> str:
     return "Too noisy for this threshold: raise it, to what these runs can rule out."
 
 
-def advice_for(workloads: Sequence[WorkloadComparison], *, are_pairs: bool = False) -> str:
+def advice_for(
+    workloads: Sequence[WorkloadComparison], *, are_pairs: bool = False, ran_out_of_time: bool = False
+) -> str:
     """It is for the metric that is farthest from being settled, and empty if a regression has settled the matter."""
     still_open = [
         (metric, workload)
@@ -45,6 +47,8 @@ def advice_for(workloads: Sequence[WorkloadComparison], *, are_pairs: bool = Fal
     ]
     if not still_open or any(workload.verdict == "regression" for workload in workloads):
         return ""
+    if ran_out_of_time:
+        return "Allow more time, with a larger --budget."
     metric, workload = max(still_open, key=lambda each: each[0].more_repeats or float("inf"))
     if metric.ratio is None:
         return "Give training more iterations, so that every run reaches its target."

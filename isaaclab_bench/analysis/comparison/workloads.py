@@ -159,7 +159,7 @@ def _as_if_alone(pairs: Pairs) -> Workload:
 def compare_pairs(test: Sequence[Pairs], given: Criteria) -> Comparison:
     """Compare the workloads of an A/B test, whose sides may differ in anything on purpose."""
     failures: list[str] = []
-    workloads, notes, risks = [], [], [ALPHA]
+    workloads, notes, risks, ran_out_of_time = [], [], [ALPHA], False
     names = titles(_as_if_alone(pairs) for pairs in test if pairs.candidate)
     for pairs in test:
         place, sides = pairs.place, (pairs.baseline, pairs.candidate)
@@ -172,11 +172,12 @@ def compare_pairs(test: Sequence[Pairs], given: Criteria) -> Comparison:
         # An analysis that the time budget forces is the last, so it takes the share of the next.
         analyses = len(interim_analyses(place.max_pairs or 0))
         workloads.append(_compare_workload(names[_as_if_alone(pairs)], sides, chosen, alpha, analyses))
+        ran_out_of_time |= workloads[-1].verdict == "inconclusive" and len(pairs.candidate) < (place.max_pairs or 0)
         risks.append(alpha / analyses)
         notes.append(_uncounted(workloads[-1:], criteria))
     verdict = "regression" if failures else worst([each.verdict for each in workloads])
     everywhere = tuple(note for note in next(iter(notes), ()) if all(note in others for others in notes))
-    advice = advice_for(workloads, are_pairs=True)
+    advice = advice_for(workloads, are_pairs=True, ran_out_of_time=ran_out_of_time)
     return Comparison(verdict, 1 - min(risks), tuple(workloads), tuple(failures), everywhere, advice)
 
 

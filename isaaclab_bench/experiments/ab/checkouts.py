@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaaclab_bench.errors import UsageError
+from isaaclab_bench.errors import UsageError, did_you_mean
 from isaaclab_bench.machine.versions import git_environment
 
 _SUBMODULE_MODE = "160000"
@@ -19,7 +19,8 @@ _SUBMODULE_MODE = "160000"
 
 def _git(folder: Path, *arguments: str | Path) -> str:
     """The repository's hooks are for the user's own checkouts, and do not run."""
-    command = ["git", "--no-optional-locks", "-c", f"core.hooksPath={os.devnull}", *map(str, arguments)]
+    settings = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.ignoreStat=false")
+    command = ["git", "--no-optional-locks", *settings, *map(str, arguments)]
     try:
         done = subprocess.run(
             command, cwd=folder, env=git_environment(), stdin=subprocess.DEVNULL, capture_output=True, check=False
@@ -51,8 +52,15 @@ class Repository:
             return _git(self.root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         except UsageError:
             is_shallow = _git(self.root, "rev-parse", "--is-shallow-repository") == "true"
-            hint = " The clone is shallow: fetch that commit, or all of the history." * is_shallow
+            names = _git(self.root, "for-each-ref", "--format=%(refname:short)").split()
+            shallow = " The clone is shallow: fetch that commit, or all of the history." * is_shallow
+            hint = shallow or f"{did_you_mean(ref, names)} A remote's commit must be fetched first."
             raise UsageError(f"{self.root} has no commit {ref!r}.{hint}") from None
+
+    def unedited_commit(self) -> str | None:
+        """Return the commit that is checked out, unless the files differ from it."""
+        edits = _git(self.root, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+        return None if edits else self.commit_of("HEAD")
 
     def _submodules(self, commit: str) -> Iterator[tuple[str, Repository, str]]:
         """Yield the path, repository and commit of each that the user has checked out."""
@@ -63,19 +71,32 @@ class Repository:
 
     def _copy_edits(self, folder: Path, output: Path | None) -> None:
         """Make a checkout of HEAD equal to the working tree, but for what git ignores."""
-        present = _entries(self.root, "ls-files", "--cached", "--others", "--exclude-standard")
-        # `git diff` would refresh the index. This lists a file that was only touched too, which does no harm.
-        changed = _entries(self.root, "diff-index", "--name-only", "HEAD", "--")
-        for name in changed:
+        untracked = _entries(self.root, "ls-files", "--others", "--exclude-standard")
+        present = [name for name in untracked if output not in (self.root / name).parents]
+        # Every file is copied, since git can be told to overlook an edit, as with `--assume-unchanged`.
+        for name in _entries(folder, "ls-files"):
             if (stale := folder / name).is_symlink() or stale.is_file():
                 stale.unlink()
-        for name in present:
+        for name in (*present, *_entries(self.root, "ls-files")):
             source, target = self.root / name, folder / name
-            is_wanted = (source.is_symlink() or source.is_file()) and output not in source.parents
-            if is_wanted and not (target.is_symlink() or target.is_file()):
+            if (source.is_symlink() or source.is_file()) and not (target.is_symlink() or target.is_file()):
                 shutil.rmtree(target, ignore_errors=True)  # The file has taken a folder's place.
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(source, target, follow_symlinks=False)
+
+    def _bend_links(self, folder: Path) -> None:
+        """An absolute link into the user's tree would give both sides the same file. Point it at the checkout's."""
+        tracked = set(_entries(folder, "ls-files"))
+        for name in (*tracked, *_entries(folder, "ls-files", "--others")):
+            link = folder / name
+            if link.is_symlink() and (target := Path(os.path.realpath(link))).is_relative_to(self.root):
+                own = folder / target.relative_to(self.root)
+                if own.exists() and not target.is_relative_to(folder):
+                    is_unedited = name in tracked and not _git(folder, "status", "--porcelain", "--", name)
+                    link.unlink()
+                    link.symlink_to(os.path.relpath(own, link.parent))
+                    if is_unedited:  # The bundle must not report this as an edit.
+                        _git(folder, "update-index", "--assume-unchanged", "--", name)
 
     def _remove(self, folder: Path) -> None:
         with contextlib.suppress(UsageError):  # It was never made, or git forgets it once its folder is gone.
@@ -91,4 +112,5 @@ class Repository:
                 stack.enter_context(inner.checkout(commit and inner_commit, folder / path))
             if commit is None:
                 self._copy_edits(folder, output)
+            self._bend_links(folder)
             yield

@@ -74,6 +74,7 @@ class Ending:
     mode: str = ""
     why: str = ""
     notes: tuple[str, ...] = ()
+    has_same_settings: bool = False
 
 
 def new_folder(output_path: Path) -> Path:
@@ -102,7 +103,9 @@ class _Test:
     def end(self, why: str) -> None:
         runner = self._runner
         mode = "in lockstep" if runner.in_lockstep else "of whole runs"
-        self.ending = Ending(runner.contest.title, runner.pairs, runner.count, mode, why, tuple(runner.notes))
+        title, requests = runner.contest.title, runner.contest.requests
+        is_same = requests["baseline"] == requests["candidate"]
+        self.ending = Ending(title, runner.pairs, runner.count, mode, why, tuple(runner.notes), is_same)
 
     def end_for_time(self) -> None:
         self.end(_NO_TIME_LEFT if self._judged().verdict == "inconclusive" else _SETTLED)
@@ -135,7 +138,11 @@ class _Test:
         except LacksTask as error:
             if not (may_be_new and error.side == "baseline"):
                 raise
-            self.ending = Ending(self._runner.contest.title, None, why=str(error))
+            self._runner.try_candidate()
+            if self._runner.pairs.has_failed:
+                self.end(_FAILED)
+            else:
+                self.ending = Ending(self._runner.contest.title, None, why=str(error))
 
 
 def run_contests(
@@ -186,6 +193,8 @@ def _notes(endings: Sequence[Ending], places: Mapping[str, Place]) -> Iterator[s
     if not all(place.is_here for place in places.values()):
         yield f"The {places['candidate'].title} was compared with the {places['baseline'].title}."
     tested = [each for each in endings if each.pairs]
+    if places["baseline"].has_the_code_of(places["candidate"]) and all(each.has_same_settings for each in tested):
+        yield "Both sides ran the same code and settings. To test a change, give an earlier commit as --baseline_ref."
     yield from (f"{each.title} does not count. {each.why}" for each in endings if not each.pairs)
     for ending in tested:
         for note in ending.notes:
@@ -195,13 +204,10 @@ def _notes(endings: Sequence[Ending], places: Mapping[str, Place]) -> Iterator[s
 
 def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[str, Place], limits: Limits) -> str:
     """What only the test knows goes before what the runs say."""
-    lacks_a_file = any(word in line for line in comparison.failures for word in ("ImportError", "NotFoundError"))
-    if lacks_a_file and any(place.repository for place in places.values()):
+    causes = [run.failure or "" for each in endings if each.pairs for run in each.pairs.baseline]
+    lacks_a_file = any(word in cause for cause in causes for word in ("ImportError", "NotFoundError"))
+    if lacks_a_file and places["baseline"].repository:
         return "A checkout lacks the files that git ignores. If the task needs built ones, use --baseline_dir."
-    if not comparison.advice:
-        return ""
-    if any(each.why == _NO_TIME_LEFT for each in endings):
-        return "Allow more time, with a larger --budget."
     is_stepped = any(
         each.verdict == "inconclusive" and each.workload.kind in ("runtime", "play") for each in comparison.workloads
     )

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaaclab_bench._text import plural
+from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.ab_tests import SIDES, WARM_UP_FOLDER, AbPlace, Pairs
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.comparison.wording import format_change
@@ -172,6 +172,8 @@ class PairRunner:
         if signals := self._stage.signals:
             result = BenchmarkResult(bundle, tuple(map(Path, outcome.paths)))
             raise BenchmarkInterrupted(f"{bundle.run.task} was {describe_interrupt(signals[0])}", result)
+        if outcome.failure and outcome.failure.cause == "exception" and outcome.failure.details:
+            Listener().log("".join(f"{printable(line)}\n" for line in outcome.failure.details.splitlines()))
         self._paths += outcome.paths
         self.notes |= dict.fromkeys(outcome.notes)
         run = run_of(bundle)
@@ -223,6 +225,15 @@ class PairRunner:
                 return failed
             self.contest.criteria.require_present(list(pair.values()))
         return self._whole_pair(self.count, SIDES[::-1] if self.count % 2 else SIDES, self._stage.folder)
+
+    def try_candidate(self) -> None:
+        """Run it once alone, so that a task without a baseline still must not crash."""
+        self.in_lockstep = False
+        with self._stage.listeners(f"{self.contest.title}, alone") as listener:
+            self._stage.runners["candidate"].listener = listener
+            (run,) = self._whole_pair(0, ["candidate"], self._stage.folder / WARM_UP_FOLDER).values()
+        if run.status != "completed":
+            self.runs["candidate"].append(run)
 
     def run_pair(self) -> None:
         with self._stage.listeners(f"{self.contest.title}, pair {self.count + 1}") as listener:

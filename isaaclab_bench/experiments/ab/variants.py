@@ -57,6 +57,8 @@ class Place:
     working_folder: str = ""
     import_folders: tuple[str, ...] = ()
     """Like `working_folder`, these are relative to the checkout."""
+    commit: str | None = None
+    """A temporary checkout holds exactly this commit, with no edits."""
 
     @classmethod
     def of(
@@ -81,6 +83,9 @@ class Place:
     def title(self) -> str:
         code = self.ref or ("the working tree" if self.repository else self.checkout)
         return f"{self.side} ({code})" if code else self.side
+
+    def has_the_code_of(self, other: Place) -> bool:
+        return (self.python, self.commit or self.checkout) == (other.python, other.commit or other.checkout)
 
     def resolved(self) -> Place:
         """Return it with absolute paths, on the machine that will run it."""
@@ -170,5 +175,6 @@ def checked_out(places: Mapping[str, Place], output: Path) -> Iterator[dict[str,
                     repository=str(root),
                     working_folder=Path.cwd().resolve().relative_to(root).as_posix(),
                     import_folders=_import_folders(root),
+                    commit=commits[side] or Repository(folder).unedited_commit(),
                 )
         yield made
