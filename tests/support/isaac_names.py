@@ -14,10 +14,10 @@ _OF_ANY_BUNDLE = ["evidence"]
 # Optional, and after Isaac Lab's own.
 ADDED_PARAMETERS = {
     "BenchmarkOutputConfig": ["evidence", "schema_v1_output"],
-    "BenchmarkRuntimeRequest": _OF_ANY_REQUEST,
+    "BenchmarkRuntimeRequest": [*_OF_ANY_REQUEST, "duration"],
     "BenchmarkStartupRequest": [*_OF_ANY_REQUEST, "keep_profiles"],
     "BenchmarkTrainingRequest": [*_OF_AGENT_REQUESTS, "checkpoint", "run_timestamp"],
-    "BenchmarkPlayRequest": [*_OF_AGENT_REQUESTS, "video", "video_length"],
+    "BenchmarkPlayRequest": [*_OF_AGENT_REQUESTS, "video", "video_length", "duration"],
     "RuntimeBundle": _OF_ANY_BUNDLE,
     "StartupBundle": _OF_ANY_BUNDLE,
     "TrainingBundle": _OF_ANY_BUNDLE,

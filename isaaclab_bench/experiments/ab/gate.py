@@ -193,13 +193,13 @@ def _notes(endings: Sequence[Ending], places: Mapping[str, Place]) -> Iterator[s
     if not all(place.is_here for place in places.values()):
         yield f"The {places['candidate'].title} was compared with the {places['baseline'].title}."
     tested = [each for each in endings if each.pairs]
-    if places["baseline"].has_the_code_of(places["candidate"]) and all(each.has_same_settings for each in tested):
-        yield "Both sides ran the same code and settings. To test a change, give an earlier commit as --baseline_ref."
     yield from (f"{each.title} does not count. {each.why}" for each in endings if not each.pairs)
     for ending in tested:
         for note in ending.notes:
             yield note if all(note in each.notes for each in tested) else f"{ending.title}: {note}"
     yield from _stop_notes(tested)
+    if places["baseline"].has_the_code_of(places["candidate"]) and all(each.has_same_settings for each in tested):
+        yield "Both sides ran the same code and settings. To test a change, give an earlier commit as --baseline_ref."
 
 
 def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[str, Place], limits: Limits) -> str:
