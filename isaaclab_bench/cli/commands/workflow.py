@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from isaaclab_bench._files import get_default_output_filename
-from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench._text import plural, printable, printable_lines, quantity
 from isaaclab_bench.analysis.intervals import mean_of
 from isaaclab_bench.analysis.runs import run_of
 from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
@@ -90,7 +90,7 @@ def _run_one(
     if failure is None:
         return result, ExitCode.OK
     for traceback in getattr(failure, "__notes__", ()):
-        print("\n".join(map(printable, traceback.splitlines())), file=sys.stderr)
+        sys.stderr.write(printable_lines(traceback))
     print_error(failure)
     interrupted = isinstance(failure, BenchmarkInterrupted) or result.bundle.run.status == "interrupted"
     return result, ExitCode.INTERRUPTED if interrupted else ExitCode.FAILED

@@ -51,10 +51,11 @@ class Repository:
         try:
             return _git(self.root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         except UsageError:
-            is_shallow = _git(self.root, "rev-parse", "--is-shallow-repository") == "true"
-            names = _git(self.root, "for-each-ref", "--format=%(refname:short)").split()
-            shallow = " The clone is shallow: fetch that commit, or all of the history." * is_shallow
-            hint = shallow or f"{did_you_mean(ref, names)} A remote's commit must be fetched first."
+            if _git(self.root, "rev-parse", "--is-shallow-repository") == "true":
+                hint = " The clone is shallow: fetch that commit, or all of the history."
+            else:
+                names = _git(self.root, "for-each-ref", "--format=%(refname:short)").split()
+                hint = f"{did_you_mean(ref, names)} A remote's commit must be fetched first."
             raise UsageError(f"{self.root} has no commit {ref!r}.{hint}") from None
 
     def unedited_commit(self) -> str | None:
@@ -69,15 +70,15 @@ class Repository:
             if mode == _SUBMODULE_MODE and (self.root / path / ".git").exists():
                 yield path, Repository(self.root / path), inner_commit
 
-    def _copy_edits(self, folder: Path, output: Path | None) -> None:
+    def _copy_working_tree(self, folder: Path, output: Path | None) -> None:
         """Make a checkout of HEAD equal to the working tree, but for what git ignores."""
         untracked = _entries(self.root, "ls-files", "--others", "--exclude-standard")
-        present = [name for name in untracked if output not in (self.root / name).parents]
+        added = [name for name in untracked if output not in (self.root / name).parents]
         # Every file is copied, since git can be told to overlook an edit, as with `--assume-unchanged`.
         for name in _entries(folder, "ls-files"):
             if (stale := folder / name).is_symlink() or stale.is_file():
                 stale.unlink()
-        for name in (*present, *_entries(self.root, "ls-files")):
+        for name in (*added, *_entries(self.root, "ls-files")):
             source, target = self.root / name, folder / name
             if (source.is_symlink() or source.is_file()) and not (target.is_symlink() or target.is_file()):
                 shutil.rmtree(target, ignore_errors=True)  # The file has taken a folder's place.
@@ -111,6 +112,6 @@ class Repository:
             for path, inner, inner_commit in self._submodules(commit or "HEAD"):
                 stack.enter_context(inner.checkout(commit and inner_commit, folder / path))
             if commit is None:
-                self._copy_edits(folder, output)
+                self._copy_working_tree(folder, output)
             self._bend_links(folder)
             yield

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaaclab_bench._text import plural, printable
+from isaaclab_bench._text import plural, printable_lines
 from isaaclab_bench.analysis.ab_tests import SIDES, WARM_UP_FOLDER, AbPlace, Pairs
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.comparison.wording import format_change
@@ -173,7 +173,7 @@ class PairRunner:
             result = BenchmarkResult(bundle, tuple(map(Path, outcome.paths)))
             raise BenchmarkInterrupted(f"{bundle.run.task} was {describe_interrupt(signals[0])}", result)
         if outcome.failure and outcome.failure.cause == "exception" and outcome.failure.details:
-            Listener().log("".join(f"{printable(line)}\n" for line in outcome.failure.details.splitlines()))
+            Listener().log(printable_lines(outcome.failure.details))
         self._paths += outcome.paths
         self.notes |= dict.fromkeys(outcome.notes)
         run = run_of(bundle)
