@@ -73,7 +73,7 @@ test-mjlab: .venv-mjlab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart-pole.
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
 
-bench: .venv-isaaclab/rig.stamp  ## Our cost beside Isaac Lab's and a bare loop's. SUITES picks some.
+bench: .venv-isaaclab/rig.stamp .venv-mjlab/rig.stamp  ## Our cost, and how often we err. SUITES picks some.
 	.venv-isaaclab/bin/python -m pip install --quiet jsonschema
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/python -m benchmarks --device $(DEVICE) $(SUITES)'
 

@@ -15,7 +15,7 @@ from isaaclab_bench.analysis.comparison.judging import judge
 from isaaclab_bench.analysis.comparison.verdicts import worst
 from isaaclab_bench.analysis.history import find_shifts, without_outliers
 from isaaclab_bench.analysis.intervals import ALPHA
-from isaaclab_bench.experiments.ab.gate import DEFAULT_MAX_PAIRS
+from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS
 
 NOISES = (0.01, 0.026, 0.05, 0.13, 0.26, 1.0)
 COUNTS = ((3, 3), (5, 5), (10, 10), (3, 10), (10, 3))

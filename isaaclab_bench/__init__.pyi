@@ -18,6 +18,12 @@ from .analysis.comparison.verdicts import (
     WorkloadComparison as WorkloadComparison,
 )
 from .analysis.comparison.workloads import compare as compare
+from .analysis.explanation.result import (
+    Change as Change,
+    Explanation as Explanation,
+    PartCost as PartCost,
+    Speed as Speed,
+)
 from .analysis.exports.tables import to_records as to_records
 from .analysis.history import (
     HistoryPoint as HistoryPoint,
@@ -35,6 +41,7 @@ from .errors import UsageError as UsageError
 from .experiments.ab.gate import AbResult as AbResult, run_ab as run_ab
 from .experiments.ab.suite import run_ab_sweep as run_ab_sweep
 from .experiments.ab.variants import Variant as Variant
+from .experiments.explain import explain as explain
 from .experiments.sweep.runner import plan_sweep as plan_sweep, run_sweep as run_sweep
 from .experiments.sweep.summary import (
     Saturation as Saturation,

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from isaaclab_bench._installed import Requirement
 from isaaclab_bench.envs.engine import Engine, EngineDescriptor, TaskInfo, TaskOptions
+from isaaclab_bench.measure.parts import Part
 from isaaclab_bench.options.option import Option
 from isaaclab_bench.rl.checkpoints import Checkpoint
 from isaaclab_bench.rl.library import RlLibrary
@@ -18,6 +19,7 @@ __all__ = [
     "EngineDescriptor",
     "LearnerEnv",
     "Option",
+    "Part",
     "Requirement",
     "RlLibrary",
     "TaskInfo",

@@ -761,6 +761,14 @@ export interface Evidence {
    * Steps and stretches that took much of the timed window. Since 1.1.
    */
   stalls?: Stall[];
+  /**
+   * The host's synchronizations with the device, if they were counted. Since 1.1.
+   */
+  syncs?: HostSyncs | null;
+  /**
+   * Where a step's time went. It makes the run a diagnostic. Since 1.1.
+   */
+  profile?: Profile | null;
 }
 
 /**
@@ -813,6 +821,26 @@ export interface Frame {
    * Number of the solver's substeps.
    */
   substeps?: number | null;
+}
+
+/**
+ * A function that the steps called.
+ */
+export interface FunctionSource {
+  /**
+   * Where it is defined, as `file:line`.
+   */
+  source: string;
+  /**
+   * Checksum of its bytecode, which changes when it is edited.
+   */
+  digest?: string | null;
+  /**
+   * Checksum of each sampled line's text by its number, to find it if it moves.
+   */
+  line_digests?: {
+    [k: string]: string;
+  };
 }
 
 /**
@@ -980,6 +1008,68 @@ export interface HostFigures {
 }
 
 /**
+ * A line that makes the host wait for the device, or that would on a GPU.
+ */
+export interface HostSync {
+  /**
+   * The line, as `file:line`.
+   */
+  source: string;
+  /**
+   * What waits there, such as `item`, `bool` or `boolean mask`.
+   */
+  call: string;
+  /**
+   * The function around the line, as `module:name`.
+   */
+  function: string;
+  /**
+   * The part of the step that it lies in.
+   */
+  part: string;
+  /**
+   * Mean number of such calls in a step.
+   */
+  per_step: number;
+}
+
+/**
+ * The synchronizations of some steps that were not timed.
+ */
+export interface HostSyncs {
+  /**
+   * Number of steps in which they were counted.
+   */
+  steps: number;
+  /**
+   * Mean number of all of them in a step.
+   */
+  per_step: number;
+  /**
+   * Each line, the most frequent first.
+   */
+  places?: HostSync[];
+}
+
+/**
+ * A CUDA kernel or copy, as torch's profiler timed it.
+ */
+export interface Kernel {
+  /**
+   * Its name.
+   */
+  name: string;
+  /**
+   * Its time on the device, in seconds a step.
+   */
+  seconds_per_step: number;
+  /**
+   * Mean number of its launches in a step.
+   */
+  calls_per_step: number;
+}
+
+/**
  * Learning curves.
  */
 export interface Learning {
@@ -999,6 +1089,24 @@ export interface Learning {
    * Success, as a fraction. Null if the task reports none.
    */
   success_rate?: LearningCurve | null;
+}
+
+/**
+ * Whether the host or the device sets the pace of the environment.
+ */
+export interface Limit {
+  /**
+   * The one that does.
+   */
+  by: "host" | "device";
+  /**
+   * One step among others, in seconds. Null where no work is queued.
+   */
+  step_s?: number | null;
+  /**
+   * The host's work in it, without its waits, in seconds.
+   */
+  host_s?: number | null;
 }
 
 /**
@@ -1035,6 +1143,32 @@ export interface MeanStd {
    * Largest sample, so the slowest one for a time. In the same unit.
    */
   peak?: number | null;
+}
+
+/**
+ * One part of a step. The own times of all parts add up to the step.
+ */
+export interface PartTime {
+  /**
+   * Its name. That of a term is its path in the config, such as `rewards.alive`.
+   */
+  name: string;
+  /**
+   * Name of the part that it lies in. Null at the top.
+   */
+  parent?: string | null;
+  /**
+   * Its time without that of other parts, in seconds a step.
+   */
+  own_s?: number;
+  /**
+   * Mean number of its calls in a step. Null if it is no call.
+   */
+  calls_per_step?: number | null;
+  /**
+   * Where it is defined, as `file:line`.
+   */
+  source?: string | null;
 }
 
 /**
@@ -1095,6 +1229,52 @@ export interface PlayBundle {
    * What isaaclab_bench records beyond schema 1.4.
    */
   evidence?: Evidence | null;
+}
+
+/**
+ * Where the time of a step went. In training, an iteration's time is spread over its steps.
+ */
+export interface Profile {
+  /**
+   * Number of steps whose parts were timed.
+   */
+  steps: number;
+  /**
+   * Whether the device was waited for between parts, so that host and device took turns.
+   */
+  synchronized: boolean;
+  /**
+   * Each part.
+   */
+  parts: PartTime[];
+  /**
+   * What a step takes without the timers, in seconds.
+   */
+  unprofiled_step_s?: number | null;
+  /**
+   * The functions that were called, by `module:name`.
+   */
+  functions?: {
+    [k: string]: FunctionSource;
+  };
+  /**
+   * The costliest stacks of the sampling profiler, from steps of their own.
+   */
+  stacks?: SampledStack[];
+  /**
+   * What sets the pace.
+   */
+  limit?: Limit | null;
+  /**
+   * The costliest CUDA kernels, from steps of their own.
+   */
+  kernels?: Kernel[];
+  /**
+   * The values of the environment's config, by dotted path.
+   */
+  config?: {
+    [k: string]: string;
+  };
 }
 
 /**
@@ -1322,6 +1502,28 @@ export interface RuntimeBundle {
    * What isaaclab_bench records beyond schema 1.4.
    */
   evidence?: Evidence | null;
+}
+
+/**
+ * Calls inside a part, without those of array libraries and of Python's own.
+ */
+export interface SampledStack {
+  /**
+   * Name of the part.
+   */
+  part: string;
+  /**
+   * The functions from the outermost on, as `module:name`.
+   */
+  functions: string[];
+  /**
+   * Number of the line that each was at, or 0 if that is unknown.
+   */
+  lines: number[];
+  /**
+   * Time of its samples, in seconds a step. It includes the sampler's own cost.
+   */
+  sampled_s: number;
 }
 
 /**

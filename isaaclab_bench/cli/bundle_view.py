@@ -10,7 +10,7 @@ from isaaclab_bench.cli.output import print_table
 from isaaclab_bench.schema import BenchmarkBundle, Evidence, StartupBundle
 from isaaclab_bench.schema.metrics import metrics_of
 from isaaclab_bench.schema.unmeasured import has_non_finite_state
-from isaaclab_bench.schema.workload import is_diagnostic, is_lockstep, is_unsteady, labels_of, library_of
+from isaaclab_bench.schema.workload import is_diagnostic, is_lockstep, is_profiled, is_unsteady, labels_of, library_of
 
 _FUNCTIONS_SHOWN = 3
 
@@ -41,7 +41,9 @@ def _unsteadiness(bundle: BenchmarkBundle, evidence: Evidence) -> Iterator[str]:
 
 def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
     """Yield what a reader must know before trusting the figures."""
-    if is_diagnostic(bundle):
+    if is_profiled(bundle):
+        yield "diagnostic: the steps were profiled, so these rates are not throughput"
+    elif is_diagnostic(bundle):
         yield "diagnostic: the device was synchronized around every step, so these rates are not throughput"
     if is_lockstep(bundle):
         yield "lockstep: it took turns with the other side of an A/B test, so compare its rates only with that side's"

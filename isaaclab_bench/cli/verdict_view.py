@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 from isaaclab_bench._files import may_hold_results, real_path, require_writable_file, write_atomically
+from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.comparison.criteria import ALLOWABLE, DEFAULT_THRESHOLD
 from isaaclab_bench.analysis.comparison.rendering import junit, markdown, plain_text
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.wording import passes
+from isaaclab_bench.analysis.explanation import rendering as explained
+from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.cli.output import ExitCode, print_error, print_json, terminal_width
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser
@@ -58,7 +62,7 @@ def add_verdict_flags(parser: Parser) -> None:
 
 
 def require_outputs(args: argparse.Namespace) -> None:
-    given = [path for path in (args.markdown, args.junit) if path]
+    given = [path for path in (args.markdown, getattr(args, "junit", None)) if path]
     files = [path for path in given if str(path) != "-"]
     if args.json + len(given) - len(files) > 1:
         raise UsageError("Only one of --json, --markdown and --junit can be printed. Give the others a file.")
@@ -70,11 +74,18 @@ def require_outputs(args: argparse.Namespace) -> None:
             raise UsageError(f"Will not replace {path} with a verdict: it may hold results.")
 
 
-def show_verdict(comparison: Comparison, args: argparse.Namespace, **further: object) -> int:
+def show_verdict(
+    comparison: Comparison,
+    args: argparse.Namespace,
+    explanations: Sequence[Explanation] | None = None,
+    **further: object,
+) -> int:
     """Print or write the verdict, and return the exit code. `further` goes into the JSON."""
     tolerated = [name for name in ("inconclusive", "not_comparable") if getattr(args, f"allow_{name}", False)]
     printed, errors = [], []
-    for path, text in ((args.markdown, markdown(comparison, tolerated)), (args.junit, junit(comparison, tolerated))):
+    for_review = markdown(comparison, tolerated, map(explained.markdown, explanations or ()))
+    further |= {} if explanations is None else {"explanations": list(map(explained.record, explanations))}
+    for path, text in ((args.markdown, for_review), (args.junit, junit(comparison, tolerated))):
         if path and str(path) != "-":
             try:
                 write_atomically(path, text)
@@ -88,6 +99,8 @@ def show_verdict(comparison: Comparison, args: argparse.Namespace, **further: ob
         print(*printed, end="", sep="")
     else:
         print(plain_text(comparison, tolerated, details=args.details, width=terminal_width()))
+        for why in explanations or ():
+            print(f"\nWhy: {printable(why.title)}\n{explained.plain_text(why, terminal_width())}")
     for each in errors:
         print_error(each)
     if errors or comparison.verdict == "regression":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, get_args
@@ -17,6 +17,7 @@ from isaaclab_bench.options.requests import PhysicsBackend, RenderingBackend
 
 if TYPE_CHECKING:
     from isaaclab_bench.envs.modules import Script
+    from isaaclab_bench.measure.parts import Part
 
 
 _BACKENDS = {"physics_backend": get_args(PhysicsBackend), "rendering_backend": get_args(RenderingBackend)}
@@ -88,6 +89,10 @@ class Engine(ABC):
     @abstractmethod
     def make(self) -> Any:
         """Build the vector env, without resetting it. It has the interface that a factory's result has."""
+
+    def parts(self, env: Any) -> Iterable[Part]:
+        """Return the parts of a step of the env that `make` built, for `explain`. Without any it names functions."""
+        return ()
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,11 @@ class Env:
         self.asynchronous = bool(self._waits) or self.device != "cpu"
         return len(self._waits) > known
 
+    @property
+    def libraries(self) -> set[object]:
+        """These array libraries have, or may have, a part in what the env returns."""
+        return {owner for owner, _ in self._followed}
+
     def _follow_foreign(self, kind: str, device: str | None) -> None:
         if self.has_own_wait or (device != "cpu" and device == self._given_device):
             return  # Waiting for a CUDA device covers the work of every library.

@@ -47,17 +47,19 @@ def _stand_in(owner: object, name: str, wrap: Callable[[_Function], _Function]) 
 
 
 @contextmanager
-def _wrapped(owner: object, name: str, wrap: Callable[[_Function], _Function]) -> Iterator[None]:
-    """Wrap a method, on an instance or a class, and restore exactly what was there."""
+def replaced(owner: object, name: str, stand_in: object) -> Iterator[None]:
+    """Set an attribute of an instance or a class. Restore exactly what was there, unless the env has set its own."""
     own = vars(owner).get(name, _INHERITED)
-    setattr(owner, name, _stand_in(owner, name, wrap))
+    setattr(owner, name, stand_in)
     try:
         yield
     finally:
-        if own is _INHERITED:
-            delattr(owner, name)
-        else:
-            setattr(owner, name, own)
+        if vars(owner).get(name) is stand_in:
+            delattr(owner, name) if own is _INHERITED else setattr(owner, name, own)
+
+
+def wrapped(owner: object, name: str, wrap: Callable[[_Function], _Function]) -> AbstractContextManager[None]:
+    return replaced(owner, name, _stand_in(owner, name, wrap))
 
 
 class CallTimer:
@@ -71,7 +73,7 @@ class CallTimer:
         self.calls = 0
 
     def around(self, owner: object, name: str) -> AbstractContextManager[None]:
-        return _wrapped(owner, name, self._timed)
+        return wrapped(owner, name, self._timed)
 
     def _timed(self, method: _Function) -> _Function:
         def timed(*args: Any, **kwargs: Any) -> Any:

@@ -131,7 +131,7 @@ class StepCalls:
         on_first: Callable[[float, Any], None],
     ) -> None:
         self._log = log
-        self._step = step
+        self.step = step
         self._synchronize = synchronize
         self._simulation = simulation
         self._on_first: Callable[[float, Any], None] | None = on_first
@@ -142,7 +142,7 @@ class StepCalls:
         if waits:
             self._synchronize()
         start = time.perf_counter_ns()
-        result = self._step(actions)
+        result = self.step(actions)
         if waits:
             self._synchronize()
         elapsed = time.perf_counter_ns() - start

@@ -34,6 +34,7 @@ DEFAULT_VIDEO_LENGTH = 200
 DEFAULT_VIDEO_INTERVAL = 2000
 DEFAULT_SUCCESS_THRESHOLD = 0.3
 DEFAULT_SUCCESS_WINDOW = 20
+MOST_COUNTED_STEPS = 300
 
 
 def parse_formatters(names: str | Iterable[str]) -> tuple[BenchmarkFormatter, ...]:
@@ -234,6 +235,18 @@ _AllowNan = Annotated[
     bool,
     Option("accept NaN in observations, as from a sensor without a reading; rewards are still checked", group="run"),
 ]
+_CountSyncs = Annotated[
+    bool, Option("count host synchronizations, in untimed steps before the timed ones", group="run")
+]
+_Profile = Annotated[
+    bool,
+    Option(
+        "profile the step as explain does, which makes the run a diagnostic",
+        usage="python",
+        in_sweep=False,
+        in_workload=True,
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -253,6 +266,8 @@ class BenchmarkRuntimeRequest(_RunOptions):
     _: KW_ONLY
     duration: _Duration = None
     allow_nan_observations: _AllowNan = False
+    count_syncs: _CountSyncs = False
+    profile: _Profile = False
 
     @property
     def workflow(self) -> Literal["runtime"]:
@@ -296,6 +311,7 @@ class _AgentOptions(_RunOptions):
         Mapping[str, Any], Option("the RL library's own options, by name", usage="python", in_sweep=False)
     ] = field(default_factory=dict, hash=False)
     allow_nan_observations: _AllowNan = False
+    profile: _Profile = False
 
 
 @dataclass(frozen=True)
@@ -399,6 +415,7 @@ class BenchmarkPlayRequest(_AgentOptions):
     video: _Video = False
     video_length: _VideoLength = None
     duration: _Duration = None
+    count_syncs: _CountSyncs = False
 
     @property
     def workflow(self) -> Literal["play"]:
@@ -419,6 +436,10 @@ REQUEST_TYPES: dict[str, type[BenchmarkRequest]] = {
 
 def sets_its_length(request: SteppedRequest) -> bool:
     return request.duration is not None or request.num_steps != type(request).num_steps
+
+
+def asks_for_profile(request: BenchmarkRequest) -> bool:
+    return not isinstance(request, BenchmarkStartupRequest) and request.profile
 
 
 def asks_for_diagnostic(request: BenchmarkRequest) -> bool:

@@ -43,6 +43,8 @@ class Metric:
     """It can be 0 or less, so its changes are differences and not ratios."""
     section: Literal["resources", "learning"] | None = None
     """The report lists it in this section's table."""
+    is_count: bool = False
+    """It has no noise, so any growth from 0 is a change."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ def _total_fps(bundle: BenchmarkBundle, figures: Figures) -> _Found:
 
 
 SIMULATED_TIME = "simulated_s_per_s"
+SYNCS = "syncs_per_step"
 
 
 def _simulated_time(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
@@ -143,6 +146,10 @@ def _time_to_success(bundle: BenchmarkBundle, figures: Figures) -> _Found | None
     return target.time_s, f"success of {target.threshold:g}, {plural(target.window, 'time')} in a row: {when}"
 
 
+def _syncs(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+    return _at(figures, "/evidence/syncs/per_step") if _evidence(bundle, "syncs") else None
+
+
 def _phase_pointers(bundle: BenchmarkBundle) -> dict[str, str]:
     if isinstance(bundle, StartupBundle):
         return {name: pointer(("phases", name, "total_time_s")) for name in bundle.phases}
@@ -186,6 +193,7 @@ METRICS = {metric.name: metric for metric in (
            better="lower", threshold=0.20, alias="time_to_success"),
     Metric("startup_time_s", "Startup", "s", _startup_time, kinds=(*_TIMED, "startup"),
            better="lower", threshold=0.10, alias="startup"),
+    Metric(SYNCS, "Host syncs a step", "", _syncs, better="lower", threshold=0.01, alias="syncs", is_count=True),
     Metric("cpu_util_pct", "CPU use", "%", "/resources/cpu_util_pct/mean", note="100% is one core",
            section="resources"),
     Metric("ram_peak_gb", "RAM, peak", "GiB", "/resources/ram_gb/peak", section="resources",

@@ -65,8 +65,15 @@ def without_evidence(bundle: BenchmarkBundle) -> BenchmarkBundle:
     return bundle.model_copy(update={"evidence": None, "extra": {**(bundle.extra or {}), **kept} or bundle.extra})
 
 
+def is_profiled(bundle: BenchmarkBundle) -> bool:
+    evidence = bundle.evidence
+    return evidence is not None and (evidence.profile is not None or (evidence.request or {}).get("profile") is True)
+
+
 def is_diagnostic(bundle: BenchmarkBundle) -> bool:
-    """Say whether the run waited for the device around every step, so that its rates are no throughput."""
+    """Say whether the run was profiled, or waited for the device around every step. Its rates are no throughput."""
+    if is_profiled(bundle):
+        return True
     timing = None if isinstance(bundle, StartupBundle) else bundle.runtime.environment_step_timing
     if timing is not None:
         return timing.measurement_mode == "serialized_synchronized"

@@ -17,7 +17,9 @@ from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.options.requests import BenchmarkRequest
 
 if TYPE_CHECKING:
+    from isaaclab_bench.measure.cuda import KernelTime
     from isaaclab_bench.measure.profiling import FunctionRow
+    from isaaclab_bench.measure.sampling import Function, Stack
     from isaaclab_bench.schema.models.evidence import FailureCause
 
 
@@ -130,6 +132,11 @@ class TurnEnded(Pause):
 
 
 @dataclass(frozen=True)
+class PassTurnEnded(TurnEnded):
+    """This turn belongs to a pass before or after the timed window."""
+
+
+@dataclass(frozen=True)
 class WindowClosed(Pause):
     end: WindowEnd
 
@@ -144,6 +151,47 @@ class Finished(Pause):
 @dataclass(frozen=True)
 class ScopesTimed(Event):
     timings_ms: list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class SyncsCounted(Event):
+    steps: int
+    counts: Mapping[tuple[str, str, str, str], int]
+    """Each key holds the source, the call, the function and the part."""
+
+
+@dataclass(frozen=True)
+class PartsTimed(Event):
+    own_s: Mapping[str, float]
+    calls: Mapping[str, int]
+    sources: Mapping[str, str | None]
+    synchronized: bool
+    config: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class StacksSampled(Event):
+    steps: int
+    seconds: Mapping[Stack, float]
+    functions: Mapping[str, Function]
+
+
+@dataclass(frozen=True)
+class TimersWeighed(Event):
+    ratio: float
+    """This is the time of a step without the timers over that with them."""
+
+
+@dataclass(frozen=True)
+class LimitFound(Event):
+    is_device_bound: bool
+    step_s: float | None = None
+    host_s: float | None = None
+
+
+@dataclass(frozen=True)
+class KernelsTimed(Event):
+    kernels: list[KernelTime]
 
 
 @dataclass(frozen=True)

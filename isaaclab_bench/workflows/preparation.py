@@ -11,7 +11,7 @@ from isaaclab_bench.envs.loading import pack_task
 from isaaclab_bench.errors import UsageError, blaming, did_you_mean
 from isaaclab_bench.measure.step_log import StepLogLayout
 from isaaclab_bench.options.flags import Parser, given_values
-from isaaclab_bench.options.option import options_of
+from isaaclab_bench.options.option import flag_of, options_of
 from isaaclab_bench.options.requests import (
     DEFAULT_SEED,
     SEED_LIMIT,
@@ -19,6 +19,8 @@ from isaaclab_bench.options.requests import (
     BenchmarkRequest,
     BenchmarkTrainingRequest,
     SteppedRequest,
+    asks_for_diagnostic,
+    asks_for_profile,
     sets_its_length,
 )
 from isaaclab_bench.options.values import check_request
@@ -89,6 +91,18 @@ def _require_one_length(request: SteppedRequest) -> None:
         raise UsageError("The timeout would end the run before its duration is over.", field="timeout")
 
 
+def _require_profilable(request: BenchmarkRequest) -> None:
+    for applies, field, why in (
+        (asks_for_diagnostic(request), "measure_synchronized_step_breakdown", "splits the step itself"),
+        (not request.output.evidence, "evidence", "is kept in the bundle's evidence"),
+        (request.distributed, "distributed", "is of one process"),
+        (getattr(request, "check_success", False), "check_success", "needs all of its iterations"),
+    ):
+        if applies:
+            flag = flag_of(field, options_of(type(request))[field])
+            raise UsageError(f"A profile {why}, so it cannot go with --{flag}.", field=field)
+
+
 def _require_no_worker_needed(request: BenchmarkRequest) -> None:
     for applies, why in (
         (request.timeout is not None, "A timeout needs a worker process that can be ended"),
@@ -106,6 +120,10 @@ def prepare(request: _Request) -> _Request:
         prepared = _with_library_checked(prepared)
     if isinstance(prepared, SteppedRequest):
         _require_one_length(prepared)
+    if asks_for_profile(prepared):
+        _require_profilable(prepared)
+    if getattr(prepared, "count_syncs", False) and not prepared.output.evidence:
+        raise UsageError("Synchronizations are kept in the evidence, which --no_evidence leaves out.", field="evidence")
     if prepared.distributed:
         _require_distributable(prepared)
     if prepared.in_process:

@@ -18,9 +18,10 @@ from isaaclab_bench._files import (
 from isaaclab_bench.errors import blaming
 from isaaclab_bench.formats.bundle_rows import flat_result
 from isaaclab_bench.formats.formatters import FlatResult, write_formats
+from isaaclab_bench.formats.speedscope import SPEEDSCOPE_SUFFIX, speedscope_json
 from isaaclab_bench.formats.summary import format_summary
 from isaaclab_bench.measure.timers import PROFILE_TIMINGS_FILE
-from isaaclab_bench.options.requests import BenchmarkRequest
+from isaaclab_bench.options.requests import BenchmarkRequest, asks_for_profile
 from isaaclab_bench.processes.signals import interruptible
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
 from isaaclab_bench.schema.workload import without_evidence
@@ -90,8 +91,8 @@ class Writer:
     def _write_bundle(self, bundle: BenchmarkBundle, facts: RunFacts) -> Written:
         output, flat = self._output, self._flat_result(bundle)
         formatters = output.formatters
-        if facts.failure and "schema" not in formatters:
-            formatters = (*formatters, "schema")  # No other format can hold a failed run whole.
+        if (facts.failure or asks_for_profile(facts.request)) and "schema" not in formatters:
+            formatters = (*formatters, "schema")  # No other format can hold a failed run, or a profile.
         files = write_formats(flat, formatters, output.path, self._stem)
         paths, errors = list(files.paths), list(files.failures)
         if (path := output.schema_v1_output) is not None:
@@ -105,6 +106,13 @@ class Writer:
             errors += [f"The bundle is in {path} instead." for path in rescued.paths]
         if timed := facts.last(ScopesTimed):
             errors += self._write_timings(timed)
+        if bundle.evidence and bundle.evidence.profile:
+            path = output.path / f"{self._stem}{SPEEDSCOPE_SUFFIX}"
+            try:
+                write_atomically(path, speedscope_json(bundle.run.task, bundle.evidence.profile))
+                paths.append(path)
+            except OSError as error:
+                errors.append(f"The profile could not be written to {path}: {error.strerror}.")
         return Written(bundle, tuple(paths), tuple(errors))
 
     def _write_named(self, bundle: BenchmarkBundle, path: Path) -> None:

@@ -191,6 +191,9 @@ def compare_metric(
     )  # fmt: skip
     if why := _why_not(name, sides, counts, is_headline=name == next(iter(baseline[0].metrics))):
         return dataclasses.replace(result, note=why)
+    if metric.is_count and any(values[1]) and not any(values[0]):
+        new = Sample.of(values[1]).mean
+        return dataclasses.replace(result, verdict="regression", baseline=0.0, candidate=new, note=f"from 0 to {new:g}")
     if name == _TIME_TO_SUCCESS and counts != totals:
         verdict, note = _censored(totals, counts, alpha / (analyses or 1))
         return dataclasses.replace(result, verdict=verdict, note=note)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from xml.etree import ElementTree
 
 from isaaclab_bench._table import table
@@ -11,6 +11,7 @@ from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison
 from isaaclab_bench.analysis.comparison.wording import COLUMNS, format_verdict, metric_row, remarks
+from isaaclab_bench.analysis.markdown import cell, code, markdown_table
 from isaaclab_bench.schema.metrics import METRICS
 
 
@@ -40,49 +41,28 @@ def plain_text(
     return "\n".join(_text_lines(comparison, tolerated, details, width))
 
 
-def _code(text: str) -> str:
-    """Make text from a file a code span. In one, no markup, link, mention or emoji takes effect."""
-    text = printable(text)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}"
-
-
-def _table_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _cell(text: str) -> str:
-    return _code(text).replace("|", "\\|")
-
-
-def _markdown_table(columns: Sequence[str], figures: Sequence[int], rows: Iterable[Iterable[str]]) -> Iterator[str]:
-    yield _table_row(columns)
-    yield _table_row("---:" if index in figures else "---" for index in range(len(columns)))
-    yield from map(_table_row, rows)
-    yield ""
-
-
 def _markdown_details(workload: WorkloadComparison) -> Iterator[str]:
-    yield f"### {_code(workload.title)}: {format_verdict(workload.verdict)}\n"
+    yield f"### {code(workload.title)}: {format_verdict(workload.verdict)}\n"
     if workload.metrics:
         rows = (
-            [each.label if each.name in METRICS else _cell(each.label), *metric_row(each)[1:]]
+            [each.label if each.name in METRICS else cell(each.label), *metric_row(each)[1:]]
             for each in workload.metrics
         )
-        yield from _markdown_table(COLUMNS, wording.FIGURE_COLUMNS, rows)
-    if lines := [f"- {_code(line)}" for line in remarks(workload)]:
+        yield from markdown_table(COLUMNS, wording.FIGURE_COLUMNS, rows)
+    if lines := [f"- {code(line)}" for line in remarks(workload)]:
         yield from (*lines, "")
 
 
-def _markdown_lines(comparison: Comparison, tolerated: Collection[str]) -> Iterator[str]:
-    yield f"## Benchmark {wording.answer(comparison, tolerated, quote=_code)}\n"
+def _markdown_lines(comparison: Comparison, tolerated: Collection[str], sections: Iterable[str]) -> Iterator[str]:
+    yield f"## Benchmark {wording.answer(comparison, tolerated, quote=code)}\n"
     if comparison.workloads:
-        columns, rows = wording.summary(comparison, quote=_cell)
-        yield from _markdown_table(columns, wording.SUMMARY_FIGURE_COLUMNS, rows)
-    lines = [f"- **Failed:** {_code(line)}" for line in comparison.failures]
-    lines += [f"- **Advice:** {_code(comparison.advice)}"] if comparison.advice else []
-    lines += [f"- {_code(line)}" for line in (*wording.shared_remarks(comparison), *comparison.notes)]
+        columns, rows = wording.summary(comparison, quote=cell)
+        yield from markdown_table(columns, wording.SUMMARY_FIGURE_COLUMNS, rows)
+    lines = [f"- **Failed:** {code(line)}" for line in comparison.failures]
+    lines += [f"- **Advice:** {code(comparison.advice)}"] if comparison.advice else []
+    lines += [f"- {code(line)}" for line in (*wording.shared_remarks(comparison), *comparison.notes)]
     yield from (*lines, "") if lines else ()
+    yield from sections
     if comparison.workloads:
         yield "<details><summary>Details</summary>\n"
         for workload in wording.worst_first(comparison):
@@ -90,8 +70,9 @@ def _markdown_lines(comparison: Comparison, tolerated: Collection[str]) -> Itera
         yield f"{wording.method(comparison)}\n\n</details>"
 
 
-def markdown(comparison: Comparison, tolerated: Collection[str] = ()) -> str:
-    return "\n".join(_markdown_lines(comparison, tolerated)) + "\n"
+def markdown(comparison: Comparison, tolerated: Collection[str] = (), sections: Iterable[str] = ()) -> str:
+    """`sections` are Markdown, and come before the details."""
+    return "\n".join(_markdown_lines(comparison, tolerated, sections)) + "\n"
 
 
 def _xml_text(text: str) -> str:
@@ -100,7 +81,7 @@ def _xml_text(text: str) -> str:
 
 def _details(workload: WorkloadComparison) -> str:
     rows = (
-        ", ".join(f"{name}: {cell}" for name, cell in zip(COLUMNS, metric_row(each), strict=True) if cell)
+        ", ".join(f"{name}: {text}" for name, text in zip(COLUMNS, metric_row(each), strict=True) if text)
         for each in workload.metrics
     )
     return "\n".join(map(_xml_text, (*rows, *remarks(workload))))

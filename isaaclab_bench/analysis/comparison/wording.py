@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.comparison.verdicts import (
     WorkloadComparison,
     adjectives,
 )
-from isaaclab_bench.schema.metrics import SIMULATED_TIME
+from isaaclab_bench.schema.metrics import SIMULATED_TIME, SYNCS
 from isaaclab_bench.schema.workload import Difference
 
 COLUMNS = ("Metric", "Baseline", "Candidate", "Change", "Interval", "Runs", "Verdict", "Note")
@@ -95,6 +95,9 @@ def _listed(parts: Sequence[str], rest: str) -> str:
 def _finding(workload: WorkloadComparison, quote: _Quote) -> str:
     """Say how a workload changed, as in `X is 10.2% slower`."""
     metric = deciding_metric(workload)
+    if metric and metric.name == SYNCS:
+        old, new = quantity(metric.baseline), quantity(metric.candidate)
+        return f"the host syncs of {quote(workload.title)} went from {old} to {new} a step"
     if metric is None or metric.ratio is None:
         return f"{quote(workload.title)} is {'worse' if workload.verdict == 'regression' else 'better'}"
     subject = quote(workload.title if metric is workload.metrics[0] else f"{metric.label} of {workload.title}")

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,21 +12,21 @@ from pathlib import Path
 from isaaclab_bench._files import get_default_output_filename, require_writable_folder
 from isaaclab_bench._streams import flush_log, log
 from isaaclab_bench._text import plural, printable
-from isaaclab_bench.analysis.ab_tests import FEWEST_PAIRS, SIDES, AbPlace, Pairs, interim_analyses
+from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace, Pairs, interim_analyses
 from isaaclab_bench.analysis.comparison.criteria import DEFAULT_THRESHOLD, Criteria, Metrics
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.comparison.workloads import compare_pairs
+from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.pairs import Contest, PairRunner, Stage
+from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits, PairRunner, Stage
+from isaaclab_bench.experiments.ab.profiles import profile_contest
 from isaaclab_bench.experiments.ab.runners import LacksTask, runners_for
 from isaaclab_bench.experiments.ab.variants import Place, Variant, checked_out
-from isaaclab_bench.options.option import check_int
 from isaaclab_bench.options.requests import SteppedRequest, sets_its_length
 from isaaclab_bench.processes.signals import on_stop_signal
 from isaaclab_bench.workflows.listener import Listener, Listeners
-
-DEFAULT_MAX_PAIRS = 16
+from isaaclab_bench.workflows.run import BenchmarkError
 
 _SETTLED = "the verdict was settled"
 _FAILED = "a run failed"
@@ -42,26 +41,11 @@ class AbResult:
     """It is the sum over the workloads."""
     folder: Path
     """It holds `baseline` and `candidate`, with a bundle for each run."""
+    explanations: tuple[Explanation, ...] = ()
+    """If they were asked for, there is one for each workload that regressed."""
 
     def __str__(self) -> str:
-        return str(self.comparison)
-
-
-@dataclass(frozen=True)
-class Limits:
-    max_pairs: int = DEFAULT_MAX_PAIRS
-    budget_s: float | None = None
-    whole_runs: bool = False
-
-    def __post_init__(self) -> None:
-        if check_int("max_pairs", self.max_pairs, FEWEST_PAIRS, 10**6) % 2:
-            why = "so that each variant goes first equally often"
-            raise UsageError(f"max_pairs must be even, {why}, not {self.max_pairs}.")
-        if self.budget_s is not None and not self.budget_s > 0:
-            raise UsageError(f"The budget must be a number of seconds above 0, not {self.budget_s}.")
-
-    def deadline(self) -> float:
-        return time.monotonic() + (self.budget_s or math.inf)
+        return "\n\n".join(map(str, (self.comparison, *self.explanations)))
 
 
 @dataclass(frozen=True)
@@ -76,11 +60,12 @@ class Ending:
     why: str = ""
     notes: tuple[str, ...] = ()
     has_same_settings: bool = False
+    explanation: Explanation | None = None
 
 
-def new_folder(output_path: Path) -> Path:
+def new_folder(output_path: Path, command: str = "ab") -> Path:
     require_writable_folder(output_path)
-    return output_path.absolute() / get_default_output_filename("ab")
+    return output_path.absolute() / get_default_output_filename(command)
 
 
 def place_of(contest: Contest, folder: Path, limits: Limits, number: int = 1, workloads: int = 1) -> AbPlace:
@@ -146,6 +131,26 @@ class _Test:
                 self.ending = Ending(self._runner.contest.title, None, why=str(error))
 
 
+def _explained(ending: Ending, contest: Contest, stage: Stage, limits: Limits, deadline: float) -> Ending:
+    """The profiles get a folder beside the test's. Whatever goes wrong with them, the verdict stands."""
+    if (
+        not ending.pairs
+        or ending.pairs.has_failed
+        or compare_pairs([ending.pairs], Criteria(None)).verdict != "regression"
+    ):
+        return ending
+    requests = {
+        side: dataclasses.replace(each, output=dataclasses.replace(each.output, evidence=True))
+        for side, each in contest.requests.items()
+    }
+    contest = dataclasses.replace(contest, requests=requests)
+    try:
+        stage = dataclasses.replace(stage, folder=new_folder(stage.folder.parent, "explain"))
+        return dataclasses.replace(ending, explanation=profile_contest(contest, stage, limits, deadline))
+    except (UsageError, BenchmarkError, OSError) as error:
+        return dataclasses.replace(ending, notes=(*ending.notes, f"It could not be explained: {error}"))
+
+
 def run_contests(
     contests: Sequence[tuple[Contest, AbPlace]], stage: Stage, limits: Limits, deadline: float
 ) -> list[Ending]:
@@ -162,7 +167,13 @@ def run_contests(
                 test.end_for_time()
             else:
                 test.run_round()
-    return [test.ending for test in tests if test.ending]
+    endings = [test.ending for test in tests if test.ending]
+    if limits.explains:
+        return [
+            _explained(each, contest, stage, limits, deadline)
+            for each, (contest, _) in zip(endings, contests, strict=True)
+        ]
+    return endings
 
 
 @contextmanager
@@ -202,17 +213,24 @@ def _stop_notes(endings: Sequence[Ending]) -> Iterator[str]:
         yield f"{subject} after {pairs} {mode}: {why}."
 
 
-def _notes(endings: Sequence[Ending], places: Mapping[str, Place]) -> Iterator[str]:
+def side_notes(places: Mapping[str, Place], *, has_same_settings: bool, between: Iterable[str] = ()) -> Iterator[str]:
     if not all(place.is_here for place in places.values()):
         yield f"The {places['candidate'].title} was compared with the {places['baseline'].title}."
+    yield from between
+    if places["baseline"].has_the_code_of(places["candidate"]) and has_same_settings:
+        yield "Both sides ran the same code and settings. To test a change, give an earlier commit as --baseline_ref."
+
+
+def _notes(endings: Sequence[Ending]) -> Iterator[str]:
     tested = [each for each in endings if each.pairs]
     yield from (f"{each.title} does not count. {each.why}" for each in endings if not each.pairs)
     for ending in tested:
         for note in ending.notes:
             yield note if all(note in each.notes for each in tested) else f"{ending.title}: {note}"
     yield from _stop_notes(tested)
-    if places["baseline"].has_the_code_of(places["candidate"]) and all(each.has_same_settings for each in tested):
-        yield "Both sides ran the same code and settings. To test a change, give an earlier commit as --baseline_ref."
+    yield from (
+        f"The profiles are in {each.explanation.output_paths[0].parents[1]}" for each in tested if each.explanation
+    )
 
 
 def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[str, Place], limits: Limits) -> str:
@@ -231,9 +249,12 @@ def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[s
 
 def result_of(endings: Sequence[Ending], folder: Path, places: Mapping[str, Place], limits: Limits) -> AbResult:
     comparison = compare_pairs([each.pairs for each in endings if each.pairs], Criteria(None))
-    notes = tuple(dict.fromkeys((*comparison.notes, *_notes(endings, places))))
+    is_same = all(each.has_same_settings for each in endings if each.pairs)
+    own_notes = side_notes(places, has_same_settings=is_same, between=_notes(endings))
+    notes = tuple(dict.fromkeys((*comparison.notes, *own_notes)))
     comparison = dataclasses.replace(comparison, notes=notes, advice=_advice(endings, comparison, places, limits))
-    return AbResult(comparison, sum(each.count for each in endings), folder)
+    explanations = tuple(each.explanation for each in endings if each.explanation)
+    return AbResult(comparison, sum(each.count for each in endings), folder, explanations)
 
 
 def run_contest(
@@ -251,6 +272,18 @@ def run_contest(
     return result_of(endings, folder, ready, limits)
 
 
+def contest_of(baseline: Variant, candidate: Variant, criteria: Criteria) -> tuple[Contest, dict[str, Place]]:
+    variants = dict(zip(SIDES, (baseline, candidate), strict=True))
+    for side, variant in variants.items():
+        if not isinstance(variant, Variant):
+            raise UsageError(f"The {side} must be a Variant, such as Variant(request), not a {type(variant).__name__}.")
+    is_set = any(
+        isinstance(each.request, SteppedRequest) and sets_its_length(each.request) for each in variants.values()
+    )
+    contest = Contest.of(baseline.request, candidate.request, criteria, sets_length=is_set)
+    return contest, {side: Place.of(side, each.python, each.directory, each.ref) for side, each in variants.items()}
+
+
 def run_ab(
     baseline: Variant,
     candidate: Variant,
@@ -260,20 +293,14 @@ def run_ab(
     max_pairs: int = DEFAULT_MAX_PAIRS,
     budget_s: float | None = None,
     whole_runs: bool = False,
+    explain: bool = False,
 ) -> AbResult:
     """Run both in pairs, until the verdict is settled or the pairs or the seconds are spent.
 
     The sides of runtime and play take short turns, unless `whole_runs` is set. The files go under the baseline's
-    output path. `threshold` and `metrics` are those of `compare`.
+    output path. `threshold` and `metrics` are those of `compare`. With `explain`, a regression is profiled.
     """
-    limits, variants = Limits(max_pairs, budget_s, whole_runs), dict(zip(SIDES, (baseline, candidate), strict=True))
-    for side, variant in variants.items():
-        if not isinstance(variant, Variant):
-            raise UsageError(f"The {side} must be a Variant, such as Variant(request), not a {type(variant).__name__}.")
-    is_set = any(
-        isinstance(each.request, SteppedRequest) and sets_its_length(each.request) for each in variants.values()
-    )
-    contest = Contest.of(baseline.request, candidate.request, Criteria(threshold, metrics), sets_length=is_set)
-    places = {side: Place.of(side, each.python, each.directory, each.ref) for side, each in variants.items()}
+    limits = Limits(max_pairs, budget_s, whole_runs, explain)
+    contest, places = contest_of(baseline, candidate, Criteria(threshold, metrics))
     folder = new_folder(contest.requests["baseline"].output.path)
     return run_contest(contest, places, limits, folder, lambda title: nullcontext(Listener()))

@@ -43,6 +43,8 @@ class Length:
     steps: int = 1
     least_s: float = 0.0
     most_s: float = math.inf
+    turn_s: float = 0.0
+    """A turn should be no shorter."""
 
     def share_done(self, steps: int, seconds: float) -> float:
         return max(min(steps / self.steps, seconds / self.least_s if self.least_s else 1), seconds / self.most_s)
@@ -90,7 +92,7 @@ def steps_of_next_turn(tallies: Sequence[Tally], length: Length) -> int:
     """Return 0 when the pair is over. The first turn is one step, which shows the pace."""
     if not tallies[0].steps:
         return 1
-    wanted = max(each.turn_s / each.step_s for each in tallies)
+    wanted = max(max(each.turn_s, length.turn_s) / each.step_s for each in tallies)
     allowed = LONGEST_TURN_S / max(each.step_s for each in tallies)
     left = length.steps_left(tallies[0].steps, max(each.elapsed_s for each in tallies))
     return max(min(max(round(min(wanted, allowed)), 1), left), 0)
@@ -164,11 +166,25 @@ class LockstepPair:
                 self._show(length.share_done(slower.steps, slower.elapsed_s), rates)
         return None
 
-    def run(self, length: Length, check_first: Callable[[Ready], None] | None) -> dict[str, Outcome]:
-        """Return each side's outcome. If one crashes, the other's half of a pair is of no use, and is not kept."""
+    def _take_passes(self, tallies: Mapping[str, Tally], lengths: Sequence[Length]) -> str | None:
+        for number, length in enumerate(lengths):
+            for side, runner in self._runners.items() if number else ():
+                if runner.wait_until_ready() is None:
+                    return side
+            if failed := self._take_turns(
+                {side: Tally(each.is_asynchronous) for side, each in tallies.items()}, length
+            ):
+                return failed
+        return None
+
+    def run(self, lengths: Sequence[Length], check_first: Callable[[Ready], None] | None) -> dict[str, Outcome]:
+        """Take turns in each of a run's passes, and return each side's outcome.
+
+        If one crashes, the other's half of a pair is of no use, and is not kept.
+        """
         try:
             launched = self._launch(check_first)
-            failed = launched if isinstance(launched, str) else self._take_turns(launched, length)
+            failed = launched if isinstance(launched, str) else self._take_passes(launched, lengths)
             kept = [failed] if failed and not self._signals else self._started
             for side in kept:
                 self._runners[side].finish()

@@ -17,8 +17,8 @@ from isaaclab_bench._files import write_atomically
 from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.ab_tests import AbPlace
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import Ending, Limits, run_contests, stopping_on_signals
-from isaaclab_bench.experiments.ab.pairs import Contest, Stage
+from isaaclab_bench.experiments.ab.gate import Ending, run_contests, stopping_on_signals
+from isaaclab_bench.experiments.ab.pairs import Contest, Limits, Stage
 from isaaclab_bench.experiments.ab.runners import Runner, runners_for
 from isaaclab_bench.experiments.ab.variants import Place
 from isaaclab_bench.experiments.sweep.on_ray import NodeStopping, RayExecutor, cause_of, files_in, ray_executor
@@ -72,7 +72,7 @@ def _run_on_node(
 
     deadline, node = time.monotonic() + seconds_left, ray.get_runtime_context().get_node_id()
     with tempfile.TemporaryDirectory(prefix="isaaclab_bench_") as scratch:
-        folder = Path(scratch, "results")
+        folder = Path(scratch, "results", place.test)
         requests = {
             side: dataclasses.replace(
                 each, labels={**each.labels, "ray_node": node}, output=dataclasses.replace(each.output, path=folder)
@@ -84,7 +84,7 @@ def _run_on_node(
             (ending,) = run_contests(
                 [(dataclasses.replace(contest, requests=requests), place)], stage, limits, deadline
             )
-        return ending, files_in(folder)
+        return ending, files_in(folder.parent)  # The folder of any profiles lies beside that of the test.
 
 
 class RaySides:
@@ -129,7 +129,11 @@ class RaySides:
                 continue
             index, (ending, files) = self._next_result()
             for name, content in files.items():
-                write_atomically(folder / name, content)
+                write_atomically(folder.parent / name, content)
+            if ending.explanation:
+                paths = tuple(folder.parent.joinpath(*path.parts[-3:]) for path in ending.explanation.output_paths)
+                why = dataclasses.replace(ending.explanation, output_paths=paths)
+                ending = dataclasses.replace(ending, explanation=why)
             endings[index] = ending
             done = f"[{len(endings)}/{len(contests)}] {ending.title}: {plural(ending.count, 'pair')}; {ending.why}"
             Listener().log(printable(done) + "\n")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from isaaclab_bench._text import plural, printable_lines
-from isaaclab_bench.analysis.ab_tests import SIDES, WARM_UP_FOLDER, AbPlace, Pairs
+from isaaclab_bench.analysis.ab_tests import FEWEST_PAIRS, SIDES, WARM_UP_FOLDER, AbPlace, Pairs
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.runs import Run, run_of
@@ -23,16 +24,22 @@ from isaaclab_bench.experiments.ab.lockstep import (
     require_room,
 )
 from isaaclab_bench.experiments.ab.runners import Outcome, Ready, Runner
-from isaaclab_bench.options.requests import BenchmarkRequest, SteppedRequest, asks_for_diagnostic
+from isaaclab_bench.options.option import check_int
+from isaaclab_bench.options.requests import MOST_COUNTED_STEPS, BenchmarkRequest, SteppedRequest, asks_for_diagnostic
 from isaaclab_bench.options.values import request_data
 from isaaclab_bench.processes.signals import describe_interrupt
 from isaaclab_bench.schema import parse_bundle
+from isaaclab_bench.schema.metrics import SYNCS
 from isaaclab_bench.schema.workload import MODE_LABEL
 from isaaclab_bench.workflows.listener import Listener, Listeners
 from isaaclab_bench.workflows.preparation import prepare, with_seed_offset
 from isaaclab_bench.workflows.run import BenchmarkInterrupted, BenchmarkResult
 
+DEFAULT_MAX_PAIRS = 16
 ABANDONED_FOLDER = ".lockstep"
+
+_SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S = 0.5, 1.0
+_SAMPLED_TURN_S = 0.025  # The sampler starts anew for each turn.
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,12 @@ class Contest:
         sets_length: bool,
         title: str = "",
     ) -> Contest:
+        if (
+            SYNCS in criteria.deciding
+            and isinstance(baseline, SteppedRequest)
+            and isinstance(candidate, SteppedRequest)
+        ):
+            baseline, candidate = (dataclasses.replace(each, count_syncs=True) for each in (baseline, candidate))
         first = prepare(baseline)
         second = prepare(
             dataclasses.replace(candidate, seed=first.seed) if baseline.seed == candidate.seed else candidate
@@ -75,6 +88,8 @@ class Contest:
             return "a diagnostic run has a schedule of its own"
         if (first.num_steps, first.duration) != (second.num_steps, second.duration):
             return "the sides differ in their length"
+        if (first.count_syncs, first.profile) != (second.count_syncs, second.profile):
+            return "only one side counts synchronizations, or is profiled"
         if any(name == "startup_time_s" or name.startswith("phase_") for name in self.criteria.deciding):
             return "startup is timed only with one side at a time"
         return None
@@ -87,6 +102,35 @@ class Contest:
         if self.sets_length:
             return Length(request.num_steps)
         return Length(request.num_steps, SHORTEST_DEFAULT_S, LONGEST_DEFAULT_S)
+
+    def passes(self) -> list[Length]:
+        """Return the length of each pass that a worker takes in turns: counting, the timed window and sampling."""
+        request, timed = self.requests["baseline"], self.length()
+        assert isinstance(request, SteppedRequest)
+        counted = Length(min(request.num_steps, MOST_COUNTED_STEPS), most_s=request.duration or timed.most_s)
+        if not request.profile:
+            return [counted, timed] if request.count_syncs else [timed]
+        sampled = Length(max(timed.steps // 3, 1), _SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S, _SAMPLED_TURN_S)
+        return [counted, timed, sampled]
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_pairs: int = DEFAULT_MAX_PAIRS
+    budget_s: float | None = None
+    whole_runs: bool = False
+    explains: bool = False
+    """Further pairs profile a workload that has regressed."""
+
+    def __post_init__(self) -> None:
+        if check_int("max_pairs", self.max_pairs, FEWEST_PAIRS, 10**6) % 2:
+            why = "so that each variant goes first equally often"
+            raise UsageError(f"max_pairs must be even, {why}, not {self.max_pairs}.")
+        if self.budget_s is not None and not self.budget_s > 0:
+            raise UsageError(f"The budget must be a number of seconds above 0, not {self.budget_s}.")
+
+    def deadline(self) -> float:
+        return time.monotonic() + (self.budget_s or math.inf)
 
 
 @dataclass(frozen=True)
@@ -196,8 +240,9 @@ class PairRunner:
         pair = LockstepPair(
             runners, lambda side: self._start(side, index, self._stage.folder), show, self._stage.signals
         )
-        outcomes = pair.run(length := self.contest.length(), None if index else self._check_first)
+        outcomes = pair.run(self.contest.passes(), None if index else self._check_first)
         runs = {side: self._take(outcome) for side, outcome in outcomes.items()}
+        length = self.contest.length()
         steps = min(run.metrics["iterations"] or 0 for run in runs.values())
         if not index and all(run.status == "completed" for run in runs.values()) and steps < length.steps:
             short = f"A run had time for only about {plural(int(steps), 'step')}, and cannot see a cost that is rarer"

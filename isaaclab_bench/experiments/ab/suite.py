@@ -15,9 +15,7 @@ from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.gate import (
-    DEFAULT_MAX_PAIRS,
     AbResult,
-    Limits,
     new_folder,
     place_of,
     result_of,
@@ -25,7 +23,7 @@ from isaaclab_bench.experiments.ab.gate import (
     stopping_on_signals,
     telling_where,
 )
-from isaaclab_bench.experiments.ab.pairs import Contest, Stage
+from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits, Stage
 from isaaclab_bench.experiments.ab.runners import runners_for
 from isaaclab_bench.experiments.ab.variants import Place, checked_out
 from isaaclab_bench.experiments.sweep.definition import ErrorAt, SweepSource, read_definition
@@ -115,10 +113,11 @@ def run_ab_sweep(
     max_pairs: int = DEFAULT_MAX_PAIRS,
     budget_s: float | None = None,
     whole_runs: bool = False,
+    explain: bool = False,
     ray_address: str | None = None,
 ) -> AbResult:
     """Do as `run_ab` does for each workload of a sweep, given as a YAML file or as the same data in a dict."""
-    limits, path = Limits(max_pairs, budget_s, whole_runs), Path(output_path).expanduser()
+    limits, path = Limits(max_pairs, budget_s, whole_runs, explain), Path(output_path).expanduser()
 
     def adapt(side: str, request: BenchmarkRequest) -> tuple[BenchmarkRequest, bool]:
         return dataclasses.replace(request, output=dataclasses.replace(request.output, path=path)), False

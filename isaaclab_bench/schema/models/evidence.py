@@ -17,6 +17,7 @@ from isaaclab_bench.schema.models.fields import (
     VersionOne,
 )
 from isaaclab_bench.schema.models.machine import Disturbance, GitState, GpuFigures, HostFigures, Ranks
+from isaaclab_bench.schema.models.profile import HostSyncs, Profile
 
 
 class Adjustment(Model):
@@ -229,3 +230,5 @@ class Evidence(Model):
     frame: Frame | None = doc("What a frame holds. Since 1.1.", None)
     threads: dict[Text, Count] = doc("Number of threads that each math library was allowed. Since 1.1.", {})
     stalls: list[Stall] = doc("Steps and stretches that took much of the timed window. Since 1.1.", [])
+    syncs: HostSyncs | None = doc("The host's synchronizations with the device, if they were counted. Since 1.1.", None)
+    profile: Profile | None = doc("Where a step's time went. It makes the run a diagnostic. Since 1.1.", None)

@@ -71,6 +71,8 @@ def other_format(value: Any) -> str | None:
         return "a file of the omniperf formatter"
     if "timings_ms" in value:
         return "a file of profile timings"
+    if "speedscope" in str(value.get("$schema")):
+        return "a profile for speedscope"
     if "phases" in value and not value.keys() & {"versions", "hardware"}:
         return "a run manifest"
     return _EXPORT if value and all(map(_is_bencher_entry, value.values())) else None

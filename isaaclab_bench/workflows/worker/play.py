@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
+from types import SimpleNamespace
 
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.measure.parts import INFERENCE, WRAPPER, Part
 from isaaclab_bench.options.requests import BenchmarkPlayRequest
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.agent import agent_on_env
 from isaaclab_bench.workflows.worker.checks import not_finite
+from isaaclab_bench.workflows.worker.profile import passes_around_window
 from isaaclab_bench.workflows.worker.session import Session
 
 
@@ -22,22 +25,25 @@ def _require_one_step_a_call(library: str, steps: int, calls: int) -> None:
 
 def run(session: Session, request: BenchmarkPlayRequest) -> None:
     with agent_on_env(session, request) as agent, agent.env.env.stepping():
-        play_step, write_row, probe = agent.trainer.player(), agent.calls.write_row, agent.env.probe
+        player = SimpleNamespace(step=agent.trainer.player())  # A profile wraps it for a while.
+        write_row, probe = agent.calls.write_row, agent.env.probe
+        around_env = [Part(INFERENCE, player, "step"), Part(WRAPPER, agent.env, "step")]
 
         def step(number: int) -> None:
-            play_step()
+            player.step()
             write_row(number)
 
         try:
             session.send(events.PhaseStarted("warmup"))
             for _ in range(request.warmup_steps):
-                play_step()
-            numbers, steps = session.length(agent.env.env, itertools.count(1), play_step)
-            agent.calls.restart()
-            with session.window(agent.env.env) as window:
-                window.run(step, numbers, steps)
-                # Before the window checks the last step, of which there may be none.
-                _require_one_step_a_call(request.backend, agent.calls.count, session.step_log.steps)
+                player.step()
+            numbers, steps = session.length(agent.env.env, itertools.count(1), player.step)
+            with passes_around_window(session, agent.env.env, agent.calls, lambda: player.step(), around_env):
+                agent.calls.restart()
+                with session.window(agent.env.env) as window:
+                    window.run(step, numbers, steps)
+                    # Before the window checks the last step, of which there may be none.
+                    _require_one_step_a_call(request.backend, agent.calls.count, session.step_log.steps)
         except BaseException:
             # A failed device fails again, and the first error is the one to report.
             with contextlib.suppress(Exception):

@@ -12,6 +12,7 @@ from isaaclab_bench.measure.timers import SCOPES, CallTimer, Scope
 from isaaclab_bench.options.requests import BenchmarkRuntimeRequest
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.checks import check_actions
+from isaaclab_bench.workflows.worker.profile import passes_around_window
 from isaaclab_bench.workflows.worker.session import Session, no_breakdown
 
 if TYPE_CHECKING:
@@ -78,7 +79,8 @@ def run(session: Session, request: BenchmarkRuntimeRequest) -> None:
         actions = pool.after(request.warmup_steps)
         session.last_result = lambda: window.last_result
         timed, steps = session.length(env, actions, lambda: env.step(next(actions)))
-        with _profiling(session, env, scopes):
+        passes = passes_around_window(session, env, env, lambda: env.step(next(actions)))
+        with passes, _profiling(session, env, scopes):
             if simulation_step is None:
                 with session.window(env) as window:
                     window.run(env.step, timed, steps)

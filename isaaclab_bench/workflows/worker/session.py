@@ -152,6 +152,7 @@ class Session:
 
     def start(self, loaded: LoadedTask, task: ConfiguredTask) -> tuple[Env, Any]:
         """Return the environment after its first reset, and the observations. It is closed when the job ends."""
+        self.engine = loaded.engine
         self.send(events.Configured(task, self._switch_words))
         doubts = (f"{doubt} It is taken as text." for doubt in self._switch_words.doubts)
         for text in (*task.notices, *doubts, *loaded.device_notices()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 import time
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.rl.trainer import Trainer, has_finite_weights
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.agent import Agent, agent_on_env
+from isaaclab_bench.workflows.worker.profile import DEFAULT_TIMED_ITERATIONS, UNTIMED_ITERATIONS, IterationPasses
 from isaaclab_bench.workflows.worker.session import Session, is_first_rank
 
 _SHORTEST_SAVE_INTERVAL_S = 5.0
@@ -128,6 +130,9 @@ def _notices(request: BenchmarkTrainingRequest, agent: Agent) -> Iterator[str]:
 
 
 def run(session: Session, request: BenchmarkTrainingRequest) -> None:
+    if request.profile:
+        timed = request.max_iterations or DEFAULT_TIMED_ITERATIONS
+        request = dataclasses.replace(request, max_iterations=UNTIMED_ITERATIONS + timed)
     with agent_on_env(session, request) as agent:
         for text in _notices(request, agent):
             session.send(events.Notice(text))
@@ -135,10 +140,14 @@ def run(session: Session, request: BenchmarkTrainingRequest) -> None:
         clock = IterationClock(session.step_log, agent.calls, env.synchronize, steps_per_env, request.warmup_steps)
         agent.env.after_step = clock.after_step
         training = _Training(session, request, agent, clock)
+        passes = IterationPasses(session, agent) if request.profile else None
         try:
             with session.timing(env, clock), contextlib.suppress(_Enough):
                 clock.open()
-                agent.trainer.train(training.after_update)
+                if passes:
+                    passes.train(training.after_update)
+                else:
+                    agent.trainer.train(training.after_update)
                 if not training.finished:
                     raise RuntimeError(f"{request.backend} ended training without an update")
                 session.send(events.Notice(f"{request.backend} ended training after {training.finished} iterations."))
@@ -150,3 +159,5 @@ def run(session: Session, request: BenchmarkTrainingRequest) -> None:
             raise
         session.send(events.PhaseStarted("saving"))
         training.save()
+        if passes:
+            passes.after_training()

@@ -25,12 +25,17 @@ from isaaclab_bench.envs.engines.isaaclab.extras import RecordedEnv, make_env, p
 from isaaclab_bench.envs.engines.isaaclab.launcher import check_launch, launcher_arguments
 from isaaclab_bench.envs.engines.isaaclab.presets import SELECTORS, PresetSelection
 from isaaclab_bench.envs.env import Env, Method, ProfileScope
+from isaaclab_bench.envs.managers import parts_of, scene_and_manager_parts
 from isaaclab_bench.envs.modules import source_file
 from isaaclab_bench.envs.options import AgentChoice, EnvOptions
 from isaaclab_bench.envs.overrides import apply_override, parse_overrides, set_count_and_seed
 from isaaclab_bench.errors import UsageError, as_usage_error, did_you_mean
+from isaaclab_bench.measure.parts import Part
 
 _TITLE = "Isaac Lab"
+# Isaac Lab's guide has a task override these.
+_DIRECT_HOOKS = ("_pre_physics_step", "_apply_action", "_get_dones", "_get_rewards", "_get_observations", "_get_states")
+_RESET_HOOK = "_reset_idx"
 
 
 class IsaacLabEngine(Engine):
@@ -115,6 +120,17 @@ class IsaacLabEngine(Engine):
             convert_space=_as_stepped,
             profile_scopes=_profile_scopes(native.unwrapped),
         )
+
+    def parts(self, env: Any) -> Iterator[Part]:
+        inner = env.unwrapped
+        yield from scene_and_manager_parts(inner)
+        yield from parts_of("rendering", inner.sim, "render")
+        if hasattr(inner, "action_manager"):
+            yield from parts_of("resets", inner, _RESET_HOOK, is_rare=True)
+            return
+        yield from parts_of(_RESET_HOOK, inner, _RESET_HOOK, is_rare=True)
+        for hook in _DIRECT_HOOKS:
+            yield from parts_of(hook, inner, hook)
 
     def _resolve(self, preset_tokens: list[str], agent_key: str | None) -> Any:
         spec = gymnasium.registry[self._task_id]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,13 @@ from mjlab.tasks.registry import load_env_cfg, load_rl_cfg
 
 from isaaclab_bench.envs.engine import Engine, TaskInfo
 from isaaclab_bench.envs.env import Env
+from isaaclab_bench.envs.managers import parts_of, scene_and_manager_parts
 from isaaclab_bench.envs.modules import module_file
 from isaaclab_bench.envs.options import EnvOptions
 from isaaclab_bench.envs.overrides import apply_override, parse_overrides, set_count_and_seed
 from isaaclab_bench.envs.video import FilmedEnv
 from isaaclab_bench.errors import UsageError, as_usage_error
+from isaaclab_bench.measure.parts import Part
 
 _TITLE = "mjlab"
 _ONE_ENV_NOTICE = "This task's own count is 1 environment. Set --num_envs to measure a batch."
@@ -72,6 +75,14 @@ class MjlabEngine(Engine):
         if video:
             return FilmedEnv(native, video, native.render, warp=True, **described)
         return Env(native, warp=True, **described)
+
+    def parts(self, env: Any) -> Iterator[Part]:
+        yield from scene_and_manager_parts(env)
+        yield from parts_of("physics.forward", env.sim, "forward")
+        yield from parts_of("rendering", env.sim, "sense") if env.scene.sensor_context else ()
+        # A subclass overrides the hook. Should a version lack it, the other two still hold most of a reset.
+        for owner, method in ((env, "_reset_idx"), (env.sim, "reset"), (env.scene, "reset")):
+            yield from parts_of("resets", owner, method, is_rare=True)
 
 
 def _require_opengl() -> None:

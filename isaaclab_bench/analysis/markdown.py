@@ -1,0 +1,30 @@
+"""Pieces of Markdown, in which text from users stays text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from isaaclab_bench._text import printable
+
+
+def code(text: str) -> str:
+    """Make text from a file a code span. In one, no markup, link, mention or emoji takes effect."""
+    text = printable(text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}"
+
+
+def _table_row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def cell(text: str) -> str:
+    return code(text).replace("|", "\\|")
+
+
+def markdown_table(columns: Sequence[str], figures: Sequence[int], rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    yield _table_row(columns)
+    yield _table_row("---:" if index in figures else "---" for index in range(len(columns)))
+    yield from map(_table_row, rows)
+    yield ""

@@ -1,0 +1,95 @@
+"""`explain` says where the time of a step goes, and what changed between two sides."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from isaaclab_bench._files import get_default_output_filename, write_atomically
+from isaaclab_bench._streams import printing_to_the_log
+from isaaclab_bench._text import printable, printable_lines
+from isaaclab_bench.analysis.comparison.criteria import Criteria
+from isaaclab_bench.analysis.explanation.rendering import markdown, plain_text, record
+from isaaclab_bench.analysis.explanation.result import Explanation
+from isaaclab_bench.cli import sides
+from isaaclab_bench.cli.commands.workflow import parse_workflow
+from isaaclab_bench.cli.output import ExitCode, print_error, print_json, terminal_width
+from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
+from isaaclab_bench.cli.verdict_view import require_outputs
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.experiments.ab.gate import new_folder
+from isaaclab_bench.experiments.ab.pairs import Limits
+from isaaclab_bench.experiments.ab.profiles import with_profile
+from isaaclab_bench.experiments.explain import explain_alone, explain_contest
+from isaaclab_bench.experiments.repeats import repeats_of
+from isaaclab_bench.options.flags import Parser
+from isaaclab_bench.options.requests import REQUEST_TYPES
+from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted
+
+
+def _add_arguments(parser: Parser) -> None:
+    parser.usage = f"{parser.prog} [{{runtime,training,play}}] --task TASK [the workflow's flags] [options]"
+    parser.epilog = (
+        "The workflow is runtime unless another is named, and takes its own flags, such as --num_envs, --num_steps "
+        "and --output_path. With any flag of a side, both sides are profiled and compared."
+    )
+    sides.add_side_flags(parser)
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the result as Markdown; - prints it")
+    add_quiet_flag(parser)
+    parser.add_json_flag()
+
+
+def _one_side(workflow: str, tokens: Sequence[str], args: argparse.Namespace) -> Explanation:
+    if sides.limits_of(args) != Limits():
+        raise UsageError("--max_pairs, --budget and --whole_runs need two sides, as with --baseline_ref.")
+    request, own = parse_workflow(workflow, tokens)
+    log_file = Path(request.output.path).expanduser() / f"{get_default_output_filename('engine')}.log"
+    streams = printing_to_the_log() if request.in_process else contextlib.redirect_stdout(sys.stderr)
+    with listeners_for(log_file if args.quiet else None) as listeners, streams:
+        return explain_alone(repeats_of(with_profile(request), own.repeats), listeners)
+
+
+def _two_sides(workflow: str, tokens: Sequence[str], args: argparse.Namespace) -> Explanation:
+    contest = sides.contest_of(workflow, sides.tokens_of(args, tokens), Criteria(None))
+    contest = dataclasses.replace(
+        contest, requests={side: with_profile(each) for side, each in contest.requests.items()}
+    )
+    limits, places = sides.limits_of(args), sides.places_of(args)
+    folder = new_folder(contest.requests["baseline"].output.path, "explain")
+    with listeners_for(folder / sides.LOG_FILE if args.quiet else None) as listeners:
+        return explain_contest(contest, places, limits, folder, listeners)
+
+
+def _show(explanation: Explanation, args: argparse.Namespace) -> None:
+    if args.json:
+        print_json(record(explanation))
+    elif str(args.markdown) == "-":
+        print(markdown(explanation), end="")
+    else:
+        print(plain_text(explanation, terminal_width()))
+        for path in () if explanation.pairs else explanation.output_paths:
+            print(f"wrote {printable(path)}")
+    if args.markdown and str(args.markdown) != "-":
+        write_atomically(args.markdown, markdown(explanation))
+
+
+def main(name: str, parser: Parser, given: list[str]) -> int:
+    _add_arguments(parser)
+    args, shared = parser.split(given)
+    workflow = shared.pop(0) if shared and shared[0] in REQUEST_TYPES else "runtime"
+    require_outputs(args)
+    try:
+        explanation = (_two_sides if sides.names_a_side(args) else _one_side)(workflow, shared, args)
+    except (BenchmarkError, BenchmarkInterrupted) as error:
+        for traceback in getattr(error, "__notes__", ()):
+            sys.stderr.write(printable_lines(traceback))
+        print_error(error)
+        for path in error.result.output_paths:
+            print(f"wrote {printable(path)}", file=sys.stderr)
+        return ExitCode.INTERRUPTED if error.result.bundle.run.status == "interrupted" else ExitCode.FAILED
+    _show(explanation, args)
+    return ExitCode.OK

@@ -1,0 +1,87 @@
+"""Where a step's time goes: one profiled run, or two sides in pairs."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from isaaclab_bench._streams import flush_log
+from isaaclab_bench.analysis.comparison.criteria import Criteria
+from isaaclab_bench.analysis.explanation.costs import profile_of
+from isaaclab_bench.analysis.explanation.result import Explanation
+from isaaclab_bench.analysis.explanation.stored import explain_runs
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.experiments.ab.gate import (
+    contest_of,
+    new_folder,
+    side_notes,
+    stopping_on_signals,
+    telling_where,
+)
+from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits, Stage
+from isaaclab_bench.experiments.ab.profiles import profile_contest, with_profile
+from isaaclab_bench.experiments.ab.runners import runners_for
+from isaaclab_bench.experiments.ab.variants import Place, Variant, checked_out
+from isaaclab_bench.options.requests import BenchmarkRequest
+from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.run import execute
+
+
+def explain_alone(requests: Sequence[BenchmarkRequest], listeners: Listeners) -> Explanation:
+    """Profile each of some repeats."""
+    results = []
+    for request in map(with_profile, requests):
+        with listeners(request.task) as listener:
+            results.append(execute(request, listener))
+        if not profile_of(results[-1].bundle):
+            raise UsageError(f"{request.task} made no step that could be profiled.")
+    paths = tuple(path for result in results for path in result.output_paths)
+    return dataclasses.replace(explain_runs([result.bundle for result in results]), output_paths=paths)
+
+
+def explain_contest(
+    contest: Contest, places: Mapping[str, Place], limits: Limits, folder: Path, listeners: Listeners
+) -> Explanation:
+    deadline = limits.deadline()
+    with (
+        telling_where(folder),
+        stopping_on_signals() as signals,
+        checked_out(places, folder.parent) as ready,
+        runners_for(ready, signals) as runners,
+    ):
+        stage = Stage(runners, folder, listeners, signals)
+        found = profile_contest(contest, stage, limits, deadline)
+    is_same = contest.requests["baseline"] == contest.requests["candidate"]
+    return dataclasses.replace(found, notes=(*found.notes, *side_notes(ready, has_same_settings=is_same)))
+
+
+def explain(
+    candidate: BenchmarkRequest | Variant,
+    *,
+    baseline: BenchmarkRequest | Variant | None = None,
+    max_pairs: int = DEFAULT_MAX_PAIRS,
+    budget_s: float | None = None,
+    whole_runs: bool = False,
+) -> Explanation:
+    """Say where the time of a step goes in a runtime, training or play request. With a baseline, say what changed.
+
+    The other arguments are those of `run_ab`, and hold for two sides. A run that fails raises `BenchmarkError`.
+    """
+    limits, new = (
+        Limits(max_pairs, budget_s, whole_runs),
+        candidate if isinstance(candidate, Variant) else Variant(candidate),
+    )
+    try:
+        if baseline is None:
+            if new != Variant(new.request):
+                raise UsageError("A ref, a folder or an interpreter names one of two sides. Give a baseline too.")
+            return explain_alone([new.request], lambda title: nullcontext(Listener()))
+        old = baseline if isinstance(baseline, Variant) else Variant(baseline)
+        old, new = (dataclasses.replace(each, request=with_profile(each.request)) for each in (old, new))
+        contest, places = contest_of(old, new, Criteria(None))
+        folder = new_folder(contest.requests["baseline"].output.path, "explain")
+        return explain_contest(contest, places, limits, folder, lambda title: nullcontext(Listener()))
+    finally:
+        flush_log()
