@@ -19,19 +19,15 @@ TASKS = {
     "mjlab_manager": "robot.mjlab_manager:Planted",
 }
 
-# Each call in the loop is an event for the sampler, which slows such code most. A wait it does not slow at all.
-WORK = """\
-with cost.account():
-    for number in range(cost.LOOPS): abs(number)  # planted
-"""
-WAIT = """\
-with cost.account() as began:
-    while time.perf_counter() < began + cost.SECONDS: pass  # planted
-"""
-_SHARED_HELPER = """\
-with cost.account():
-    cost.compute(cost.LOOPS)  # planted
-"""
+
+def _accounted(line: str) -> str:
+    return f"began = time.thread_time()\n{line}  # planted\ncost.account(began)\n"
+
+
+# Each call in the first loop is an event for the sampler, which slows such code most. The second it does not slow.
+WORK = _accounted("for number in range(cost.LOOPS): abs(number)")
+WAIT = _accounted("while time.thread_time() < began + cost.SECONDS: pass")
+_SHARED_HELPER = _accounted("cost.compute(cost.LOOPS)")
 
 
 def _function(signature: str, body: str, result: str = "None") -> str:

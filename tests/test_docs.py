@@ -66,6 +66,20 @@ def test_the_examples_of_a_page_run(page, languages, tmp_path, tmp_path_factory,
     run([sys.executable, "page.py"], tmp_path)
 
 
+@pytest.mark.isaaclab
+@pytest.mark.thorough
+@pytest.mark.timeout(1200)
+def test_the_walk_from_a_slow_commit_ends_at_its_line(tmp_path):
+    run([ROOT / "examples/myrobot/new_project.sh", tmp_path], tmp_path)
+    (block,) = blocks(ROOT / "docs/explain.md", "console isaaclab")
+    ((command, shown),) = _EXAMPLE.findall(block)
+    printed = run(["bash", "-c", command], tmp_path)
+    assert "of the added time is in rewards.neighbour, which is new." in printed
+    assert [line for line in shown.splitlines() if "terms.py:13" in line and line not in printed] == []
+    (quoted,) = blocks(ROOT / "docs/explain.md", "text")
+    assert (tmp_path / "myrobot/terms.py").read_text().splitlines()[12].strip() == quoted.strip()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/python/*.py")), ids=lambda script: script.name)
 def test_an_example_script_runs(script, tmp_path):

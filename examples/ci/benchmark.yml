@@ -32,7 +32,7 @@ jobs:
       - name: Test the pull request against its base branch
         id: gate
         run: >
-          isaaclab-bench ab --task robot:Balance --baseline_ref HEAD^1 --quiet --output_path benchmark-results
+          isaaclab-bench ab --task robot:Balance --baseline_ref HEAD^1 --explain --quiet --output_path benchmark-results
           --markdown benchmark-results/verdict.md --junit benchmark-results/verdict.xml
 
       - name: Show the verdict

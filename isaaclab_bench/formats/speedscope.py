@@ -14,7 +14,7 @@ SPEEDSCOPE_SUFFIX = ".speedscope.json"
 
 def _frame(name: str, source: str | None) -> dict[str, Any]:
     file, _, line = (source or "").rpartition(":")
-    return {"name": name, "file": file, "line": int(line)} if file else {"name": name}
+    return {"name": name, "file": file, "line": int(line)} if line.isdecimal() else {"name": name}
 
 
 def speedscope_json(task: str, profile: Profile) -> str:

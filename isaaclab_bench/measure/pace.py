@@ -13,16 +13,16 @@ Step = Callable[[], object]
 Wait = Callable[[], object]
 
 _BURST = 5
-_FEWEST_TRIALS = 3
+_FEWEST_BURSTS, _FEWEST_STEPS = 3, 15
 _MOST_TRIALS = 200
 _MARGIN = 1.15
 _LONG_STEP_S = 0.005
 
 
-def _trials(seconds: float) -> Iterator[int]:
+def _trials(seconds: float, fewest: int) -> Iterator[int]:
     deadline = time.perf_counter() + seconds
     numbers = range(_MOST_TRIALS)
-    return itertools.takewhile(lambda number: number < _FEWEST_TRIALS or time.perf_counter() < deadline, numbers)
+    return itertools.takewhile(lambda number: number < fewest or time.perf_counter() < deadline, numbers)
 
 
 def _burst(step: Step, wait: Wait, steps: int) -> tuple[float, float]:
@@ -51,7 +51,7 @@ def _pace(step: Step, wait: Wait) -> Pace:
 
 
 def find_pace(step: Step, wait: Wait, seconds: float) -> Pace:
-    found = [_pace(step, wait) for _ in _trials(seconds)]
+    found = [_pace(step, wait) for _ in _trials(seconds, _FEWEST_BURSTS)]
     step_s, submission_s = (statistics.median(getattr(each, name) for each in found) for name in vars(found[0]))
     return Pace(step_s, submission_s)
 
@@ -74,7 +74,7 @@ def without_timers(
         return max(_burst(step, tuple, 1)[1], 1e-9)  # New wrappers slow the first by some microseconds.
 
     ratios = []
-    for number in _trials(seconds):
+    for number in _trials(seconds, _FEWEST_BURSTS if wait else _FEWEST_STEPS):
         before = time_of_a_step() if number % 2 else None
         with timed():
             with_timers = time_of_a_step()

@@ -5,8 +5,6 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 EPISODE_STEPS = 20
@@ -23,13 +21,10 @@ def _write_account() -> None:
         file.writelines(f"{seconds}\n" for seconds in _durations)
 
 
-@contextmanager
-def account() -> Iterator[float]:
-    """Yield when it began. A call that a profiler slows is left out."""
-    began = time.perf_counter()
-    yield began
+def account(began: float) -> None:
+    """Note the thread's time since then, unless a profiler has slowed it."""
     if sys.getprofile() is None:
-        _durations.append(time.perf_counter() - began)
+        _durations.append(time.thread_time() - began)
 
 
 def compute(loops: int) -> None:

@@ -22,7 +22,7 @@ SMALLEST_CHANGE = 0.01
 NOTABLE_CHANGE = 0.05
 
 _SHOWN_RISK = 0.05
-_WIDEST_SETTLED_MARGIN = 0.15
+_WIDEST_SETTLED_MARGIN = 0.2
 _MOST = 0.5
 
 
@@ -62,20 +62,36 @@ class Pairing:
         old, new = (side.own_seconds(part) for side in (self._baseline, self._candidate))
         added = [after - before for before, after in zip(old, new, strict=True)]
         speeds = (self._baseline.step_s / step_seconds(each) for each in self._baseline.profiles)
-        return min(added, [each * speed for each, speed in zip(added, speeds, strict=True)], key=statistics.variance)
+        levelled = [each * speed for each, speed in zip(added, speeds, strict=True)]
+        shift = statistics.fmean(added) - statistics.fmean(levelled)
+        return min(added, [each + shift for each in levelled], key=statistics.variance)
 
     def _change(self, name: str, source: str | None, added: Sequence[float], seconds: float) -> Change:
         sample = Sample.of(added)
-        margin, least = _margin(sample, _SHOWN_RISK), _margin(sample, self._risk / max(self._tested, 1))
-        is_certain = abs(sample.mean) > max(least, self._smallest_s)
+        margin = _margin(sample, _SHOWN_RISK)
         old, new = (side.syncs_in([name]) for side in (self._baseline, self._candidate))
-        change = Change(name, source, sample.mean, sample.mean - margin, sample.mean + margin, is_certain, seconds)
+        change = Change(name, source, sample.mean, sample.mean - margin, sample.mean + margin, True, seconds)
         return replace(change, baseline_syncs=old, syncs_per_step=new)
+
+    def _is_certain(self, part: str) -> bool:
+        """A part that has grown many times over shows best in its ratios. They share the risk with the differences."""
+        old, new = (side.own_seconds(part) for side in (self._baseline, self._candidate))
+        samples = [Sample.of(self._added[part])]
+        if abs(samples[0].mean) <= self._smallest_s:
+            return False
+        if all(old) and all(new):
+            samples.append(Sample.of([math.log(after / before) for before, after in zip(old, new, strict=True)]))
+        elif (all(old) or all(new)) and not (any(old) and any(new)):
+            return True  # Only one side has it.
+        risk = self._risk / max(self._tested, 1) / len(samples)
+        return any(abs(each.mean) > _margin(each, risk) for each in samples)
 
     def _of_part(self, name: str) -> Change:
         part = self._candidate.parts.get(name) or self._baseline.parts[name]
         change = self._change(name, part.source, self._added[name], statistics.fmean(self._candidate.own_seconds(name)))
-        return replace(change, is_new=name not in self._baseline.parts, parts=(name,))
+        return replace(
+            change, is_certain=self._is_certain(name), is_new=name not in self._baseline.parts, parts=(name,)
+        )
 
     def _of_function(self, function: str, by_part: dict[str, Blame]) -> Change:
         """It gets its share of each part's timed change, since the samples themselves run slower."""
@@ -84,7 +100,7 @@ class Pairing:
         added = list(map(sum, zip(*shares, strict=True)))
         change = self._change(function, self._candidate.source_of(function), added, seconds)
         is_new = all(blame.is_new for blame in by_part.values())
-        change = replace(change, is_certain=True, is_new=is_new, parts=tuple(by_part))
+        change = replace(change, is_new=is_new, parts=tuple(by_part))
         # Samples of other steps can give it less time than the timers saw it gain.
         change = replace(change, seconds_per_step=max(seconds, change.added_seconds_per_step))
         return _with_place(change, next(iter(by_part.values())))

@@ -166,9 +166,8 @@ def _notes(side: Side, unprofiled_s: float | None) -> Iterator[str]:
             )
     if first.synchronized and side.offers_parts:
         yield "The device was waited for after each part, so a part's time is the host's and the device's together."
-    if unprofiled_s and (more := side.step_s / unprofiled_s - 1) > _LARGEST_COST_OF_TIMERS:
-        why = "host and device no longer overlap" if first.synchronized else "the timers take time too"
-        yield f"The parts add up to {more:.0%} more than an unprofiled step, since {why}."
+    if first.synchronized and unprofiled_s and (more := side.step_s / unprofiled_s - 1) > _LARGEST_COST_OF_TIMERS:
+        yield f"The parts add up to {more:.0%} more than an unprofiled step, since host and device no longer overlap."
 
 
 def _title(side: Side) -> str:

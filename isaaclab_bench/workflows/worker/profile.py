@@ -98,6 +98,7 @@ class Profiler:
         with self._sampler.listing():
             for _ in _steps_within(_LISTING_S, _MOST_LISTED_STEPS):
                 step()
+                self._env.synchronize()
 
     @contextmanager
     def timing(self) -> Iterator[PartTimer]:
@@ -219,7 +220,8 @@ def passes_around_window(
             for _ in turn:
                 step()
     profiler.report_samples()
-    profiler.find_cost_of_timers(step)
+    if env.asynchronous or not session.job.in_turns:
+        profiler.find_cost_of_timers(step)
     profiler.find_limit(step)
 
 

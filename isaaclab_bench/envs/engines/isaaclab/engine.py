@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -26,7 +27,7 @@ from isaaclab_bench.envs.engines.isaaclab.launcher import check_launch, launcher
 from isaaclab_bench.envs.engines.isaaclab.presets import SELECTORS, PresetSelection
 from isaaclab_bench.envs.env import Env, Method, ProfileScope
 from isaaclab_bench.envs.managers import parts_of, scene_and_manager_parts
-from isaaclab_bench.envs.modules import source_file
+from isaaclab_bench.envs.modules import load_entry_point, source_file
 from isaaclab_bench.envs.options import AgentChoice, EnvOptions
 from isaaclab_bench.envs.overrides import apply_override, parse_overrides, set_count_and_seed
 from isaaclab_bench.errors import UsageError, as_usage_error, did_you_mean
@@ -81,7 +82,7 @@ class IsaacLabEngine(Engine):
             rendering_backend=rendering_backend(config),
             presets=presets.in_effect,
             settings=physics_settings(config) | ({"frontend": "warp"} if options.extras.frontend == "warp" else {}),
-            source_file=source_file(declared),
+            source_file=_task_file(self.task, declared),
         )
 
     def agent_config(self) -> dict[str, Any] | None:
@@ -142,6 +143,13 @@ class IsaacLabEngine(Engine):
                 return resolve_task_config(self._task_id, agent_key, overrides=preset_tokens)
         finally:
             spec.kwargs[ISAAC_LAB_CONFIG_KEY] = registered
+
+
+def _task_file(spec: EnvSpec, config: object) -> str | None:
+    """A function may build its config from a stock class. The task is then defined where that function is."""
+    registered = spec.kwargs[ISAAC_LAB_CONFIG_KEY]
+    maker = None if isinstance(registered, str) and registered.endswith(".yaml") else load_entry_point(registered)
+    return source_file(maker if inspect.isfunction(maker) else config)
 
 
 def _as_stepped(space: Space[Any]) -> Space[Any]:
