@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from isaaclab_bench import _files
-from isaaclab_bench.cli.commands import ab
+from isaaclab_bench.cli import sides
 from isaaclab_bench.workflows.supervisor import failure_of_exit
 from tests.support import tasks
 from tests.support.commands import only_bundle, wait_until
@@ -126,6 +126,6 @@ def test_windows_waits_a_moment_for_a_reader_to_let_go(tmp_path, monkeypatch, re
 
 @pytest.mark.parametrize(("platform", "word"), [("win32", r"C:\runs\#1.pt"), ("linux", "C:runs#1.pt")])
 def test_the_arguments_of_a_variant_keep_a_windows_path(monkeypatch, platform, word):
-    monkeypatch.setattr(ab, "sys", SimpleNamespace(platform=platform))
-    words = ab._words(r"--checkpoint C:\runs\#1.pt 'a b'", "--baseline_args")  # noqa: SLF001
+    monkeypatch.setattr(sides, "sys", SimpleNamespace(platform=platform))
+    words = sides._words(r"--checkpoint C:\runs\#1.pt 'a b'", "--baseline_args")  # noqa: SLF001
     assert words == ["--checkpoint", word, "a b"]

@@ -44,6 +44,14 @@ def test_ours_come_through_the_same_entry_points():
 
 
 @slow
+def test_an_engine_offers_its_parts_to_explain(bench, example):
+    parts = bench.process("explain", *DRIFT, "--num_steps", 100, "--json").json()["parts"]
+    assert {part["name"]: part["calls_per_step"] for part in parts} == {"unattributed": None, "resets": 0.02}
+    too_short = bench.process("explain", *DRIFT, "--num_steps", 5, "--warmup_steps", 1).out
+    assert "never ran in 5 timed steps, so their cost is unknown: resets." in too_short
+
+
+@slow
 def test_the_examples_engine_is_recorded_with_its_version_and_listed(bench, example):
     assert bench.process("runtime", *DRIFT, "--num_envs", 8).code == 0
     bundle = only_bundle()

@@ -147,7 +147,7 @@ class PartTimer:
 
     def _around(self, part: Part) -> AbstractContextManager[None]:
         declared = inspect.getattr_static(part.owner, part.attribute, None)
-        if isinstance(declared, property):
+        if isinstance(declared, property) or (inspect.isfunction(declared) and not hasattr(part.owner, "__dict__")):
             return self._on_the_class(part, part.attribute, part.owner)
         if inspect.isfunction(inspect.getattr_static(type(declared), "__call__", None)):
             return self._on_the_class(part, "__call__", declared)  # Others use this object's attributes, so it stays.

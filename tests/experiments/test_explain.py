@@ -171,6 +171,11 @@ def test_a_mistake_is_refused_before_any_run(bench, flags, words):
     assert not [*Path().iterdir()]
 
 
+def test_training_has_no_gate_on_syncs(bench):
+    flags = ("training", "--rl_library", "rsl_rl", "--task", "CartPole-v1", "--metric", "syncs")
+    assert "not in training" in bench("ab", *flags).refusal()
+
+
 def test_one_side_takes_no_ref():
     with pytest.raises(UsageError, match="Give a baseline too"):
         explain(Variant(BenchmarkRuntimeRequest("CartPole-v1"), ref="main"))

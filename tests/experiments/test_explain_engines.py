@@ -96,8 +96,8 @@ def test_each_sensor_is_a_part_in_training_too(bench):
 def _cases():
     chosen = {
         "plain, property": [pytest.mark.slow],
-        "plain, package": [pytest.mark.thorough],
-        "isaac_direct, reward": [pytest.mark.isaaclab],
+        "plain, package": [pytest.mark.slow],
+        "isaac_direct, reward": [pytest.mark.isaaclab, pytest.mark.thorough],
         "isaac_manager, property": [pytest.mark.isaaclab, pytest.mark.thorough],
         "mjlab_manager, class": [pytest.mark.mjlab],
     }

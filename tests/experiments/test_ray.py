@@ -160,3 +160,14 @@ def test_both_sides_of_a_workload_run_on_one_node(bench, cluster):
     assert sorted([run.num_envs for run in runs] for runs in nodes.values()) == [[1] * 8, [2] * 8]
     write({"suite.yaml": "{workflow: runtime, options: {task: CartPole-v1}}"})
     assert "compared with itself" in bench.process(*command, env=cluster.env).refusal()
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_the_profiles_of_a_regression_come_back_from_the_node(bench, cluster):
+    fast, slow = (f"tests.support.explained_tasks:{name}" for name in ("TwoCosts", "SlowerReward"))
+    write({"suite.yaml": f"{{workflow: runtime, options: {{task: '{fast}', num_steps: 20}}}}"})
+    command = ("ab", "--sweep", "suite.yaml", "--candidate_args", f"--task {slow}", "--ray", cluster.address)
+    (why,) = bench.process(*command, "--explain", "--json", env=cluster.env).json()["explanations"]
+    assert why["causes"][0]["name"] == f"{slow}.reward"
+    assert {Path(path) for path in why["output_paths"]} == {*Path.cwd().glob("explain_*/*/*")}

@@ -62,6 +62,17 @@ def test_terms_of_one_class_are_told_apart_and_stay_what_they_are(clock):
     assert Part("a", first.func, "data").source.endswith(f":{Term.data.fget.__code__.co_firstlineno + 1}")
 
 
+def test_a_method_of_an_object_with_slots_is_timed(clock):
+    class Sim:
+        __slots__ = ()
+
+        def step(self):
+            clock.work(6)
+
+    sim = Sim()
+    assert run(PartTimer(), lambda: sim.step(), Part("physics", sim, "step")) == {"physics": 6}
+
+
 def test_a_term_that_the_env_swaps_meanwhile_stays_swapped(clock):
     config = SimpleNamespace(func=print)
     run(PartTimer(), lambda: setattr(config, "func", len), Part("a", config, "func"))

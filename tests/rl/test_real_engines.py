@@ -75,6 +75,7 @@ def test_several_agents_train_apart_or_joined(train_and_play, algorithm):
 
 
 @pytest.mark.isaaclab
+@pytest.mark.thorough
 def test_a_manager_based_task_with_another_agent_config_exports_its_descriptors(train_and_play):
     entry = "rsl_rl_with_symmetry_cfg_entry_point"
     training = ("--max_iterations", 1, "--export_io_descriptors")

@@ -38,7 +38,9 @@ def test_the_direct_cartpole_with_the_default_steps(bench):
 
 
 @pytest.mark.isaaclab
-@pytest.mark.parametrize("name", ["Isaac-Cartpole", "Isaac-Pendulum-MARL-Direct"])
+@pytest.mark.parametrize(
+    "name", [pytest.param("Isaac-Cartpole", marks=pytest.mark.thorough), "Isaac-Pendulum-MARL-Direct"]
+)
 def test_manager_based_and_multi_agent_tasks(bench, name):
     assert measured(bench, "--task", name, "--num_envs", 8, *SHORT, "--in_process").runtime.iterations_completed == 10
 

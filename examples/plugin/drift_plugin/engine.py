@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from isaaclab_bench.plugins import Engine, TaskInfo
+from isaaclab_bench.plugins import Engine, Part, TaskInfo
 
 EPISODE_STEPS = 50
 
@@ -39,3 +39,6 @@ class DriftEngine(Engine):
 
     def make(self) -> Boats:
         return Boats(self.num_envs, wind=self.task)
+
+    def parts(self, env: Boats) -> list[Part]:
+        return [Part("resets", env, "reset", is_rare=True)]

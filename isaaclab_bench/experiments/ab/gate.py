@@ -25,6 +25,7 @@ from isaaclab_bench.experiments.ab.runners import LacksTask, runners_for
 from isaaclab_bench.experiments.ab.variants import Place, Variant, checked_out
 from isaaclab_bench.options.requests import SteppedRequest, sets_its_length
 from isaaclab_bench.processes.signals import on_stop_signal
+from isaaclab_bench.schema.metrics import SYNCS
 from isaaclab_bench.workflows.listener import Listener, Listeners
 from isaaclab_bench.workflows.run import BenchmarkError
 
@@ -260,6 +261,8 @@ def result_of(endings: Sequence[Ending], folder: Path, places: Mapping[str, Plac
 def run_contest(
     contest: Contest, places: Mapping[str, Place], limits: Limits, folder: Path, listeners: Listeners
 ) -> AbResult:
+    if SYNCS in contest.criteria.deciding and not isinstance(request := contest.requests["baseline"], SteppedRequest):
+        raise UsageError(f"Syncs are a gate in runtime and play, and not in {request.workflow}.", field="metrics")
     deadline = limits.deadline()
     with (
         telling_where(folder),
