@@ -1031,6 +1031,10 @@ export interface HostSync {
    * Mean number of such calls in a step.
    */
   per_step: number;
+  /**
+   * Checksum of the line's text, to find it if it moves.
+   */
+  line_digest?: string | null;
 }
 
 /**

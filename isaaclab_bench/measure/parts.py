@@ -92,6 +92,10 @@ class PartTimer:
         self._thread = threading.get_ident()
         self._since = time.perf_counter_ns()
 
+    @property
+    def total_s(self) -> float:
+        return (self.own_ns.total() - self.own_ns[OUTSIDE]) / 1e9
+
     def _book(self, name: str) -> None:
         now = time.perf_counter_ns()
         elapsed = now - self._since

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import cProfile
+import os
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +22,8 @@ from isaaclab_bench.measure.code import (
 )
 from isaaclab_bench.measure.parts import part_in_stack
 
-_INTERVAL_S = 0.0002
+# A sample itself takes some 15 microseconds, which count for the next.
+_INTERVALS_S = (1e-4, 4e-4)
 
 Call = tuple[str, int]
 """A function's name, and the line that it is at."""
@@ -44,6 +47,7 @@ class Sampler:
     def __init__(self) -> None:
         self.seconds: defaultdict[Stack, float] = defaultdict(float)
         self.functions: dict[str, Function] = {}
+        self._draw = random.Random(0)
         self._names: dict[tuple[str, int], str] = {}
         self._frames: dict[str, str | Call | None] = {}
 
@@ -64,10 +68,13 @@ class Sampler:
 
     @contextmanager
     def sampling(self) -> Iterator[None]:
+        """Each use has another interval, since a fixed one locks on to the rhythm of the steps."""
         from pyinstrument import Profiler
 
-        # With a thread for a clock, samples fall on a grid. Else they lock on to the rhythm of the steps.
-        profiler = Profiler(_INTERVAL_S, async_mode="disabled", use_timing_thread=True)
+        interval_s = self._draw.uniform(*_INTERVALS_S)
+        # Not with its timing thread, which starves on a busy machine and then blames whatever sleeps.
+        os.environ.setdefault("PYINSTRUMENT_IGNORE_OVERHEAD_WARNING", "1")  # It would recommend that thread.
+        profiler = Profiler(interval_s, async_mode="disabled")
         profiler.start()
         try:
             yield

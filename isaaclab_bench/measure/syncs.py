@@ -9,13 +9,18 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-from isaaclab_bench.measure.code import function_name, is_library, is_ours, short_path
+from isaaclab_bench.measure.code import function_name, is_library, is_ours, line_digest, short_path
 from isaaclab_bench.measure.timers import wrapped
 
-Report = Callable[[str, str, str], None]
-"""It gets the call, its `file:line` and the function there, before the call is made."""
+
+class Sync(NamedTuple):
+    call: str
+    source: str
+    function: str
+    line_digest: str
+
 
 # These give the host a value, or a tensor whose shape depends on values.
 _CALLS = {
@@ -25,6 +30,9 @@ _CALLS = {
     **dict.fromkeys(("__repr__", "__format__"), "print"),
     "__contains__": "in",
 }
+# These take sizes, for which a tensor must be read. In the second group the first argument is none.
+_MAKERS = frozenset(("zeros", "ones", "empty", "arange", "rand", "randn", "randint", "randperm", "eye"))
+_RESHAPERS = frozenset(("view", "reshape", "expand", "repeat", "narrow", "topk", "new_zeros", "new_ones", "new_empty"))
 _WARP_WAITS = ("synchronize", "synchronize_device", "synchronize_stream", "synchronize_event")
 _ON_HOST = "_isaaclab_bench_on_host"
 
@@ -35,6 +43,8 @@ def _tensors(values: Iterable[object]) -> Iterator[Any]:
             yield value
         elif isinstance(value, tuple | list):
             yield from _tensors(value)
+        elif isinstance(value, slice):
+            yield from _tensors((value.start, value.stop, value.step))
 
 
 class _TorchCalls:
@@ -54,7 +64,7 @@ class _TorchCalls:
         indices = self._on_device([index])
         if any(each.dtype == self._torch.bool for each in indices):
             # torch fills a single mask with a number in place, and needs no indices for that.
-            is_fill = bool(assigned) and len(indices) == 1 and not any(True for _ in _tensors(assigned))
+            is_fill = bool(assigned) and len(indices) == 1 and not self._on_device(assigned)
             return None if is_fill else "boolean mask"
         return "index" if any(not each.dim() for each in indices) else None
 
@@ -64,7 +74,14 @@ class _TorchCalls:
         is_to_host = any(isinstance(each, str | self._torch.device) and str(each).startswith("cpu") for each in places)
         return "cpu" if is_to_host and not self._is_on_cpu and self._on_device([source]) else None
 
-    def waiting_call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str | None:
+    def waiting_calls(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[str]:
+        if name in ("tensor", "as_tensor") and args and isinstance(args[0], list | tuple):
+            return ["tensor of tensors" for _ in self._on_device(args[0])]
+        if name in _MAKERS or name in _RESHAPERS:
+            return ["size" for _ in self._on_device(args[name in _RESHAPERS :])]
+        return [call] if (call := self._waiting_call(name, args, kwargs)) else []
+
+    def _waiting_call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str | None:
         if name in _CALLS or (name == "where" and len(args) + len(kwargs) == 1):
             return _CALLS.get(name, name) if self._on_device([*args, *kwargs.values()]) else None
         if name in ("__getitem__", "__setitem__"):
@@ -96,7 +113,7 @@ def _watching_torch(device: str, see: Callable[[str], None]) -> AbstractContextM
     class Mode(TorchFunctionMode):
         def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
             name, kwargs = getattr(function, "__name__", ""), kwargs or {}
-            if call := calls.waiting_call(name, args, kwargs):
+            for call in calls.waiting_calls(name, args, kwargs):
                 see(call)
             return calls.marked(name, args, function(*args, **kwargs))
 
@@ -104,9 +121,9 @@ def _watching_torch(device: str, see: Callable[[str], None]) -> AbstractContextM
 
 
 class SyncWatch:
-    """It sees the calls of the thread that made it, and none of ours."""
+    """It sees the calls of the thread that made it, and none of ours. Each is reported before it is made."""
 
-    def __init__(self, device: str, report: Report) -> None:
+    def __init__(self, device: str, report: Callable[[Sync], None]) -> None:
         self._device = device
         self._report = report
         self._thread = threading.get_ident()
@@ -119,7 +136,8 @@ class SyncWatch:
         while frame and (frame.f_code.co_filename == __file__ or is_library(frame.f_code.co_filename)):
             frame = frame.f_back
         if frame and not is_ours(file := frame.f_code.co_filename):
-            self._report(call, f"{short_path(file)}:{frame.f_lineno}", function_name(file, frame.f_code.co_qualname))
+            function, line = function_name(file, frame.f_code.co_qualname), frame.f_lineno
+            self._report(Sync(call, f"{short_path(file)}:{line}", function, line_digest(file, line)))
 
     def _around(self, owner: object, name: str, call: str, *, of_array: bool = False) -> AbstractContextManager[None]:
         def wrap(function: Callable[..., Any]) -> Callable[..., Any]:

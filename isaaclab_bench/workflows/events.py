@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from isaaclab_bench.measure.cuda import KernelTime
     from isaaclab_bench.measure.profiling import FunctionRow
     from isaaclab_bench.measure.sampling import Function, Stack
+    from isaaclab_bench.measure.syncs import Sync
     from isaaclab_bench.schema.models.evidence import FailureCause
 
 
@@ -156,8 +157,8 @@ class ScopesTimed(Event):
 @dataclass(frozen=True)
 class SyncsCounted(Event):
     steps: int
-    counts: Mapping[tuple[str, str, str, str], int]
-    """Each key holds the source, the call, the function and the part."""
+    counts: Mapping[tuple[Sync, str], int]
+    """Each key also holds the part."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,10 @@ def profiled(stacks, *, edited=(), cheap=(), slowed=None, speed=1.0, syncs=(), c
         ],
         config=config or {},
     )
-    places = [dict(zip(("source", "call", "function", "part", "per_step"), each, strict=True)) for each in syncs]
+    places = [
+        dict(zip(("source", "call", "function", "part", "line_digest", "per_step"), each, strict=True))
+        for each in syncs
+    ]
     counted = {"steps": 10, "per_step": sum(each[-1] for each in syncs), "places": places}
     return TEMPLATE.model_copy(update={"evidence": Evidence(kind="runtime", profile=profile, syncs=counted)})
 
@@ -66,10 +69,13 @@ def test_a_new_term_is_named_with_what_else_differs():
         {"physics": 7, "rewards.neighbour": 3},
         before={
             "config": {"decimation": "2", "rewards.old.weight": "1"},
-            "syncs": [("a.py:5", "bool", "m:f", "physics", 1)],
+            "syncs": [("a.py:5", "bool", "m:f", "physics", "if x", 1)],
         },
         config={"decimation": "4", "rewards.neighbour.weight": "1"},
-        syncs=[("terms.py:12", "item", "m:g", "rewards.neighbour", 1024), ("a.py:9", "bool", "m:f", "physics", 1)],
+        syncs=[
+            ("terms.py:12", "item", "m:g", "rewards.neighbour", "x.item()", 1024),
+            ("a.py:9", "bool", "m:f", "physics", "if x", 1),
+        ],
     )
     assert found.summary.endswith("of the added time is in rewards.neighbour, which is new.")
     assert (causes(found), found.is_settled) == ([("rewards.neighbour", 0.3)], True)
@@ -123,6 +129,18 @@ def test_a_property_that_slows_several_terms_is_one_cause():
     old = {"physics": 6.7} | {f"{term} m:{term} m:Data.speed": 0.1 for term in "abc"}
     found = explained(old, old | {f"{term} m:{term} m:Data.speed": 1.1 for term in "abc"})
     assert (causes(found), sorted(found.causes[0].parts)) == ([("m:Data.speed", 0.3)], ["a", "b", "c"])
+
+
+def test_a_new_sync_is_told_from_those_that_moved_or_were_reworded():
+    old = [("t.py:5", "item", "m:f", "a", "first", 1), ("t.py:7", "bool", "m:f", "a", "if x", 1)]
+    new = [("t.py:6", "item", "m:f", "a", "first", 1), ("t.py:9", "bool", "m:f", "a", "if y", 1)]
+    found = explained({"a": 1}, {"a": 1}, before={"syncs": old}, syncs=[*new, ("t.py:7", "item", "m:f", "a", "new", 1)])
+    assert list(map(str, found.counts)) == ["syncs (item) at t.py:7: 0 -> 1"]
+    assert found.summary.endswith("The syncs (item) at t.py:7 went from 0 to 1 a step.")
+
+
+def test_the_first_line_names_no_helper_for_one_of_its_callers():
+    assert explain_runs([profiled(BASE)]).summary == "A step takes 7 ms. 86% of it is in m:physics."
 
 
 def test_a_faster_candidate_has_no_cause():

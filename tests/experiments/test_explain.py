@@ -1,5 +1,6 @@
 """`explain`, on real processes."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,15 @@ def test_a_plain_envs_parts_are_its_functions(two_costs):
     assert names[:5] == ["TwoCosts.work", "TwoCosts.simulate", "spin", "TwoCosts.reward", "spin"]
     assert two_costs.parts[1].source.endswith(f"explained_tasks.py:{tasks.TwoCosts.simulate.__code__.co_firstlineno}")
     assert (two_costs.syncs, two_costs.limit.by) == ((), "host")
+
+
+@pytest.mark.slow
+def test_on_one_core_a_sleep_is_not_charged_with_the_work_before_it(bench):
+    def on_one_core():
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    result = bench.process("explain", "--task", task(tasks.SleepsLess), *SHORT, "--json", preexec_fn=on_one_core).json()
+    assert [each["name"].rpartition(":")[2] for each in result["functions"][:2]] == ["spin", "SleepsLess.work"]
 
 
 def test_the_bundle_is_a_diagnostic_that_shows_the_same_later(two_costs, bench):
@@ -82,6 +92,7 @@ def test_two_sides_name_the_function_and_its_line_also_later(bench):
     assert tasks.line_of("slower") in Path("why.md").read_text()
     (folder,) = Path().glob("explain_*")
     assert all(each.evidence.lockstep for each in read_bundles(folder))
+    assert bench("show", folder).out.splitlines()[1] == result["summary"]
     assert bench("show", folder, "--json").json()["explanations"][0]["causes"] == result["causes"]
 
 

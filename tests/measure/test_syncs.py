@@ -13,7 +13,7 @@ def seen(code, device="cpu", **names):
     calls = []
     values = torch.arange(4.0, device=device)
     names |= {"torch": torch, "np": np, "x": values, "mask": values > 1, "one": values[0], "ids": values.long()}
-    with SyncWatch(device, lambda call, source, function: calls.append((call, source))).watching():
+    with SyncWatch(device, lambda sync: calls.append((sync.call, sync.source))).watching():
         exec(compile(f"\n\n{code}", "terms.py", "exec"), names)
     assert {source for _, source in calls} <= {"terms.py:3"}
     return [call for call, _ in calls]
@@ -35,6 +35,10 @@ def seen(code, device="cpu", **names):
         ("float(one), int(one)", ["float", "int"]),
         ("range(ids[2])", ["index"]),
         ("x[ids[2]]", ["index"]),
+        ("x[: mask.sum()]", ["index"]),
+        ("torch.zeros(mask.sum(), 2), torch.arange(ids[2]), x.view(ids[2], -1)", ["size"] * 3),
+        ("torch.tensor([x[0], x[1]])", ["tensor of tensors"] * 2),
+        ("torch.tensor([1, 2]), torch.as_tensor(x), torch.zeros(x.shape), x.view(2, -1)", []),
         ("mask.nonzero(), torch.nonzero(mask)", ["nonzero"] * 2),
         ("torch.where(mask)", ["where"]),
         ("x[mask]", ["boolean mask"]),
@@ -57,7 +61,7 @@ def test_torch(code, calls):
 def test_on_a_device_only_its_own_tensors_count():
     assert seen("torch.ones(2).sum().item(); torch.ones(2).to('cpu'); x + 1", device="meta") == []
     calls = []
-    with SyncWatch("meta", lambda call, *place: calls.append(call)).watching(), pytest.raises(NotImplementedError):
+    with SyncWatch("meta", lambda sync: calls.append(sync.call)).watching(), pytest.raises(NotImplementedError):
         torch.ones(2, device="meta").to("cpu")
     assert calls == ["cpu"]
 

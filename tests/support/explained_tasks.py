@@ -29,6 +29,12 @@ class SlowerReward(TwoCosts):
         spin(0.004)  # slower
 
 
+class SleepsLess(TwoCosts):
+    def work(self):
+        self.simulate()
+        time.sleep(0.001)
+
+
 class SlowHost(Queueing):
     def work(self):
         time.sleep(0.02)

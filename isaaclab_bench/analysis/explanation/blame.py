@@ -7,8 +7,9 @@ through the callers that brought it, to the nearest function that was edited or 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from isaaclab_bench.analysis.explanation.costs import Side, short_name
 from isaaclab_bench.analysis.intervals import Sample, mean_margin
@@ -17,7 +18,7 @@ from isaaclab_bench.schema import Profile
 _Path = tuple[str, ...]
 """A part, and then the functions inside it from the outermost on."""
 
-_NOISE_RISK = 0.1
+_NOISE_RISK = 0.05
 _SMALLEST_GAIN = 0.03
 _SMALLEST_SHARE = 0.15
 _MOST = 0.5
@@ -26,12 +27,16 @@ _MOST = 0.5
 @dataclass(frozen=True)
 class Blame:
     function: str
-    share: float
-    """This is its share of what the part has gained."""
+    shares: Sequence[float]
+    """These are its shares of what the part has gained, in each pair."""
     line: str | None
     """This line holds most of that."""
     called_from: str | None
     is_new: bool
+
+    @property
+    def share(self) -> float:
+        return fmean(self.shares)
 
 
 def _by_path(profiles: Sequence[Profile]) -> dict[_Path, float]:
@@ -69,6 +74,10 @@ def _by_line(side: Side, part: str, name: str, inner: set[_Path]) -> dict[tuple[
     return seconds
 
 
+def _by_pair(series: Iterable[Sequence[float]]) -> list[float]:
+    return list(map(sum, zip(*series, strict=True)))
+
+
 def _digests(side: Side) -> dict[str, str | None]:
     listed = [(name, each.digest) for profile in side.profiles for name, each in profile.functions.items()]
     return dict(listed) | {name: digest for name, digest in listed if digest}
@@ -103,13 +112,13 @@ class Blamer:
             at -= 1
         return functions[at]
 
-    def _gains(self, part: str, added_s: float) -> Iterator[tuple[str, float]]:
-        """Yield each function whose own time has grown, with the growth."""
+    def _gains(self, part: str, added_s: float) -> Iterator[tuple[str, list[float]]]:
+        """Yield each function whose own time has grown, with the growth in each pair."""
         old, new = ([_own_seconds(profile, part) for profile in side.profiles] for side in self._sides)
         for function in dict.fromkeys(name for each in new for name in each):
-            gain = Sample.of([after[function] - before[function] for before, after in zip(old, new, strict=True)])
-            if gain.mean > max(_SMALLEST_GAIN * added_s, mean_margin(gain, _NOISE_RISK) or 0.0):
-                yield function, gain.mean
+            gains = [after[function] - before[function] for before, after in zip(old, new, strict=True)]
+            if fmean(gains) > max(_SMALLEST_GAIN * added_s, mean_margin(Sample.of(gains), _NOISE_RISK) or 0.0):
+                yield function, [max(each, 0.0) for each in gains]
 
     def _flows(self, part: str, inner: _Path, gain: float) -> Iterator[tuple[_Path, float]]:
         """Share a gain out among the whole stacks that end in `inner`, caller by caller."""
@@ -135,24 +144,29 @@ class Blamer:
         line = max(grown, key=grown.__getitem__, default=0)
         return self._sides[1].source_of(function, line) if line and grown[line] > _MOST * gain else None
 
-    def _blame(self, part: str, function: str, stacks: set[_Path], gain: float, whole: float) -> Blame:
+    def _blame(self, part: str, function: str, stacks: set[_Path], gains: list[float], wholes: list[float]) -> Blame:
+        gain, shares = fmean(gains), [each / whole for each, whole in zip(gains, wholes, strict=True)]
         callers = [*{stack[at - 1] for stack in stacks if (at := stack.index(function))}]
         called_from = self._line(part, callers[0], stacks, gain) if len(callers) == 1 else None
         # The baseline's record may lack a function that it calls rarely, but that one has no edited caller.
         is_new = self._is_new(function) and any(map(self._is_edited, callers))
-        return Blame(function, gain / whole, self._line(part, function, stacks, gain), called_from, is_new)
+        return Blame(function, shares, self._line(part, function, stacks, gain), called_from, is_new)
 
     def blame(self, part: str, added_s: float) -> list[Blame]:
         """Return the largest first. Shares add up to 1, unless the samples leave most of the gain unexplained."""
-        gains: defaultdict[str, float] = defaultdict(float)
+        flows: defaultdict[str, list[list[float]]] = defaultdict(list)
         stacks: defaultdict[str, set[_Path]] = defaultdict(set)
-        for function, gain in self._gains(part, added_s):
+        for function, grown in self._gains(part, added_s):
             if function == part:
-                gains[part] += gain
-            for stack, share in self._flows(part, (function,), gain):
-                gains[culprit := self._culprit(stack, share)] += share
+                flows[part].append(grown)
+            for stack, share in self._flows(part, (function,), 1.0):
+                culprit = self._culprit(stack, share * fmean(grown))
+                flows[culprit].append([share * each for each in grown])
                 stacks[culprit].add(stack)
-        large = {name: gain for name, gain in gains.items() if gain >= _SMALLEST_SHARE * max(gains.values())}
-        whole = total if (total := sum(large.values())) > _MOST * added_s else added_s
-        found = (self._blame(part, name, stacks[name], gain, whole) for name, gain in large.items())
+        gains = {name: _by_pair(each) for name, each in flows.items()}
+        least = _SMALLEST_SHARE * max(map(fmean, gains.values()), default=0.0)
+        large = {name: each for name, each in gains.items() if fmean(each) >= least}
+        totals = _by_pair(large.values())
+        wholes = [total if total and fmean(totals) > _MOST * added_s else added_s for total in totals]
+        found = (self._blame(part, name, stacks[name], each, wholes) for name, each in large.items())
         return sorted((each for each in found if each.function != part), key=lambda each: -each.share)

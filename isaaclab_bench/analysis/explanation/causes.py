@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -95,7 +96,7 @@ class Pairing:
 
     def _of_function(self, function: str, by_part: dict[str, Blame]) -> Change:
         """It gets its share of each part's timed change, since the samples themselves run slower."""
-        shares = ([blame.share * each for each in self._added[part]] for part, blame in by_part.items())
+        shares = (map(operator.mul, blame.shares, self._added[part]) for part, blame in by_part.items())
         seconds = sum(leaf.seconds for leaf in self._candidate.leaves if function in leaf.functions)
         added = list(map(sum, zip(*shares, strict=True)))
         change = self._change(function, self._candidate.source_of(function), added, seconds)

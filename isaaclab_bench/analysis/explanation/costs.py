@@ -67,12 +67,12 @@ class Side:
     @cached_property
     def syncs(self) -> tuple[HostSync, ...] | None:
         counted = [bundle.evidence.syncs for bundle in self.bundles if bundle.evidence and bundle.evidence.syncs]
-        totals: defaultdict[tuple[str, str, str, str], list[float]] = defaultdict(list)
+        alike: defaultdict[tuple[str, str, str], list[HostSync]] = defaultdict(list)
         for each in (place for syncs in counted for place in syncs.places):
-            totals[each.source, each.call, each.function, each.part].append(each.per_step)
+            alike[each.source, each.call, each.part].append(each)
         places = (
-            HostSync(source=source, call=call, function=function, part=part, per_step=sum(counts) / len(counted))
-            for (source, call, function, part), counts in totals.items()
+            group[0].model_copy(update={"per_step": sum(each.per_step for each in group) / len(counted)})
+            for group in alike.values()
         )
         return tuple(sorted(places, key=lambda each: -each.per_step)) if counted else None
 
@@ -164,6 +164,8 @@ def _notes(side: Side, unprofiled_s: float | None) -> Iterator[str]:
                 f"These never ran in {plural(first.steps, 'timed step')}, so their cost is unknown: "
                 f"{', '.join(sorted(idle))}. A longer run would show it."
             )
+    if "vectorization_mode=async" in (side.runs[0].workload.engine_settings or ()):
+        yield "The envs step in other processes. With vectorization_mode=sync, their functions show."
     if first.synchronized and side.offers_parts:
         yield "The device was waited for after each part, so a part's time is the host's and the device's together."
     if first.synchronized and unprofiled_s and (more := side.step_s / unprofiled_s - 1) > _LARGEST_COST_OF_TIMERS:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from isaaclab_bench._text import quantity
-from isaaclab_bench.analysis.explanation.costs import Side, short_name
+from isaaclab_bench.analysis.explanation.costs import Side
 from isaaclab_bench.schema import HostSync
 from isaaclab_bench.schema.workload import Difference
 
@@ -20,16 +20,30 @@ def _difference(name: str, old: float, new: float) -> Iterator[Difference]:
         yield Difference(name, quantity(old), quantity(new))
 
 
+def _by_line(syncs: Iterable[HostSync]) -> dict[tuple[str, str, str], list[HostSync]]:
+    """An edit moves the lines below it, so they go by their text."""
+    grouped: defaultdict[tuple[str, str, str], list[HostSync]] = defaultdict(list)
+    for each in syncs:
+        grouped[each.part, each.call, each.line_digest or each.source].append(each)
+    return grouped
+
+
+def _sync_differences(before: Sequence[HostSync], after: Sequence[HostSync]) -> Iterator[Difference]:
+    """Yield the most added first. A line that was only reworded leaves the count of its part and call as it was."""
+
+    def total(syncs: Iterable[HostSync], *wanted: str) -> float:
+        return math.fsum(each.per_step for each in syncs if not wanted or (each.part, each.call) == wanted)
+
+    old, new = _by_line(before), _by_line(after)
+    for key in sorted({**new, **old}, key=lambda key: total(old[key]) - total(new[key])):
+        if not math.isclose(total(before, *key[:2]), total(after, *key[:2])):
+            name = f"syncs ({key[1]}) at {', '.join(each.source for each in new[key] or old[key])}"
+            yield from _difference(name, total(old[key]), total(new[key]))
+
+
 def count_differences(baseline: Side, candidate: Side) -> Iterator[Difference]:
-    """Syncs are matched by function and call, since an edit moves the lines."""
-    grouped: defaultdict[tuple[str, str, str], tuple[list[HostSync], list[HostSync]]] = defaultdict(lambda: ([], []))
     if baseline.syncs is not None and candidate.syncs is not None:
-        for at, syncs in ((1, candidate.syncs), (0, baseline.syncs)):
-            for each in syncs:
-                grouped[each.part, short_name(each.function), each.call][at].append(each)
-    for (_, _, call), (old, new) in grouped.items():
-        name = f"syncs ({call}) at {', '.join(dict.fromkeys(each.source for each in new or old))}"
-        yield from _difference(name, *(sum(each.per_step for each in side) for side in (old, new)))
+        yield from _sync_differences(baseline.syncs, candidate.syncs)
     for part in candidate.parts:
         if (before := baseline.calls(part)) is not None and (after := candidate.calls(part)) is not None:
             yield from _difference(f"calls of {part}", before, after)

@@ -9,17 +9,19 @@ from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace, interim_analyses
 from isaaclab_bench.analysis.explanation.causes import Pairing
 from isaaclab_bench.analysis.explanation.costs import Side, explain_side, profile_of
 from isaaclab_bench.analysis.explanation.differences import config_differences, count_differences
-from isaaclab_bench.analysis.explanation.result import Explanation
+from isaaclab_bench.analysis.explanation.result import Change, Explanation
 from isaaclab_bench.analysis.runs import version_differences
+from isaaclab_bench.measure.parts import UNATTRIBUTED
 from isaaclab_bench.schema import BenchmarkBundle
-from isaaclab_bench.schema.workload import labels_of
+from isaaclab_bench.schema.workload import is_lockstep, labels_of
 
 _Pairs = list[tuple[BenchmarkBundle, BenchmarkBundle]]
 
 
 def explain_runs(bundles: Sequence[BenchmarkBundle]) -> Explanation:
     """Explain repeats of one workload, each with a profile."""
-    return explain_side(Side(bundles))
+    found = explain_side(Side(bundles))
+    return replace(found, notes=(*found.notes, *[f"These are the means of {len(bundles)} runs."] * (len(bundles) > 1)))
 
 
 def _innermost(names: set[str]) -> tuple[str, ...]:
@@ -33,12 +35,19 @@ def explain_pairs(pairs: _Pairs, max_pairs: int) -> Explanation:
     new, removed = (
         _innermost(a.parts.keys() - b.parts.keys()) for a, b in ((candidate, baseline), (baseline, candidate))
     )
+    alone, how = explain_side(candidate), "in lockstep" if is_lockstep(pairs[0][1]) else "of whole runs"
+
+    def named(change: Change) -> Change:
+        is_whole = change.name == UNATTRIBUTED and not (baseline.offers_parts or candidate.offers_parts)
+        return replace(change, name="step") if is_whole else change
+
     return replace(
-        explain_side(candidate),
+        alone,
+        notes=(*alone.notes, f"It rests on {len(pairs)} pairs {how}."),
         pairs=len(pairs),
         speed=pairing.speed(),
-        causes=tuple(pairing.causes),
-        changes=tuple(pairing.changes),
+        causes=tuple(map(named, pairing.causes)),
+        changes=tuple(map(named, pairing.changes)),
         new_parts=new,
         removed_parts=removed,
         counts=tuple(count_differences(baseline, candidate)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -38,11 +39,12 @@ def _in_ms(explanation: Explanation) -> _Format:
 
 
 def _costliest(explanation: Explanation) -> PartCost:
-    """Return the innermost part that still holds most of the costliest one."""
+    """Return the innermost part that still holds most of the costliest one, short of a helper that others call too."""
     parts = explanation.parts
+    names = Counter(each.name for each in parts)
     found = parts[0]
     for inner in parts[1:]:
-        if inner.depth <= found.depth or inner.seconds_per_step < found.seconds_per_step / 2:
+        if inner.depth <= found.depth or inner.seconds_per_step < found.seconds_per_step / 2 or names[inner.name] > 1:
             break
         found = inner
     return found
@@ -75,8 +77,10 @@ def _pace(speed: Speed) -> str:
 def _why(explanation: Explanation, speed: Speed, quote: _Quote) -> str:
     is_slower, gains = speed.is_certain and speed.ratio < 1, [each for each in explanation.changes if each.is_certain]
     if not explanation.causes:
-        if speed.is_certain and gains and gains[-1].name != UNATTRIBUTED:
+        if speed.is_certain and gains and gains[-1].parts != (UNATTRIBUTED,):
             return f"The largest saving is in {quote(gains[-1].name)}."
+        if not is_slower and (count := next((each for each in explanation.counts if "syncs (" in each.name), None)):
+            return f"The {quote(count.name)} went from {count.baseline} to {count.candidate} a step."
         return "No single part is sure to hold the added time." if is_slower else "No part got slower beyond doubt."
     cause = explanation.causes[0]
     name, added_s = quote(cause.name) + ", which is new" * cause.is_new, cause.added_seconds_per_step
@@ -128,8 +132,11 @@ def _side_tables(explanation: Explanation) -> Iterator[Table]:
     ]
     columns = ("Function", "Own, ms", "Share", "Costliest line", "Part")[: 4 + any(each[-1] for each in functions)]
     yield Table(columns, (1, 2), [each[: len(columns)] for each in functions[:_MOST_ROWS]])
-    syncs = [(each.source, each.call, quantity(each.per_step), each.part) for each in explanation.syncs or ()]
-    yield Table(("Host sync", "Call", "A step", "Part"), (2,), syncs[: 2 * _MOST_ROWS])
+    syncs = [
+        (each.source, each.call, quantity(each.per_step), each.function if each.part == UNATTRIBUTED else each.part)
+        for each in explanation.syncs or ()
+    ]
+    yield Table(("Host sync", "Call", "A step", "In"), (2,), syncs[: 2 * _MOST_ROWS])
     kernels = [
         (shortened(each.name, 80), ms(each.seconds_per_step), quantity(each.calls_per_step))
         for each in explanation.kernels
@@ -154,7 +161,7 @@ def _change_table(explanation: Explanation) -> Table:
     others = [
         each
         for each in explanation.changes
-        if each.name not in covered
+        if covered.isdisjoint(each.parts)
         and (each.is_certain or each.seconds_per_step >= _SMALLEST_SHARE * explanation.step_s)
     ]
     others.sort(key=lambda each: (not each.is_certain, -each.seconds_per_step))

@@ -81,6 +81,8 @@ def main(name: str, parser: Parser, given: list[str]) -> int:
     _add_arguments(parser)
     args, shared = parser.split(given)
     workflow = shared.pop(0) if shared and shared[0] in REQUEST_TYPES else "runtime"
+    if not any("--task" in token for token in given):
+        raise UsageError("explain needs --task. To see a stored profile again, use show.")
     require_outputs(args)
     try:
         explanation = (_two_sides if sides.names_a_side(args) else _one_side)(workflow, shared, args)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
 from typing import Any
 
 from isaaclab_bench._text import printable
@@ -22,12 +21,20 @@ def add_arguments(parser: Parser) -> None:
     parser.add_json_flag()
 
 
-def _print_comparisons(profiled: Sequence[BenchmarkBundle], *, as_json: bool) -> list[dict[str, Any]]:
-    """Runs that `explain` has paired also say what changed."""
-    found = [explain_pairs(*each) for each in profiled_pairs(profiled)]
-    for each in () if as_json else found:
-        print(f"What changed in {printable(each.title)}:\n{plain_text(each, terminal_width())}\n")
-    return list(map(record, found))
+def _show_one(bundle: BenchmarkBundle, source: str | None, *, as_json: bool) -> dict[str, Any] | None:
+    """Print it, or return its record."""
+    explanation = explain_runs([bundle]) if profile_of(bundle) else None
+    if as_json:
+        return {
+            **bundle_record(bundle),
+            **({"explanation": record(explanation)} if explanation else {}),
+            "source": source,
+        }
+    print_bundle(bundle, with_notices=True)
+    print(f"  from {printable(source)}\n")
+    if explanation:
+        print(f"{plain_text(explanation, terminal_width())}\n")
+    return None
 
 
 def run(args: argparse.Namespace) -> int:
@@ -37,17 +44,17 @@ def run(args: argparse.Namespace) -> int:
         if verdict.bundle is None:
             print_error(BundleError(verdict.problems, verdict.source))
             exit_code = ExitCode.FAILED
-            continue
-        if explanation := profile_of(verdict.bundle) and explain_runs([verdict.bundle]):
-            profiled.append(verdict.bundle)
-        if args.json:
-            explained = {"explanation": record(explanation)} if explanation else {}
-            records.append({**bundle_record(verdict.bundle), **explained, "source": verdict.source})
+        elif profile_of(verdict.bundle):
+            profiled.append((verdict.bundle, verdict.source))
         else:
-            print_bundle(verdict.bundle, with_notices=True)
-            print(f"  from {printable(verdict.source)}\n")
-            print(f"{plain_text(explanation, terminal_width())}\n\n" if explanation else "", end="")
-    compared = _print_comparisons(profiled, as_json=args.json)
+            records.append(_show_one(verdict.bundle, verdict.source, as_json=args.json))
+    # In text, the runs that `explain` has paired give their one answer.
+    tests = list(profiled_pairs(bundle for bundle, _ in profiled))
+    paired = {id(bundle) for pairs, _ in tests for pair in pairs for bundle in pair}
+    records += [_show_one(*each, as_json=args.json) for each in profiled if args.json or id(each[0]) not in paired]
+    compared = [explain_pairs(*each) for each in tests]
     if args.json:
-        print_json({"runs": records, **({"explanations": compared} if compared else {})})
+        print_json({"runs": records, **({"explanations": list(map(record, compared))} if compared else {})})
+    for each in () if args.json else compared:
+        print(f"{printable(each.title)}\n{plain_text(each, terminal_width())}\n")
     return exit_code

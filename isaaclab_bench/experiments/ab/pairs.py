@@ -39,7 +39,7 @@ DEFAULT_MAX_PAIRS = 16
 ABANDONED_FOLDER = ".lockstep"
 
 _SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S = 0.5, 1.0
-_SAMPLED_TURN_S = 0.025  # The sampler starts anew for each turn.
+_SAMPLED_TURN_S = 0.01  # The sampler starts anew for each turn.
 
 
 @dataclass(frozen=True)

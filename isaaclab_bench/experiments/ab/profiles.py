@@ -54,6 +54,5 @@ def profile_contest(contest: Contest, stage: Stage, limits: Limits, deadline: fl
         is_over = runner.count == max_pairs or now + 2 * (now - began) > deadline
         if is_over or (explanation.is_settled and runner.count in interim_analyses(max_pairs)):
             break
-    how = f"It rests on {runner.count} pairs {'in lockstep' if runner.in_lockstep else 'of whole runs'}."
     paths = tuple(sorted(path for side in SIDES for path in (stage.folder / side).iterdir()))
-    return dataclasses.replace(explanation, notes=(*explanation.notes, *runner.notes, how), output_paths=paths)
+    return dataclasses.replace(explanation, notes=(*explanation.notes, *runner.notes), output_paths=paths)

@@ -14,6 +14,7 @@ class HostSync(Model):
     function: Text = doc("The function around the line, as `module:name`.")
     part: Text = doc("The part of the step that it lies in.")
     per_step: NonNegative = doc("Mean number of such calls in a step.")
+    line_digest: Text | None = doc("Checksum of the line's text, to find it if it moves.", None)
 
 
 class HostSyncs(Model):

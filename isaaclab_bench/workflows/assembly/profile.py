@@ -20,8 +20,8 @@ _MOST_KERNELS = 20
 
 def _syncs(counted: events.SyncsCounted) -> HostSyncs:
     places = [
-        HostSync(source=source, call=call, function=function, part=part or UNATTRIBUTED, per_step=count / counted.steps)
-        for (source, call, function, part), count in Counter(counted.counts).most_common()
+        HostSync(**sync._asdict(), part=part or UNATTRIBUTED, per_step=count / counted.steps)
+        for (sync, part), count in Counter(counted.counts).most_common()
     ]
     return HostSyncs(steps=counted.steps, per_step=sum(counted.counts.values()) / counted.steps, places=places)
 

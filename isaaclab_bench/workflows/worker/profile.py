@@ -18,7 +18,7 @@ from isaaclab_bench.measure.cuda import QueuingDevice, time_kernels
 from isaaclab_bench.measure.pace import Step, find_pace, is_device_bound, without_timers
 from isaaclab_bench.measure.parts import INFERENCE, OUTSIDE, UNATTRIBUTED, UPDATE, WRAPPER, Part, PartTimer
 from isaaclab_bench.measure.sampling import Sampler
-from isaaclab_bench.measure.syncs import SyncWatch
+from isaaclab_bench.measure.syncs import Sync, SyncWatch
 from isaaclab_bench.measure.timers import wrapped
 from isaaclab_bench.measure.turns import Turn
 from isaaclab_bench.measure.window import lasting
@@ -35,6 +35,7 @@ DEFAULT_TIMED_ITERATIONS = 5
 
 _SAMPLED_SHARE, _SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S = 1 / 3, 0.5, 5.0
 _TRIAL_SHARE, _SHORTEST_TRIALS_S, _LONGEST_TRIALS_S = 1 / 6, 0.1, 5.0
+_TURN_ALONE_S = 0.01  # The sampler takes another interval in each turn.
 _BLOCKED_STEPS = 5
 _KERNEL_STEPS = 10
 _LISTING_S, _MOST_LISTED_STEPS = 0.3, 1000
@@ -78,10 +79,10 @@ class Profiler:
 
     @contextmanager
     def counting(self, *, lists_functions: bool = False) -> Iterator[None]:
-        counts: Counter[tuple[str, str, str, str]] = Counter()
+        counts: Counter[tuple[Sync, str]] = Counter()
 
-        def count(call: str, source: str, function: str) -> None:
-            counts[source, call, function, timer.current] += 1
+        def count(sync: Sync) -> None:
+            counts[sync, timer.current] += 1
 
         with ExitStack() as stack:
             timer = stack.enter_context(self._pass(PartTimer()))
@@ -110,7 +111,7 @@ class Profiler:
         with self._pass(PartTimer(self._device, Scheduler() if sheds else None)) as timer:
             yield timer
         own_s = {name: timer.own_ns[name] / 1e9 for name in (*timer.own_ns, *rare) if name != OUTSIDE}
-        self._trials_s = _clamped(_TRIAL_SHARE * sum(own_s.values()), _SHORTEST_TRIALS_S, _LONGEST_TRIALS_S)
+        self._trials_s = _clamped(_TRIAL_SHARE * timer.total_s, _SHORTEST_TRIALS_S, _LONGEST_TRIALS_S)
         calls = {name: timer.calls[name] for name in (*sources, UNATTRIBUTED)}
         self._session.send(events.PartsTimed(own_s, calls, sources, self._device is not None, config))
 
@@ -134,7 +135,7 @@ class Profiler:
         """Return how long a step waits inside for the device, which else passes for the host's own work."""
         waits: list[float] = []
 
-        def wait(*place: str) -> None:
+        def wait(sync: Sync) -> None:
             began = time.perf_counter()
             device.wait()
             waits.append(time.perf_counter() - began)
@@ -175,9 +176,10 @@ class Profiler:
 
 
 def _turns(session: Session, steps: int | None, seconds: float) -> Iterator[Iterator[int]]:
-    """Yield the steps of each turn of a pass. Alone it has one turn, of that many steps or seconds."""
+    """Yield the steps of each turn of a pass. Alone it has that many steps or seconds."""
     if not session.job.in_turns:
-        yield _steps_within(seconds, steps)
+        numbers = _steps_within(seconds, steps)
+        yield from (itertools.chain([first], lasting(numbers, _TURN_ALONE_S)) for first in numbers)
         return
     scheduler, turn = Scheduler(), Turn()
     while (order := session.send(events.PassTurnEnded(turn))).steps:
@@ -214,7 +216,7 @@ def passes_around_window(
         yield
     session.send(events.PhaseStarted("sampling"))
     profiler.list_functions(step)
-    timed_s = sum(ns for name, ns in timer.own_ns.items() if name != OUTSIDE) / 1e9
+    timed_s = timer.total_s
     for turn in _turns(session, None, _clamped(_SAMPLED_SHARE * timed_s, _SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S)):
         with profiler.sampling():
             for _ in turn:
