@@ -1,4 +1,4 @@
-"""`explain` on planted causes of about 13% of a step, on plain envs, the real Isaac Lab and the real mjlab."""
+"""`explain` on planted causes of about 16% of a step, on plain envs, the real Isaac Lab and the real mjlab."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ from benchmarks.figures import Figure
 from benchmarks.plants import PLANTS, TASKS, Plant, make_repository
 from benchmarks.rounds import Finished, run, seconds_each
 
-_SHARE = 0.13
+_SHARE = 0.16
+_LOOPS = 10_000
 _PLAIN_TRIES, _TRIES_UNCHANGED = 2, 20
 _MJLAB_PYTHON = Path(__file__).parents[1] / ".venv-mjlab" / "bin" / "python"
 
@@ -30,6 +31,8 @@ class Try:
     error: float
     """This is the relative error of the added time."""
     has_line: bool
+    size: float
+    """This is the true added time over the baseline's step."""
     seconds: float
 
     @property
@@ -41,7 +44,7 @@ def _run(command: str, task: str, device: str, *flags: object) -> Finished:
     python = _MJLAB_PYTHON if task.startswith("mjlab") else sys.executable
     # An engine's step takes some 30 ms on a CPU, so its runs are short.
     size = (
-        ("--num_envs", 1024, "--num_steps", 300)
+        ("--num_envs", 1024, "--num_steps", 100, "--warmup_steps", 20)
         if task == "plain"
         else ("--num_envs", 64, "--num_steps", 60, "--warmup_steps", 20)
     )
@@ -62,9 +65,15 @@ def _step_s(task: str, device: str) -> float:
         return float(_run("runtime", task, device).json()["runs"][0]["metrics"]["iteration_time_s"])
 
 
+def _loop() -> None:
+    for number in range(_LOOPS):
+        abs(number)
+
+
 def _try(plant: Plant, step_s: float, device: str) -> Try:
     call_s = _SHARE * step_s / plant.calls_per_step
-    loop_s = seconds_each(lambda: [abs(number) for number in range(10_000)], 200) / 10_000
+    # The machine's speed drifts, and work that is sized by its best moment is never too small.
+    loop_s = min(seconds_each(_loop, 10) for _ in range(50)) / _LOOPS
     with _in_repository(plant) as line:
         account = Path("../account").absolute()
         sizes = {"PLANTED_SECONDS": call_s, "PLANTED_LOOPS": round(call_s / loop_s), "PLANTED_ACCOUNT": account}
@@ -74,9 +83,11 @@ def _try(plant: Plant, step_s: float, device: str) -> Try:
     result = finished.json()
     cause = next(iter(result["causes"]), None)
     true_s = statistics.fmean(calls) * plant.calls_per_step if calls else 0.0
-    error = cause["added_seconds_per_step"] / true_s - 1 if cause and true_s else 0.0
-    found = Try(plant, cause and cause["name"], error, cause is not None and cause["line"] == line, finished.seconds)
     size = true_s / (result["step_s"] - true_s)
+    error = cause["added_seconds_per_step"] / true_s - 1 if cause and true_s else 0.0
+    found = Try(
+        plant, cause and cause["name"], error, cause is not None and cause["line"] == line, size, finished.seconds
+    )
     details = f"{size:.1%} planted, error {error:+.1%}, line {found.has_line}, {result['pairs']} pairs"
     print(f"        {plant.title}: {found.named} ({details}, {found.seconds:.0f} s)", flush=True)
     return found
@@ -100,6 +111,8 @@ def figures(device: str) -> Iterator[Figure]:
     tries, named = found[: len(planted)], [each.named is not None for each in found[len(planted) :]]
     right, detail = statistics.fmean(each.is_right for each in tries), f"{len(tries)} tries of {len(PLANTS)} causes"
     yield Figure("the cause ranks first, within 20% of its time", right, "share", at_least=0.95, detail=detail)
+    sizes = [each.size for each in tries]
+    yield Figure("smallest planted cause", min(sizes), "share", detail=f"median {statistics.median(sizes):.0%}")
     yield Figure("its line is named", statistics.fmean(each.has_line for each in tries), "share", detail=detail)
     yield Figure("largest error of the added time", max(abs(each.error) for each in tries), "share")
     yield _median_time("a plain env", [each for each in tries if each.plant.task == "plain"])

@@ -27,7 +27,7 @@ def _accounted(line: str) -> str:
 # Each call in the first loop is an event for the sampler, which slows such code most. The second it does not slow.
 WORK = _accounted("for number in range(cost.LOOPS): abs(number)")
 WAIT = _accounted("while time.thread_time() < began + cost.SECONDS: pass")
-_SHARED_HELPER = _accounted("cost.compute(cost.LOOPS)")
+_SHARED_HELPER = _accounted("cost.compute(cost.LOOPS // 2)")
 
 
 def _function(signature: str, body: str, result: str = "None") -> str:

@@ -19,7 +19,7 @@ class Balance(gymnasium.vector.VectorWrapper):
         return self._states[:, 2]
 
     def _drive(self) -> None:
-        cost.compute(20_000)
+        cost.compute(100_000)  # Beside this, the 20 microseconds of keeping an account are small.
         # plant: costly function
 
     def _rewards(self, rewards: Any) -> Any:
