@@ -143,6 +143,11 @@ def test_the_first_line_names_no_helper_for_one_of_its_callers():
     assert explain_runs([profiled(BASE)]).summary == "A step takes 7 ms. 86% of it is in m:physics."
 
 
+def test_further_pairs_look_for_the_function_where_none_shows_yet():
+    found = [explained({"unattributed": 7}, {"unattributed": 10}, pairs=pairs) for pairs in (4, 8)]
+    assert [(causes(each), each.is_settled) for each in found] == [([("step", 0.3)], False), ([("step", 0.3)], True)]
+
+
 def test_a_faster_candidate_has_no_cause():
     found = explained({"physics": 7, "rewards": 3}, {"physics": 7, "rewards": 1})
     assert (found.causes, found.summary.partition(" ")[2]) == ((), "faster. The largest saving is in rewards.")

@@ -24,6 +24,7 @@ NOTABLE_CHANGE = 0.05
 
 _SHOWN_RISK = 0.05
 _WIDEST_SETTLED_MARGIN = 0.15
+_PAIRS_TO_FIND_A_FUNCTION = 8
 _MOST = 0.5
 
 
@@ -140,6 +141,8 @@ class Pairing:
         first = self.causes[0] if self.causes else None
         added_s = first.added_seconds_per_step if first else 0.0
         if first and first.high - added_s > _WIDEST_SETTLED_MARGIN * added_s:
+            return False
+        if first and first.name == UNATTRIBUTED and len(self._baseline.profiles) < _PAIRS_TO_FIND_A_FUNCTION:
             return False
         largest_s = max(added_s, NOTABLE_CHANGE * self._baseline.step_s)
         return all(each.is_certain or each.high < largest_s for each in self.changes)

@@ -124,6 +124,11 @@ class Profiler:
             yield
         self._sampled_steps += timer.calls[UNATTRIBUTED]
 
+    def sampling_s(self, timed_s: float) -> float:
+        """Without parts, only the samples place a rare cost. They must then cover as many steps as the timers."""
+        wanted_s = min(_SAMPLED_SHARE * timed_s, _LONGEST_SAMPLING_S) if self._own_parts else 1.5 * timed_s
+        return max(wanted_s, _SHORTEST_SAMPLING_S)
+
     def report_samples(self) -> None:
         sampler = self._sampler
         if not is_installed("pyinstrument"):
@@ -216,8 +221,7 @@ def passes_around_window(
         yield
     session.send(events.PhaseStarted("sampling"))
     profiler.list_functions(step)
-    timed_s = timer.total_s
-    for turn in _turns(session, None, _clamped(_SAMPLED_SHARE * timed_s, _SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S)):
+    for turn in _turns(session, None, profiler.sampling_s(timer.total_s)):
         with profiler.sampling():
             for _ in turn:
                 step()
