@@ -35,7 +35,7 @@ def _outcomes(results):
     return [each["outcome"] for each in results["checks"]]
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.timeout(1300)
 def test_the_rehearsal_passes_and_says_that_it_is_one(check):
     outcome, results = check("--device", "cpu", "--time_limit", "1200")  # A busy machine is no failure.
@@ -43,7 +43,7 @@ def test_the_rehearsal_passes_and_says_that_it_is_one(check):
     assert (results["outcome"], results["rehearsal"], results["machine"]["card"]) == ("passed", True, None)
     assert {"torch", "jax", "warp-lang", "skrl"} <= results["machine"]["versions"].keys()
     for each in results["checks"]:
-        needs_card = "cupy" in each["name"] or each["name"].startswith("test_driver")
+        needs_card = "cupy" in each["name"] or each["name"].startswith(("test_driver", "test_explain"))
         assert (each["outcome"], bool(each["reason"])) == (("skipped", True) if needs_card else ("passed", False))
     figures = [figure for each in results["checks"] for figure in each["figures"]]
     assert {figure["holds"] for figure in figures} == {None}

@@ -96,7 +96,7 @@ def test_two_sides_name_the_function_and_its_line_also_later(bench):
     assert bench("show", folder, "--json").json()["explanations"][0]["causes"] == result["causes"]
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_syncs_are_a_gate_and_ab_explains_its_regression(bench):
     flags = ("--metric", "syncs", "--threshold", 0.5, "--explain", "--markdown", "pr.md", "--max_pairs", 4)
     outcome = bench("ab", *sides(tasks.Reading, tasks.ReadingTwice), *flags)

@@ -8,16 +8,17 @@ NOT_OFFERED = {
 }
 
 _OF_ANY_REQUEST = ["timeout", "labels", "run_id", "in_process", "distributed"]
-_OF_AGENT_REQUESTS = [*_OF_ANY_REQUEST, "trust_checkpoint", "frontend", "library_options", "allow_nan_observations"]
+_OF_STEPS = ["allow_nan_observations", "profile"]
+_OF_AGENT_REQUESTS = [*_OF_ANY_REQUEST, "trust_checkpoint", "frontend", "library_options", *_OF_STEPS]
 _OF_ANY_BUNDLE = ["evidence"]
 
 # Optional, and after Isaac Lab's own.
 ADDED_PARAMETERS = {
     "BenchmarkOutputConfig": ["evidence", "schema_v1_output"],
-    "BenchmarkRuntimeRequest": [*_OF_ANY_REQUEST, "duration", "allow_nan_observations"],
+    "BenchmarkRuntimeRequest": [*_OF_ANY_REQUEST, "duration", "count_syncs", *_OF_STEPS],
     "BenchmarkStartupRequest": [*_OF_ANY_REQUEST, "keep_profiles"],
     "BenchmarkTrainingRequest": [*_OF_AGENT_REQUESTS, "checkpoint", "run_timestamp"],
-    "BenchmarkPlayRequest": [*_OF_AGENT_REQUESTS, "video", "video_length", "duration"],
+    "BenchmarkPlayRequest": [*_OF_AGENT_REQUESTS, "video", "video_length", "duration", "count_syncs"],
     "RuntimeBundle": _OF_ANY_BUNDLE,
     "StartupBundle": _OF_ANY_BUNDLE,
     "TrainingBundle": _OF_ANY_BUNDLE,
