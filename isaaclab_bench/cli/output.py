@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import Any
 
 from isaaclab_bench._table import table
-from isaaclab_bench._text import printable
+from isaaclab_bench._text import printable, printable_lines
 
 
 class ExitCode(IntEnum):
@@ -30,6 +30,13 @@ def print_error(message: object) -> None:
         message = f"{message.filename}: {message.strerror}"
     first, *rest = str(message).split("\n")
     print("\n".join(map(printable, (f"error: {first}", *rest))), file=sys.stderr)
+
+
+def print_failure(failure: BaseException) -> None:
+    """A failed run's error holds the worker's traceback as a note."""
+    for traceback in getattr(failure, "__notes__", ()):
+        sys.stderr.write(printable_lines(traceback))
+    print_error(failure)
 
 
 def terminal_width() -> int | None:

@@ -17,13 +17,11 @@ from isaaclab_bench.experiments.ab.gate import (
     contest_of,
     new_folder,
     side_notes,
-    stopping_on_signals,
-    telling_where,
+    staged,
 )
-from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits, Stage
+from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits
 from isaaclab_bench.experiments.ab.profiles import profile_contest, with_profile
-from isaaclab_bench.experiments.ab.runners import runners_for
-from isaaclab_bench.experiments.ab.variants import Place, Variant, checked_out
+from isaaclab_bench.experiments.ab.variants import Place, Variant
 from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.workflows.listener import Listener, Listeners
 from isaaclab_bench.workflows.run import execute
@@ -45,13 +43,7 @@ def explain_contest(
     contest: Contest, places: Mapping[str, Place], limits: Limits, folder: Path, listeners: Listeners
 ) -> Explanation:
     deadline = limits.deadline()
-    with (
-        telling_where(folder),
-        stopping_on_signals() as signals,
-        checked_out(places, folder.parent) as ready,
-        runners_for(ready, signals) as runners,
-    ):
-        stage = Stage(runners, folder, listeners, signals)
+    with staged(places, folder, listeners) as (stage, ready):
         found = profile_contest(contest, stage, limits, deadline)
     is_same = contest.requests["baseline"] == contest.requests["candidate"]
     return dataclasses.replace(found, notes=(*found.notes, *side_notes(ready, has_same_settings=is_same)))

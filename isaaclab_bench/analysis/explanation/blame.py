@@ -74,7 +74,7 @@ def _by_line(side: Side, part: str, name: str, inner: set[_Path]) -> dict[tuple[
     return seconds
 
 
-def _by_pair(series: Iterable[Sequence[float]]) -> list[float]:
+def sum_by_pair(series: Iterable[Iterable[float]]) -> list[float]:
     return list(map(sum, zip(*series, strict=True)))
 
 
@@ -163,10 +163,10 @@ class Blamer:
                 culprit = self._culprit(stack, share * fmean(grown))
                 flows[culprit].append([share * each for each in grown])
                 stacks[culprit].add(stack)
-        gains = {name: _by_pair(each) for name, each in flows.items()}
+        gains = {name: sum_by_pair(each) for name, each in flows.items()}
         least = _SMALLEST_SHARE * max(map(fmean, gains.values()), default=0.0)
         large = {name: each for name, each in gains.items() if fmean(each) >= least}
-        totals = _by_pair(large.values())
+        totals = sum_by_pair(large.values())
         wholes = [total if total and fmean(totals) > _MOST * added_s else added_s for total in totals]
         found = (self._blame(part, name, stacks[name], each, wholes) for name, each in large.items())
         return sorted((each for each in found if each.function != part), key=lambda each: -each.share)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from isaaclab_bench.analysis.explanation.blame import Blame, Blamer
+from isaaclab_bench.analysis.explanation.blame import Blame, Blamer, sum_by_pair
 from isaaclab_bench.analysis.explanation.costs import Side
 from isaaclab_bench.analysis.explanation.result import Change, Speed
 from isaaclab_bench.analysis.intervals import Sample, mean_margin
@@ -99,7 +99,7 @@ class Pairing:
         """It gets its share of each part's timed change, since the samples themselves run slower."""
         shares = (map(operator.mul, blame.shares, self._added[part]) for part, blame in by_part.items())
         seconds = sum(leaf.seconds for leaf in self._candidate.leaves if function in leaf.functions)
-        added = list(map(sum, zip(*shares, strict=True)))
+        added = sum_by_pair(shares)
         change = self._change(function, self._candidate.source_of(function), added, seconds)
         is_new = all(blame.is_new for blame in by_part.values())
         change = replace(change, is_new=is_new, parts=tuple(by_part))

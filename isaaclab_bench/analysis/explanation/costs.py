@@ -46,7 +46,7 @@ class Side:
         self.parts: dict[str, PartTime] = {part.name: part for each in self.profiles for part in each.parts}
         self.step_s = statistics.fmean(map(step_seconds, self.profiles))
 
-    @property
+    @cached_property
     def offers_parts(self) -> bool:
         return not self.parts.keys() <= {UNATTRIBUTED, DEVICE, ENV, *AROUND_ENV}
 

@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import dataclasses
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from isaaclab_bench._files import get_default_output_filename, write_atomically
-from isaaclab_bench._streams import printing_to_the_log
-from isaaclab_bench._text import printable, printable_lines
+from isaaclab_bench._files import write_atomically
+from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.explanation.rendering import markdown, plain_text, record
 from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.cli import sides
-from isaaclab_bench.cli.commands.workflow import parse_workflow
-from isaaclab_bench.cli.output import ExitCode, print_error, print_json, terminal_width
+from isaaclab_bench.cli.commands.workflow import engine_log, keeping_stdout_free, parse_workflow
+from isaaclab_bench.cli.output import ExitCode, print_failure, print_json, terminal_width
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.cli.verdict_view import require_outputs
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.gate import new_folder
 from isaaclab_bench.experiments.ab.pairs import Limits
-from isaaclab_bench.experiments.ab.profiles import with_profile
+from isaaclab_bench.experiments.ab.profiles import with_profile, with_profiles
 from isaaclab_bench.experiments.explain import explain_alone, explain_contest
 from isaaclab_bench.experiments.repeats import repeats_of
 from isaaclab_bench.options.flags import Parser
@@ -47,17 +44,12 @@ def _one_side(workflow: str, tokens: Sequence[str], args: argparse.Namespace) ->
     if sides.limits_of(args) != Limits():
         raise UsageError("--max_pairs, --budget and --whole_runs need two sides, as with --baseline_ref.")
     request, own = parse_workflow(workflow, tokens)
-    log_file = Path(request.output.path).expanduser() / f"{get_default_output_filename('engine')}.log"
-    streams = printing_to_the_log() if request.in_process else contextlib.redirect_stdout(sys.stderr)
-    with listeners_for(log_file if args.quiet else None) as listeners, streams:
+    with listeners_for(engine_log(request) if args.quiet else None) as listeners, keeping_stdout_free(request):
         return explain_alone(repeats_of(with_profile(request), own.repeats), listeners)
 
 
 def _two_sides(workflow: str, tokens: Sequence[str], args: argparse.Namespace) -> Explanation:
-    contest = sides.contest_of(workflow, sides.tokens_of(args, tokens), Criteria(None))
-    contest = dataclasses.replace(
-        contest, requests={side: with_profile(each) for side, each in contest.requests.items()}
-    )
+    contest = with_profiles(sides.contest_of(workflow, sides.tokens_of(args, tokens), Criteria(None)))
     limits, places = sides.limits_of(args), sides.places_of(args)
     folder = new_folder(contest.requests["baseline"].output.path, "explain")
     with listeners_for(folder / sides.LOG_FILE if args.quiet else None) as listeners:
@@ -87,9 +79,7 @@ def main(name: str, parser: Parser, given: list[str]) -> int:
     try:
         explanation = (_two_sides if sides.names_a_side(args) else _one_side)(workflow, shared, args)
     except (BenchmarkError, BenchmarkInterrupted) as error:
-        for traceback in getattr(error, "__notes__", ()):
-            sys.stderr.write(printable_lines(traceback))
-        print_error(error)
+        print_failure(error)
         for path in error.result.output_paths:
             print(f"wrote {printable(path)}", file=sys.stderr)
         return ExitCode.INTERRUPTED if error.result.bundle.run.status == "interrupted" else ExitCode.FAILED

@@ -14,11 +14,11 @@ from typing import Any
 
 from isaaclab_bench._files import get_default_output_filename
 from isaaclab_bench._streams import printing_to_the_log
-from isaaclab_bench._text import plural, printable, printable_lines, quantity
+from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.intervals import mean_of
 from isaaclab_bench.analysis.runs import run_of
 from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
-from isaaclab_bench.cli.output import ExitCode, print_error, print_json
+from isaaclab_bench.cli.output import ExitCode, print_failure, print_json
 from isaaclab_bench.cli.progress import CommandListeners, add_quiet_flag, listeners_for
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.repeats import repeats_of
@@ -72,12 +72,19 @@ def parse_workflow(
     return build_request(workflow, values) if base is None else with_values(base, values), args
 
 
+def engine_log(request: BenchmarkRequest) -> Path:
+    return Path(request.output.path).expanduser() / f"{get_default_output_filename('engine')}.log"
+
+
+def keeping_stdout_free(request: BenchmarkRequest) -> contextlib.AbstractContextManager[object]:
+    return printing_to_the_log() if request.in_process else contextlib.redirect_stdout(sys.stderr)
+
+
 def _run_one(
     request: BenchmarkRequest, title: str, listeners: CommandListeners, *, as_json: bool
 ) -> tuple[BenchmarkResult[Any], ExitCode]:
     failure: BaseException | None = None
-    streams = printing_to_the_log() if request.in_process else contextlib.redirect_stdout(sys.stderr)
-    with listeners(title) as listener, streams:
+    with listeners(title) as listener, keeping_stdout_free(request):
         try:
             result = execute(request, listener)
         except (BenchmarkError, BenchmarkInterrupted) as error:
@@ -91,9 +98,7 @@ def _run_one(
         sys.stdout.flush()
     if failure is None:
         return result, ExitCode.OK
-    for traceback in getattr(failure, "__notes__", ()):
-        sys.stderr.write(printable_lines(traceback))
-    print_error(failure)
+    print_failure(failure)
     interrupted = isinstance(failure, BenchmarkInterrupted) or result.bundle.run.status == "interrupted"
     return result, ExitCode.INTERRUPTED if interrupted else ExitCode.FAILED
 
@@ -133,8 +138,7 @@ def main(name: str, parser: Parser, tokens: Sequence[str]) -> int:
         raise UsageError("--quiet catches what a worker process prints, so it cannot go with --in_process.")
     if request.in_process and sys.argv[1:] == [name, *tokens]:  # Else the process is another program's.
         keep_own_children()
-    log_file = Path(request.output.path).expanduser() / f"{get_default_output_filename('engine')}.log"
-    with listeners_for(log_file if args.quiet else None) as listeners:
+    with listeners_for(engine_log(request) if args.quiet else None) as listeners:
         if request.distributed and os.environ.get("RANK", "0") != "0":
             with contextlib.redirect_stdout(io.StringIO()):  # Rank 0 prints the result of all.
                 return _run_repeats(request, args, listeners)

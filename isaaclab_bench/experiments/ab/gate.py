@@ -258,19 +258,25 @@ def result_of(endings: Sequence[Ending], folder: Path, places: Mapping[str, Plac
     return AbResult(comparison, sum(each.count for each in endings), folder, explanations)
 
 
-def run_contest(
-    contest: Contest, places: Mapping[str, Place], limits: Limits, folder: Path, listeners: Listeners
-) -> AbResult:
-    if SYNCS in contest.criteria.deciding and not isinstance(request := contest.requests["baseline"], SteppedRequest):
-        raise UsageError(f"Syncs are a gate in runtime and play, and not in {request.workflow}.", field="metrics")
-    deadline = limits.deadline()
+@contextmanager
+def staged(places: Mapping[str, Place], folder: Path, listeners: Listeners) -> Iterator[tuple[Stage, dict[str, Place]]]:
+    """Yield a stage on this machine, and the places with their checkouts."""
     with (
         telling_where(folder),
         stopping_on_signals() as signals,
         checked_out(places, folder.parent) as ready,
         runners_for(ready, signals) as runners,
     ):
-        stage = Stage(runners, folder, listeners, signals)
+        yield Stage(runners, folder, listeners, signals), ready
+
+
+def run_contest(
+    contest: Contest, places: Mapping[str, Place], limits: Limits, folder: Path, listeners: Listeners
+) -> AbResult:
+    if SYNCS in contest.criteria.deciding and not isinstance(request := contest.requests["baseline"], SteppedRequest):
+        raise UsageError(f"Syncs are a gate in runtime and play, and not in {request.workflow}.", field="metrics")
+    deadline = limits.deadline()
+    with staged(places, folder, listeners) as (stage, ready):
         endings = run_contests([(contest, place_of(contest, folder, limits))], stage, limits, deadline)
     return result_of(endings, folder, ready, limits)
 

@@ -26,6 +26,11 @@ def with_profile(request: BenchmarkRequest) -> BenchmarkRequest:
     return prepare(dataclasses.replace(request, profile=True))
 
 
+def with_profiles(contest: Contest) -> Contest:
+    requests = {side: with_profile(request) for side, request in contest.requests.items()}
+    return dataclasses.replace(contest, requests=requests, criteria=Criteria(None))
+
+
 def _raise_failure(runner: PairRunner, folder: Path) -> None:
     for side, run in ((side, run) for side, runs in runner.runs.items() for run in runs if run.status != "completed"):
         for each in check_path(folder / side):
@@ -36,8 +41,7 @@ def _raise_failure(runner: PairRunner, folder: Path) -> None:
 
 def profile_contest(contest: Contest, stage: Stage, limits: Limits, deadline: float) -> Explanation:
     """The stage's folder must be this workload's own. It gets two pairs, whatever the time."""
-    requests = {side: with_profile(request) for side, request in contest.requests.items()}
-    contest = dataclasses.replace(contest, requests=requests, criteria=Criteria(None))
+    contest = with_profiles(contest)
     max_pairs = int(limits.max_pairs)
     runner = PairRunner(contest, AbPlace(stage.folder.name, "", None, max_pairs), stage, whole_runs=limits.whole_runs)
     while True:
