@@ -14,7 +14,10 @@ from pathlib import Path
 from benchmarks.figures import report
 from isaaclab_bench.machine.cpu import cpu_name
 
-SUITES = ("overhead", "cartpole", "reading", "scale", "gate", "gate_isaaclab", "verdicts", "causes", "profile_cost")
+SUITES = (
+    *("overhead", "cartpole", "reading", "scale", "gate", "gate_isaaclab", "verdicts", "history"),
+    *("causes", "profile_cost", "bisection"),
+)
 ROOT = str(Path(__file__).parents[1])
 
 

@@ -13,7 +13,6 @@ from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import interim_analyses
 from isaaclab_bench.analysis.comparison.judging import judge
 from isaaclab_bench.analysis.comparison.verdicts import worst
-from isaaclab_bench.analysis.history import find_shifts, without_outliers
 from isaaclab_bench.analysis.intervals import ALPHA
 from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS
 
@@ -55,18 +54,6 @@ class Simulation:
             found[next((verdict for verdict in verdicts if verdict != "inconclusive"), "inconclusive")] += 1
         return self._shares(found)
 
-    def shifts(self, ratio: float) -> Iterator[tuple[int, list[int]]]:
-        """Where a series of 100 runs truly shifts, anywhere from run 10 to run 90, and where shifts were found."""
-        for true in self._random.integers(10, 91, self._trials).tolist():
-            series = self._runs(1, 0.026, true) + self._runs(ratio, 0.026, 100 - true)
-            yield true, find_shifts(without_outliers(np.log(series).tolist()))
-
-    def dips(self, ratio: float) -> Iterator[list[int]]:
-        """Where shifts were found in 15 runs, of which the middle five are slower."""
-        for _ in range(self._trials):
-            series = self._runs(1, 0.026, 5) + self._runs(ratio, 0.026, 5) + self._runs(1, 0.026, 5)
-            yield find_shifts(without_outliers(np.log(series).tolist()))
-
 
 def _rates(name: str, shares: Callable[[float], list[dict[str, float]]], caught: float) -> Iterator[Figure]:
     """`shares` gives those of every case at a true ratio."""
@@ -97,14 +84,6 @@ def error_rates(
         yield Figure(name, simulation.compared(1, noise, (runs, runs), workloads)["passed"], "share", at_least=least)
     yield from _rates("compare", compared, simulation.compared(0.9, 0.026, (5, 5))["regression"])
     yield from _rates("ab", sequential, simulation.sequential(0.9, 0.026)["regression"])
-    placed = sum(any(abs(index - true) <= 5 for index in found) for true, found in simulation.shifts(0.95)) / trials
-    yield Figure("history: a 5% shift placed within 5 runs", placed, "share", at_least=0.9)
-    invented = sum(bool(found) for _, found in simulation.shifts(1)) / trials
-    yield Figure("history: a shift found in a flat series", invented, "share", at_most=0.05)
-    both = sum({5, 10} <= {*found} for found in simulation.dips(0.8)) / trials
-    yield Figure("history: both ends of a 20% dip found in 15 runs", both, "share", at_least=0.9)
-    invented = sum(map(bool, simulation.dips(1))) / trials
-    yield Figure("history: a shift found in 15 flat runs", invented, "share", at_most=0.05)
 
 
 def figures(device: str) -> Iterator[Figure]:

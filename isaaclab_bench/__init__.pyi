@@ -25,7 +25,7 @@ from .analysis.explanation.result import (
     Speed as Speed,
 )
 from .analysis.exports.tables import to_records as to_records
-from .analysis.history import (
+from .analysis.history.shifts import (
     HistoryPoint as HistoryPoint,
     Shift as Shift,
     WorkloadHistory as WorkloadHistory,
@@ -41,6 +41,8 @@ from .errors import UsageError as UsageError
 from .experiments.ab.gate import AbResult as AbResult, run_ab as run_ab
 from .experiments.ab.suite import run_ab_sweep as run_ab_sweep
 from .experiments.ab.variants import Variant as Variant
+from .experiments.bisection.result import Bisection as Bisection, Culprit as Culprit, SuspectRange as SuspectRange
+from .experiments.bisection.run import bisect as bisect
 from .experiments.explain import explain as explain
 from .experiments.sweep.runner import plan_sweep as plan_sweep, run_sweep as run_sweep
 from .experiments.sweep.summary import (

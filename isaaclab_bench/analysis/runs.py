@@ -67,6 +67,8 @@ class Run:
     """These are its `length` and its `warm-up`, where the file says. They are no part of the workload."""
     is_unsteady: bool
     first_tracked_as: Mapping[str, Any]
+    committed: datetime | None
+    request: Mapping[str, Any] | None
 
     @property
     def headline(self) -> float | None:
@@ -109,6 +111,13 @@ def _conditions(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
         yield "warm-up", " or ".join(plural(each, "step") for each in dict.fromkeys(stated))
 
 
+def _commit_date(text: str) -> datetime | None:
+    try:
+        return instant(text)
+    except (ValueError, OverflowError):  # The schema takes any text there.
+        return None
+
+
 def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bool = False) -> Run:
     run, evidence, labels = bundle.run, bundle.evidence, labels_of(bundle)
     metrics = {name: each.value for name, each in metrics_of(bundle).items()}
@@ -139,6 +148,8 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         conditions=dict(_conditions(bundle)),
         is_unsteady=is_unsteady(bundle),
         first_tracked_as=as_first_tracked(bundle),
+        committed=_commit_date(checkout.commit_date) if checkout and checkout.commit_date else None,
+        request=evidence.request if evidence else None,
     )
 
 

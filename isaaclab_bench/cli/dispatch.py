@@ -35,6 +35,7 @@ COMMANDS = {
     "compare": "Say whether a candidate's runs are slower than a baseline's.",
     "ab": "Say whether a change made it slower: run both sides in turns, until the verdict is settled.",
     "explain": "Say where the time of a step goes, and what changed between two sides.",
+    "bisect": "Find the commit, or the release of a package, that made it slower.",
     "history": "Find the points at which performance shifted.",
     "report": "Write one offline HTML page of charts and tables.",
     "convert": "Upgrade bundles, or write them in another format.",

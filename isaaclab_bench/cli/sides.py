@@ -1,4 +1,4 @@
-"""The flags by which `ab` and `explain` name two sides, and say how many pairs to run."""
+"""The flags by which `ab` and `explain` name two sides, and by which they and `bisect` limit their pairs."""
 
 from __future__ import annotations
 
@@ -30,10 +30,12 @@ def add_side_flags(parser: Parser) -> None:
         parser.taking_flags.add(f"--{side}_args")
         add(f"--{side}_python", metavar="FILE", help="its interpreter, which needs isaaclab-bench too")
         add(f"--{side}_dir", type=Path, metavar="DIR", help="its checkout")
+    add_pair_flags(parser, "for each workload")
+
+
+def add_pair_flags(parser: Parser, scope: str) -> None:
     add = parser.section("pairs")
-    add(
-        "--max_pairs", type=int, default=DEFAULT_MAX_PAIRS, metavar="N", help="for each workload (default: %(default)s)"
-    )
+    add("--max_pairs", type=int, default=DEFAULT_MAX_PAIRS, metavar="N", help=f"{scope} (default: %(default)s)")
     add("--budget", type=float, metavar="SECONDS", help="start no further pairs that would end later than this")
     add("--whole_runs", action="store_true", help="run one side after the other, and not both in short turns")
 

@@ -1,10 +1,10 @@
-"""The flags and the output that `compare`, `ab` and `report` share."""
+"""The flags and the output that the commands with a verdict share."""
 
 from __future__ import annotations
 
 import argparse
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from isaaclab_bench._files import may_hold_results, real_path, require_writable_file, write_atomically
@@ -21,7 +21,7 @@ from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.schema.metrics import METRICS
 
 
-def _metric(text: str) -> tuple[str, float | None]:
+def named_metric(text: str) -> tuple[str, float | None]:
     name, equals, threshold = text.partition("=")
     try:
         return name, float(threshold) if equals else None
@@ -42,7 +42,7 @@ def add_criteria_flags(parser: Parser, *, matches_workloads: bool) -> None:
     )
     add(
         "--metric",
-        type=_metric,
+        type=named_metric,
         action="append",
         default=[],
         metavar="NAME[=FRACTION]",
@@ -61,6 +61,10 @@ def add_verdict_flags(parser: Parser) -> None:
     add("--junit", type=Path, metavar="FILE", help="also write the result as JUnit XML; - prints it")
 
 
+def add_markdown_flag(parser: Parser) -> None:
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the result as Markdown; - prints it")
+
+
 def require_outputs(args: argparse.Namespace) -> None:
     given = [path for path in (args.markdown, getattr(args, "junit", None)) if path]
     files = [path for path in given if str(path) != "-"]
@@ -72,6 +76,16 @@ def require_outputs(args: argparse.Namespace) -> None:
         require_writable_file(path)
         if may_hold_results(path):
             raise UsageError(f"Will not replace {path} with a verdict: it may hold results.")
+
+
+def show_result(args: argparse.Namespace, text: str, as_markdown: str, record: Callable[[], object]) -> None:
+    """Print a result in the form that the flags ask for, and then write its Markdown."""
+    if args.json:
+        print_json(record())
+    else:
+        print(as_markdown if str(args.markdown) == "-" else text, end="")
+    if args.markdown and str(args.markdown) != "-":
+        write_atomically(args.markdown, as_markdown)
 
 
 def show_verdict(

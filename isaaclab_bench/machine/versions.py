@@ -22,7 +22,7 @@ _NAMED_AS_THEIR_FIELD = (
     *("newton", "mujoco", "ovrtx", "ovphysx", "usd_core", "usd_exchange"),
     *("torch", "numpy", "cuda_bindings", "rl_games", "skrl"),
 )
-_DISTRIBUTION_OF_FIELD = {name: name for name in _NAMED_AS_THEIR_FIELD} | {
+DISTRIBUTION_OF_FIELD = {name: name for name in _NAMED_AS_THEIR_FIELD} | {
     "warp": "warp-lang",
     "mjwarp": "mujoco-warp",
     "rsl_rl": "rsl-rl-lib",
@@ -97,7 +97,7 @@ def installed_software(loaded: Mapping[str, str], imported: Imported | None = No
 
     fields: dict[str, Any] = {
         name: version_of(name, distribution, f"/versions/{name}")
-        for name, distribution in _DISTRIBUTION_OF_FIELD.items()
+        for name, distribution in DISTRIBUTION_OF_FIELD.items()
     }
     for required in ("isaaclab", "torch"):
         if fields[required] is None:

@@ -167,3 +167,20 @@ def request_values(args: argparse.Namespace, options: Mapping[str, RequestOption
             flags = (flag_of(each, options[each]) for each in (name, needed))
             raise UsageError("--{} has no effect without --{}.".format(*flags), field=name)
     return {name: None for name, option in options.items() if is_optional(option)} | given
+
+
+def flags_for(recorded: Mapping[str, Any]) -> list[str]:
+    """Return the words with which a user would ask for the work of a bundle's request. They are only ever shown."""
+    values = {**recorded, **recorded.get("launcher", {})}
+    words, overrides = [], [f"presets={','.join(values['presets'])}"] if values.get("presets") else []
+    for name, option in options_of(REQUEST_TYPES[values["workflow"]]).items():
+        value: Any = values.get(name)
+        flag = f"--{flag_of(name, option)}"
+        if name == "seed" or not option.is_set(value) or (option.needs and not values.get(option.needs)):
+            words += [flag, "none"] if (name, value) == ("visualizers", []) else []
+        elif name in ("hydra_args", "backend_args"):
+            overrides += value
+        elif option.usage == "flag" and not (name == "num_steps" and values.get("duration")):
+            text = ",".join(value) if isinstance(value, list) else str(value)
+            words += [flag] if isinstance(value, bool) else [flag, text]
+    return [*words, *overrides]

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from isaaclab_bench import read_bundles
-from isaaclab_bench.experiments.ab.checkouts import Repository
+from isaaclab_bench.experiments.ab.checkouts import checkout
+from isaaclab_bench.machine.repository import Repository
 from tests.support import clocked
 from tests.support.commands import wait_until
 from tests.support.repositories import commit, git, write
@@ -83,7 +84,7 @@ def test_the_copy_is_the_working_tree_but_for_what_git_ignores(project, tmp_path
     write({"built.so": "", "out/result.json": ""})
     repository = Repository.around(Path("new"))
     for wanted, files in ((None, expected), (first, committed)):
-        with repository.checkout(wanted, tmp_path / "copy", Path("out").resolve()):
+        with checkout(repository.root, wanted, tmp_path / "copy", Path("out").resolve()):
             assert tree(tmp_path / "copy") == files
     assert [git("worktree", "list", folder=each).count("\n") for each in (".", "library")] == [0, 0]
 
@@ -94,7 +95,7 @@ def test_an_edit_that_git_is_told_to_overlook_is_copied(project, tmp_path, flag)
     git("update-index", flag, "edited", "deleted")
     write({"edited": "new", "out/tracked": "new"})
     Path("deleted").unlink()
-    with Repository.around(Path()).checkout(None, tmp_path / "copy", Path("out").resolve()):
+    with checkout(Path.cwd(), None, tmp_path / "copy", Path("out").resolve()):
         assert tree(tmp_path / "copy") == {"edited": b"new", "out/tracked": b"new"}
 
 
@@ -107,7 +108,7 @@ def test_an_absolute_link_into_the_tree_leads_to_the_checkouts_own_file(project,
     first = commit({"README": ""})
     write({"real/cost.py": "new"})
     copy = tmp_path / "copy"
-    with Repository.around(Path()).checkout(first, copy):
+    with checkout(Path.cwd(), first, copy):
         assert ((copy / "link.py").read_text(), (copy / "data").read_text()) == ("old", "data")
         assert Repository(copy).unedited_commit() == first
 

@@ -16,10 +16,10 @@ def write(files, folder="."):
         Path(folder, name).write_text(text)
 
 
-def commit(files, folder="."):
+def commit(files, folder=".", subject="A change"):
     """Start the repository if need be, commit the files, and return the commit."""
     write(files, folder)
     git("init", "--initial-branch=main", folder=folder)
     git("add", *files, folder=folder)
-    git("commit", "-m", "A change", folder=folder)
+    git("commit", "-m", subject, folder=folder)
     return git("rev-parse", "HEAD", folder=folder)

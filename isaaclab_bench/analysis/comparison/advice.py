@@ -19,7 +19,7 @@ def _is_at_the_threshold(metric: MetricComparison) -> bool:
 
 
 def _for_runs(metric: MetricComparison) -> str:
-    if min(metric.baseline_runs, metric.candidate_runs) == 1:
+    if min(metric.baseline_runs, metric.candidate_runs) == 1 and metric.more_repeats:
         return "One run has no spread: use `ab`, which repeats until the verdict is settled."
     if metric.more_repeats and metric.more_repeats <= _FEW_MORE_RUNS:
         return f"Add about {plural(metric.more_repeats, 'run')} to each side."

@@ -10,7 +10,7 @@ from typing import Literal
 from isaaclab_bench.analysis.ab_tests import AbPlace
 from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.errors import UsageError, did_you_mean
-from isaaclab_bench.schema.metrics import EXTRA_PREFIX, METRICS, Metric, extra_metric, metric_named
+from isaaclab_bench.schema.metrics import EXTRA_PREFIX, METRICS, Metric, extra_metric, headline_metric, metric_named
 from isaaclab_bench.schema.workload import FIELDS, HARDWARE, PARALLELISM
 
 DEFAULT_THRESHOLD = 0.05
@@ -117,6 +117,10 @@ class Criteria:
     def deciding(self) -> list[str]:
         """These metrics count beside the headline figure."""
         return list(self._deciding)
+
+    def alone(self, kind: str) -> list[Criterion]:
+        """Return what was named, or else the headline figure, for a question that is about one thing."""
+        return list(self._deciding.values()) or [Criterion(headline_metric(kind), self.threshold, decides=True)]
 
     def _named_by_files(self) -> list[str]:
         return [name for name in self._deciding if name not in METRICS]

@@ -11,6 +11,7 @@ from functools import partial
 
 from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.criteria import Criterion
+from isaaclab_bench.analysis.comparison.rolling import Nights
 from isaaclab_bench.analysis.comparison.verdicts import MetricComparison, Verdict, adjectives
 from isaaclab_bench.analysis.intervals import ALPHA, Sample, difference_margin, mean_margin
 from isaaclab_bench.analysis.runs import Run
@@ -101,11 +102,13 @@ def judge(
     is_signed: bool = False,
     paired: bool = False,
     more: int = 0,
+    nights: Nights | None = None,
 ) -> Judgement:
     """With `paired`, the n-th values of the two sides were measured next to each other.
 
     `alpha` is the risk of a claim of a regression or an improvement. `analyses` counts the looks at growing data.
-    With `more`, it judges as if each side had that many more runs like these.
+    With `more`, it judges as if each side had that many more runs like these. With `nights`, their samples take the
+    place of the runs.
     """
     is_signed = is_signed or min(*baseline, *candidate) <= 0
     if min(len(baseline), len(candidate)) > 1 and not any([*baseline, *candidate]):
@@ -114,9 +117,11 @@ def judge(
         return Judgement("not_comparable", 0.0, Sample.of(candidate).mean, None)
     scale = _Scale(abs(Sample.of(baseline).mean) if is_signed else None)
     before, after = scale.inward(baseline), scale.inward(candidate)
+    if nights:
+        before, after = ([Sample.of(each).mean for each in side] for side in (nights.baseline, nights.candidate))
     old, new = Sample.of(before).mean, Sample.of(after).mean
     means = scale.outward(old), scale.outward(new)
-    ratio, margin_at = scale.ratio(new - old), _margins(before, after, more, paired=paired)
+    ratio, margin_at = scale.ratio(new - old), nights.margin if nights else _margins(before, after, more, paired=paired)
     if (first := margin_at(alpha)) is None or not math.isfinite(first):
         return Judgement("inconclusive", *means, ratio)
 
@@ -161,9 +166,9 @@ def _censored(totals: Sequence[int], counts: Sequence[int], alpha: float) -> tup
     return "regression" if counts[1] / totals[1] < counts[0] / totals[0] else "improvement", note
 
 
-def _note(result: MetricComparison) -> str:
+def _note(result: MetricComparison, *, has_spread: bool) -> str:
     counts = result.baseline_runs, result.candidate_runs
-    single = [side for side, count in zip(SIDES, counts, strict=True) if count == 1]
+    single = [side for side, count in zip(SIDES, counts, strict=True) if count == 1 and not has_spread]
     notes = [f"one run has no spread ({' and '.join(single)})"] if single else []
     if result.verdict == "not_comparable":
         notes.append("the baseline's mean is 0, so there is no ratio")
@@ -178,7 +183,12 @@ def _note(result: MetricComparison) -> str:
 
 
 def compare_metric(
-    criterion: Criterion, baseline: Sequence[Run], candidate: Sequence[Run], alpha: float, analyses: int | None
+    criterion: Criterion,
+    baseline: Sequence[Run],
+    candidate: Sequence[Run],
+    alpha: float,
+    analyses: int | None,
+    nights: Nights | None = None,
 ) -> MetricComparison:
     """`analyses` is that of the A/B test whose pairs the runs are, and None for runs that are no pairs."""
     metric, sides = criterion.metric, (baseline, candidate)
@@ -207,9 +217,10 @@ def compare_metric(
         higher_is_better=higher_is_better,
         is_signed=metric.is_signed,
         paired=analyses is not None and counts == totals,
+        nights=None if metric.is_signed else nights,
     )
     figures = dataclasses.asdict(judgement := judged())
     if any(isinstance(value, float) and not math.isfinite(value) for value in figures.values()):
         return dataclasses.replace(result, note="it is out of range")
     result = dataclasses.replace(result, **figures, more_repeats=_more_repeats(judgement, judged))
-    return dataclasses.replace(result, note=_note(result))
+    return dataclasses.replace(result, note=_note(result, has_spread=nights is not None))

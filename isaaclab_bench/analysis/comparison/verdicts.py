@@ -55,6 +55,8 @@ class WorkloadComparison:
     """These keep the sides apart, or else were allowed to differ."""
     versions: tuple[Difference, ...] = ()
     notes: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    """For a regression between sides whose packages differ, this has the `bisect` command that searches them."""
 
 
 @dataclass(frozen=True)

@@ -209,6 +209,7 @@ def remarks(workload: WorkloadComparison) -> Iterator[str]:
     if rest := [difference.name for difference in workload.versions[_MOST_VERSIONS:]]:
         yield f"other versions: {', '.join(rest)}"
     yield from workload.notes
+    yield from (f"find the package: {command}" for command in workload.commands)
 
 
 def shared_remarks(comparison: Comparison) -> Iterator[str]:

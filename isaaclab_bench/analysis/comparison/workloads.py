@@ -7,18 +7,21 @@ from dataclasses import replace
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import Pairs, in_pairs, interim_analyses
+from isaaclab_bench.analysis.bisect_commands import package_search
 from isaaclab_bench.analysis.comparison import incomparable
 from isaaclab_bench.analysis.comparison.advice import advice_for
 from isaaclab_bench.analysis.comparison.criteria import MIXED_VERSIONS, Criteria, Criterion, Metrics
 from isaaclab_bench.analysis.comparison.judging import compare_metric
 from isaaclab_bench.analysis.comparison.matching import UNASKED, match
-from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison, worst
+from isaaclab_bench.analysis.comparison.rolling import Baseline
+from isaaclab_bench.analysis.comparison.verdicts import Comparison, MetricComparison, WorkloadComparison, worst
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.conditions import condition_notes
+from isaaclab_bench.analysis.history.timeline import Commits
 from isaaclab_bench.analysis.intervals import ALPHA, mean_of
 from isaaclab_bench.analysis.runs import Run, by_workload, load_runs, titles, version_differences
 from isaaclab_bench.analysis.sources import Sources
-from isaaclab_bench.schema.metrics import METRICS, SIMULATED_TIME
+from isaaclab_bench.schema.metrics import EXTRA_PREFIX, METRICS, SIMULATED_TIME
 from isaaclab_bench.schema.workload import Workload, unknown_hardware
 
 _GPU_MEMORY = "gpu_mem_peak_gb"
@@ -61,11 +64,22 @@ def _notes(baseline: Sequence[Run], candidate: Sequence[Run]) -> Iterator[str]:
         yield "These are diagnostic runs, whose rates are no throughput."
 
 
+def _commands(baseline: Sequence[Run], candidate: Sequence[Run], metrics: Sequence[MetricComparison]) -> Iterator[str]:
+    for metric in [each for each in metrics if each.decides and each.verdict == "regression"][:1]:
+        direction = (":higher" if metric.higher_is_better else ":lower") * metric.name.startswith(EXTRA_PREFIX)
+        name = None if metric is metrics[0] else metric.name + direction
+        yield from filter(None, [package_search(baseline, candidate, metric.ratio or 0, name)])
+
+
 def _compare_workload(
-    title: str, sides: _Sides, criteria: Criteria, alpha: float, analyses: int | None
+    title: str, sides: _Sides, criteria: Criteria, alpha: float, analyses: int | None, rolling: Baseline | None = None
 ) -> WorkloadComparison:
-    baseline, candidate = sides
-    metrics = [compare_metric(each, baseline, candidate, alpha, analyses) for each in _criteria_for(sides, criteria)]
+    baseline, candidate = rolling.runs if rolling else sides[0], sides[1]
+    metrics = []
+    for criterion in _criteria_for(sides, criteria):
+        level, nights = rolling.against(candidate, criterion.metric.name) if rolling else (baseline, None)
+        metrics.append(compare_metric(criterion, level, candidate, alpha, analyses, nights))
+    newest = rolling.newest if rolling else baseline
     # `memory` covers the GPU's too, which a run on the CPU need not have.
     is_on_cpu = any(side[0].workload.device == "cpu" for side in sides)
     excused = _GPU_MEMORY if is_on_cpu and not criteria.is_named(_GPU_MEMORY) else None
@@ -78,8 +92,9 @@ def _compare_workload(
         verdict=worst(verdicts),
         metrics=tuple(metrics),
         differences=baseline[0].workload.differences(candidate[0].workload),
-        versions=version_differences(baseline, candidate),
-        notes=tuple(_notes(baseline, candidate)),
+        versions=version_differences(newest, candidate),
+        notes=(*(rolling.notes() if rolling else ()), *_notes(baseline, candidate)),
+        commands=tuple(_commands(newest, candidate, metrics)),
     )
 
 
@@ -150,10 +165,11 @@ def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) 
 
     planned = [(names[second], (old[first], new[second])) for first, second in found.pairs]
     alpha = ALPHA / max(sum(each.decides for _, sides in planned for each in _criteria_for(sides, criteria)), 1)
+    commits = Commits(baseline)
     unmatched = [run for each in found.new for run in new[each]]
     workloads = [
         (MIXED_VERSIONS not in criteria.allowed and incomparable.mixed(title, sides[1], unmatched))
-        or _compare_workload(title, sides, criteria, alpha, None)
+        or _compare_workload(title, sides, criteria, alpha, None, Baseline(sides[0], commits))
         for title, sides in planned
     ]
     workloads = incomparable.requiring_all(workloads, incomparable.absent_metrics(workloads, criteria))

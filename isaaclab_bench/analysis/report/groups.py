@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.conditions import remarks_on
-from isaaclab_bench.analysis.history import WorkloadHistory
+from isaaclab_bench.analysis.history.shifts import WorkloadHistory
 from isaaclab_bench.analysis.intervals import MeanInterval, mean_of, values_of
 from isaaclab_bench.analysis.runs import Run, by_workload, versions_seen
 from isaaclab_bench.schema.workload import Workload
@@ -62,7 +62,8 @@ def groups_of(runs: Sequence[Run], histories: Sequence[WorkloadHistory]) -> list
     groups = []
     for history in histories:
         if found := completed.get(history.workload):
-            since = history.shifts[-1].first_after.started if history.shifts else found[0].started
-            current = [run for run in found if run.started >= since]
+            before = history.points[: history.shifts[-1].index] if history.shifts else ()
+            earlier = {(point.run_id, point.started, point.value) for point in before}
+            current = [run for run in found if (run.run_id, run.started, run.headline) not in earlier]
             groups.append(Group(history.title, history.workload, current, len(found) - len(current)))
     return sorted(groups, key=lambda each: (each.workload.task, each.workload.kind, each.workload.num_envs or 0))

@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.workloads import compare_runs
-from isaaclab_bench.analysis.history import history_of
+from isaaclab_bench.analysis.history.shifts import history_of
 from isaaclab_bench.analysis.report.groups import groups_of
 from isaaclab_bench.analysis.report.page import render
 from isaaclab_bench.analysis.report.sections import changes, costs, curves, setup as setup, throughput

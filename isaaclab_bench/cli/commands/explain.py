@@ -5,18 +5,16 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from isaaclab_bench._files import write_atomically
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.explanation.rendering import markdown, plain_text, record
 from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.cli import sides
 from isaaclab_bench.cli.commands.workflow import engine_log, keeping_stdout_free, parse_workflow
-from isaaclab_bench.cli.output import ExitCode, print_failure, print_json, terminal_width
+from isaaclab_bench.cli.output import ExitCode, print_failure, terminal_width
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
-from isaaclab_bench.cli.verdict_view import require_outputs
+from isaaclab_bench.cli.verdict_view import add_markdown_flag, require_outputs, show_result
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.gate import new_folder
 from isaaclab_bench.experiments.ab.pairs import Limits
@@ -35,7 +33,7 @@ def _add_arguments(parser: Parser) -> None:
         "and --output_path. With any flag of a side, both sides are profiled and compared."
     )
     sides.add_side_flags(parser)
-    parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the result as Markdown; - prints it")
+    add_markdown_flag(parser)
     add_quiet_flag(parser)
     parser.add_json_flag()
 
@@ -57,16 +55,9 @@ def _two_sides(workflow: str, tokens: Sequence[str], args: argparse.Namespace) -
 
 
 def _show(explanation: Explanation, args: argparse.Namespace) -> None:
-    if args.json:
-        print_json(record(explanation))
-    elif str(args.markdown) == "-":
-        print(markdown(explanation), end="")
-    else:
-        print(plain_text(explanation, terminal_width()))
-        for path in () if explanation.pairs else explanation.output_paths:
-            print(f"wrote {printable(path)}")
-    if args.markdown and str(args.markdown) != "-":
-        write_atomically(args.markdown, markdown(explanation))
+    wrote = "".join(f"wrote {printable(path)}\n" for path in explanation.output_paths if not explanation.pairs)
+    text = f"{plain_text(explanation, terminal_width())}\n{wrote}"
+    show_result(args, text, markdown(explanation), lambda: record(explanation))
 
 
 def main(name: str, parser: Parser, given: list[str]) -> int:

@@ -3,70 +3,51 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
-from typing import Any
+from pathlib import Path
 
-from isaaclab_bench._text import plural, printable, quantity
-from isaaclab_bench.analysis.history import DEFAULT_THRESHOLD, FEWEST_RUNS, HistoryPoint, WorkloadHistory, history
+from isaaclab_bench._text import plural, printable
+from isaaclab_bench.analysis.history import rendering
+from isaaclab_bench.analysis.history.levels import SHORTEST_LEVEL
+from isaaclab_bench.analysis.history.shifts import DEFAULT_THRESHOLD, history, recent_regressions
+from isaaclab_bench.analysis.markdown import code
 from isaaclab_bench.cli.inputs import add_paths, bundles_at, printing_warnings, require_existing
-from isaaclab_bench.cli.output import ExitCode, print_json
+from isaaclab_bench.cli.output import ExitCode
+from isaaclab_bench.cli.verdict_view import add_markdown_flag, require_outputs, show_result
+from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser
+from isaaclab_bench.options.option import check_int
+
+_RECENT = 7
 
 
 def add_arguments(parser: Parser) -> None:
     add_paths(parser)
+    add = parser.add_argument
     smallest = "the smallest shift to report (default: %(default)s)"
-    parser.add_argument("--threshold", type=float, default=DEFAULT_THRESHOLD, metavar="FRACTION", help=smallest)
+    add("--threshold", type=float, default=DEFAULT_THRESHOLD, metavar="FRACTION", help=smallest)
+    add("--repository", type=Path, metavar="DIR", help="the git repository of the commits (default: the one here)")
+    add("--fail_on_regression", action="store_true", help="exit with 1 for a recent regression that is not mended")
+    add("--recent", type=int, metavar="N", help=f"a shift is recent for this many samples (default: {_RECENT})")
+    add_markdown_flag(parser)
     parser.add_json_flag()
 
 
-def _point(point: HistoryPoint) -> dict[str, Any]:
-    return vars(point) | {"started": point.started.isoformat()}
-
-
-def _record(found: WorkloadHistory) -> dict[str, Any]:
-    shifts = [
-        dataclasses.asdict(shift)
-        | {
-            "last_before": _point(shift.last_before),
-            "first_after": _point(shift.first_after),
-            "commit_range": shift.commit_range,
-        }
-        for shift in found.shifts
-    ]
-    return vars(found) | {"workload": vars(found.workload), "points": list(map(_point, found.points)), "shifts": shifts}
-
-
-def _print(found: WorkloadHistory) -> None:
-    outcome = (
-        plural(len(found.shifts), "shift")
-        if len(found.points) >= FEWEST_RUNS
-        else f"too few to judge ({FEWEST_RUNS} are needed)"
-    )
-    left_out = f"; {found.left_out:,} more did not complete or measured nothing" if found.left_out else ""
-    print(f"{printable(found.title)}: {plural(len(found.points), 'run')}, {outcome}{left_out}")
-    for shift in found.shifts:
-        levels = f"{quantity(shift.before, found.unit)} to {quantity(shift.after, found.unit)}"
-        when = f"{shift.first_after.started:%Y-%m-%d %H:%M} UTC, run {shift.index + 1}"
-        print(f"  {when}: {shift.verdict}, {found.label} {shift.ratio - 1:+.1%} ({levels})")
-        commits = shift.commit_range or (
-            "unchanged" if shift.first_after.commit and shift.last_before.commit else "not recorded"
-        )
-        for line in (
-            f"commits: {commits}",
-            *(f"version: {each}" for each in shift.versions if each.name != "task_commit"),
-            *(f"note: {each}" for each in shift.notes),
-        ):
-            print(f"    {printable(line)}")
-
-
 def run(args: argparse.Namespace) -> int:
+    if args.recent is not None and not args.fail_on_regression:
+        raise UsageError("--recent has no effect without --fail_on_regression.")
+    recent = _RECENT if args.recent is None else check_int("--recent", args.recent, SHORTEST_LEVEL, 10**9)
     require_existing(args.paths)
+    require_outputs(args)
     with printing_warnings() as warnings:
-        histories = history(bundles_at(args.paths), args.threshold)
-    if args.json:
-        print_json({"workloads": list(map(_record, histories)), "warnings": warnings})
-    else:
-        for found in histories:
-            _print(found)
-    return ExitCode.OK
+        histories = history(bundles_at(args.paths), args.threshold, repository=args.repository)
+    failed = [
+        each.title for each in histories if args.fail_on_regression and recent_regressions(each, recent, args.threshold)
+    ]
+    why = f"regressed within the last {plural(recent, 'sample')}"
+    show_result(
+        args,
+        rendering.plain_text(histories) + "".join(f"FAIL: {printable(title)} {why}\n" for title in failed),
+        rendering.markdown(histories) + "".join(f"\n**FAIL:** {code(title)} {why}\n" for title in failed),
+        lambda: {"workloads": list(map(rendering.record, histories)), "failed": failed, "warnings": warnings},
+    )
+    return ExitCode.FAILED if failed else ExitCode.OK

@@ -270,11 +270,15 @@ def staged(places: Mapping[str, Place], folder: Path, listeners: Listeners) -> I
         yield Stage(runners, folder, listeners, signals), ready
 
 
+def require_gate(contest: Contest) -> None:
+    if SYNCS in contest.criteria.deciding and not isinstance(request := contest.requests["baseline"], SteppedRequest):
+        raise UsageError(f"Syncs are a gate in runtime and play, and not in {request.workflow}.", field="metrics")
+
+
 def run_contest(
     contest: Contest, places: Mapping[str, Place], limits: Limits, folder: Path, listeners: Listeners
 ) -> AbResult:
-    if SYNCS in contest.criteria.deciding and not isinstance(request := contest.requests["baseline"], SteppedRequest):
-        raise UsageError(f"Syncs are a gate in runtime and play, and not in {request.workflow}.", field="metrics")
+    require_gate(contest)
     deadline = limits.deadline()
     with staged(places, folder, listeners) as (stage, ready):
         endings = run_contests([(contest, place_of(contest, folder, limits))], stage, limits, deadline)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaaclab_bench._text import plural, printable_lines
+from isaaclab_bench._text import plural, printable, printable_lines
 from isaaclab_bench.analysis.ab_tests import FEWEST_PAIRS, SIDES, WARM_UP_FOLDER, AbPlace, Pairs
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.comparison.wording import format_change
@@ -28,12 +28,12 @@ from isaaclab_bench.options.option import check_int
 from isaaclab_bench.options.requests import MOST_COUNTED_STEPS, BenchmarkRequest, SteppedRequest, asks_for_diagnostic
 from isaaclab_bench.options.values import request_data
 from isaaclab_bench.processes.signals import describe_interrupt
-from isaaclab_bench.schema import parse_bundle
+from isaaclab_bench.schema import check_path, parse_bundle
 from isaaclab_bench.schema.metrics import SYNCS
 from isaaclab_bench.schema.workload import MODE_LABEL
 from isaaclab_bench.workflows.listener import Listener, Listeners
 from isaaclab_bench.workflows.preparation import prepare, with_seed_offset
-from isaaclab_bench.workflows.run import BenchmarkInterrupted, BenchmarkResult
+from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 
 DEFAULT_MAX_PAIRS = 16
 ABANDONED_FOLDER = ".lockstep"
@@ -283,6 +283,16 @@ class PairRunner:
             (run,) = self._whole_pair(0, ["candidate"], self._stage.folder / WARM_UP_FOLDER).values()
         if run.status != "completed":
             self.runs["candidate"].append(run)
+
+    def failure(self) -> tuple[str, BenchmarkError] | None:
+        """Return the side of a run that did not complete, and its error."""
+        for side, run in ((side, run) for side, runs in self.runs.items() for run in runs if run.status != "completed"):
+            for each in check_path(self._stage.folder / side):
+                if each.bundle and each.bundle.run.status != "completed":
+                    result = BenchmarkResult(each.bundle, (Path(str(each.source)),))
+                    message = printable(f"A {side} run of {run.workload.task} failed: {run.failure}")
+                    return side, BenchmarkError(message, result)
+        return None
 
     def run_pair(self) -> None:
         with self._stage.listeners(f"{self.contest.title}, pair {self.count + 1}") as listener:

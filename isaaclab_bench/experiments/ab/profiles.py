@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from pathlib import Path
 
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace, interim_analyses
@@ -14,10 +13,9 @@ from isaaclab_bench.analysis.explanation.stored import explain_pairs, profiled_p
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.pairs import Contest, Limits, PairRunner, Stage
 from isaaclab_bench.options.requests import BenchmarkRequest, BenchmarkStartupRequest
-from isaaclab_bench.schema import check_path, read_bundles
+from isaaclab_bench.schema import read_bundles
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.preparation import prepare
-from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkResult
 
 
 def with_profile(request: BenchmarkRequest) -> BenchmarkRequest:
@@ -31,14 +29,6 @@ def with_profiles(contest: Contest) -> Contest:
     return dataclasses.replace(contest, requests=requests, criteria=Criteria(None))
 
 
-def _raise_failure(runner: PairRunner, folder: Path) -> None:
-    for side, run in ((side, run) for side, runs in runner.runs.items() for run in runs if run.status != "completed"):
-        for each in check_path(folder / side):
-            if each.bundle and each.bundle.run.status != "completed":
-                result = BenchmarkResult(each.bundle, (Path(str(each.source)),))
-                raise BenchmarkError(printable(f"A {side} run of {run.workload.task} failed: {run.failure}"), result)
-
-
 def profile_contest(contest: Contest, stage: Stage, limits: Limits, deadline: float) -> Explanation:
     """The stage's folder must be this workload's own. It gets two pairs, whatever the time."""
     contest = with_profiles(contest)
@@ -47,7 +37,8 @@ def profile_contest(contest: Contest, stage: Stage, limits: Limits, deadline: fl
     while True:
         began = time.monotonic()
         runner.run_pair()
-        _raise_failure(runner, stage.folder)
+        if failure := runner.failure():
+            raise failure[1]
         if runner.count % 2:
             continue
         bundles = [bundle for side in SIDES for bundle in read_bundles(stage.folder / side)]

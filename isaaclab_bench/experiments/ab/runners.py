@@ -50,15 +50,19 @@ class Outcome:
     notes: tuple[str, ...]
 
 
-class LacksTask(UsageError):
-    """A side that runs its own code does not have the task."""
+class Refused(UsageError):
+    """A side that runs its own code cannot run the request."""
 
-    def __init__(self, message: str, side: str) -> None:
-        super().__init__(message, field="task")
+    def __init__(self, message: str, side: str, field: str | None) -> None:
+        super().__init__(message, field=field)
         self.side = side
 
-    def __reduce__(self) -> tuple[type[LacksTask], tuple[str, str]]:
-        return LacksTask, (str(self), self.side)
+    def __reduce__(self) -> tuple[type[Refused], tuple[str, str, str | None]]:
+        return type(self), (str(self), self.side, self.field)
+
+
+class LacksTask(Refused):
+    """It does not have the task."""
 
 
 class _Guard(Listener):
@@ -162,7 +166,7 @@ class Runner:
         if self._place.repository:
             message = message.replace(str(self._place.checkout), self._place.repository)
         is_lacking = error.field == "task" and facts.phase == "python_imports"
-        return LacksTask(message, self._place.side) if is_lacking else UsageError(message, field=error.field)
+        return (LacksTask if is_lacking else Refused)(message, self._place.side, error.field)
 
     def _outcome(self, written: Written | UsageError, facts: RunFacts) -> Outcome:
         self._is_ready = False

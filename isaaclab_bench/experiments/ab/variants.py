@@ -12,7 +12,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.checkouts import Repository
+from isaaclab_bench.experiments.ab.checkouts import checkout
+from isaaclab_bench.machine.repository import Repository
 from isaaclab_bench.machine.versions import is_installed_file
 from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.processes.parent import Interpreter
@@ -39,6 +40,11 @@ def _inside(file: str | Path, folder: str) -> bool:
     return path.is_relative_to(folder) and not is_installed_file(path)
 
 
+def _importing_from(folders: Sequence[str | Path]) -> dict[str, str]:
+    path = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get("PYTHONPATH")]))
+    return os.environ | {"PYTHONPATH": path}
+
+
 def _from_its_package(file: Path) -> Path:
     """Return a module's path from its top-level package down."""
     return file.relative_to(next(folder for folder in file.parents if not (folder / "__init__.py").exists()))
@@ -59,6 +65,8 @@ class Place:
     """Like `working_folder`, these are relative to the checkout."""
     commit: str | None = None
     """A temporary checkout holds exactly this commit, with no edits."""
+    layers: tuple[str, ...] = ()
+    """These folders hold packages that take the place of the installed ones."""
 
     @classmethod
     def of(
@@ -77,7 +85,7 @@ class Place:
 
     @property
     def is_here(self) -> bool:
-        return self.python is None and self.checkout is None
+        return self.python is None and self.checkout is None and not self.layers
 
     @property
     def title(self) -> str:
@@ -100,13 +108,12 @@ class Place:
         """Packages lie at a checkout's top, in `src`, or as in Isaac Lab's in each folder of `source`."""
         python = Path(self.python or sys.executable)
         if self.checkout is None:
-            return Interpreter(python)
+            return Interpreter(python, None, _importing_from(self.layers) if self.layers else None)
         root = Path(self.checkout)
         folders = [*(root / each for each in self.import_folders), root, *root.glob("src")]
         folders += sorted(root.glob("source/*/"))
-        path = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get("PYTHONPATH")]))
         working = root / self.working_folder
-        return Interpreter(python, working if working.is_dir() else root, os.environ | {"PYTHONPATH": path})
+        return Interpreter(python, working if working.is_dir() else root, _importing_from([*self.layers, *folders]))
 
     def check_task(self, task: str, source_file: str | None) -> str | None:
         """Refuse a task that is not the checkout's, since the code would be compared with itself.
@@ -128,7 +135,15 @@ class Place:
         return f"The {self.side}'s task came from {source_file}, which is not in {self.checkout}."
 
     def check_imports(self, package_files: Sequence[str]) -> None:
-        """Refuse a package that came from the user's own tree, beside a task that came from the checkout."""
+        """Refuse a package that came from the user's own tree, beside a task that came from the checkout.
+
+        Refuse one, too, that came from elsewhere though a layer holds it.
+        """
+        for file in map(Path, package_files) if self.layers else ():
+            name = Path(file.parent.name, file.name) if file.stem == "__init__" else Path(file.name)
+            copies = [Path(layer, name).resolve() for layer in self.layers if Path(layer, name).exists()]
+            if copies and file.resolve() not in copies:
+                raise UsageError(f"{file} was imported, which hides the version to be tested. Move it off the path.")
         for file in map(Path, package_files) if self.repository and self.checkout else ():
             is_stray = _inside(file, str(self.repository)) and not _inside(file, str(self.checkout))
             if is_stray and file.parent.name != _OUR_PACKAGE and _has_copy(self, file):
@@ -152,6 +167,18 @@ def _import_folders(root: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys(folder.relative_to(root).as_posix() for folder in inside))
 
 
+def in_checkout(place: Place, root: Path, folder: Path, commit: str | None) -> Place:
+    """Return the place in a temporary checkout of the working directory's repository."""
+    return replace(
+        place,
+        checkout=str(folder),
+        repository=str(root),
+        working_folder=Path.cwd().resolve().relative_to(root).as_posix(),
+        import_folders=_import_folders(root),
+        commit=commit,
+    )
+
+
 @contextmanager
 def checked_out(places: Mapping[str, Place], output: Path) -> Iterator[dict[str, Place]]:
     """Give each ref a checkout. The working tree is copied too, so that the sides are alike and it is only read."""
@@ -168,13 +195,6 @@ def checked_out(places: Mapping[str, Place], output: Path) -> Iterator[dict[str,
         for side, place in places.items():
             if place.checkout is None:
                 folder = Path(scratch, side[0], root.name).resolve()
-                stack.enter_context(repository.checkout(commits[side], folder, results))
-                made[side] = replace(
-                    place,
-                    checkout=str(folder),
-                    repository=str(root),
-                    working_folder=Path.cwd().resolve().relative_to(root).as_posix(),
-                    import_folders=_import_folders(root),
-                    commit=commits[side] or Repository(folder).unedited_commit(),
-                )
+                stack.enter_context(checkout(root, commits[side], folder, results))
+                made[side] = in_checkout(place, root, folder, commits[side] or Repository(folder).unedited_commit())
         yield made

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from isaaclab_bench._text import plural, quantity
+from isaaclab_bench._text import quantity
 from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, WorkloadComparison
-from isaaclab_bench.analysis.history import DEFAULT_THRESHOLD, FEWEST_RUNS, Shift, WorkloadHistory
+from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES
+from isaaclab_bench.analysis.history.rendering import headline
+from isaaclab_bench.analysis.history.shifts import DEFAULT_THRESHOLD, Shift, WorkloadHistory
 from isaaclab_bench.analysis.intervals import MeanInterval, in_range
 from isaaclab_bench.analysis.report.drawing.axes import linear_axis
 from isaaclab_bench.analysis.report.drawing.bars import MOST_BARS, Bar, ratio_chart
@@ -60,7 +62,7 @@ def _history_chart(history: WorkloadHistory) -> Chart:
     numbered = [(number, point) for number, point in enumerate(history.points, 1) if in_range(point.value)]
     numbers, points = zip(*numbered[-MOST_RUNS:], strict=True)
     values = [point.value for point in points]
-    x = linear_axis("Run, in order of time (number)", [numbers[0] - 1, numbers[-1] + 1], whole=True, tight=True)
+    x = linear_axis("Run, by commit and time (number)", [numbers[0] - 1, numbers[-1] + 1], whole=True, tight=True)
     plot = Plot(x, linear_axis(f"{history.label} ({history.unit})", values))
     plot.dots(plot.along(numbers, values), "main", 5 if len(values) < 200 else 3, 0.8)
     free_from = x.low
@@ -70,8 +72,9 @@ def _history_chart(history: WorkloadHistory) -> Chart:
             plot.marker(shift.index + 0.5, f"{shift.ratio - 1:+.1%}" if has_room else "")
             free_from = shift.index + (x.high - x.low) / 6 if has_room else free_from
     drawn = "" if len(points) == len(history.points) else f" The last {len(points):,} are drawn."
-    days = f"{history.points[0].started:%Y-%m-%d} to {history.points[-1].started:%Y-%m-%d}"
-    caption = f"{plural(len(history.shifts), 'shift')} in {plural(len(history.points), 'run')}, {days}.{drawn}"
+    starts = [point.started for point in history.points]
+    days = f"{min(starts):%Y-%m-%d} to {max(starts):%Y-%m-%d}"
+    caption = f"{headline(history)}, {days}.{drawn}"
     return Chart(history.title, plot, caption, cautions_of(history.workload))
 
 
@@ -90,11 +93,11 @@ def _shift_row(history: WorkloadHistory, shift: Shift) -> list[Cell]:
 
 def history(histories: Sequence[WorkloadHistory]) -> Section:
     method = (
-        f"Each workload with {FEWEST_RUNS} runs or more. A dashed line is a shift of {DEFAULT_THRESHOLD:.0%} or more. "
-        "The vertical axis does not start at 0."
+        f"Each workload with {FEWEST_SAMPLES} runs or more. "
+        f"A dashed line is a shift of {DEFAULT_THRESHOLD:.0%} or more. The vertical axis does not start at 0."
     )
     section = Section("history", "History", method)
-    long = [each for each in histories if sum(bool(in_range(point.value)) for point in each.points) >= FEWEST_RUNS]
+    long = [each for each in histories if sum(bool(in_range(point.value)) for point in each.points) >= FEWEST_SAMPLES]
     long.sort(key=lambda each: not each.shifts)
     section.charts += map(_history_chart, section.bounded(long, MOST_CHARTS, "charts"))
     shifts = [(each, shift) for each in long for shift in each.shifts]

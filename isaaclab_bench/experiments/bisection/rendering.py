@@ -1,0 +1,105 @@
+"""A bisection laid out: for a terminal, as Markdown, and as JSON."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.explanation import rendering as explained
+from isaaclab_bench.analysis.markdown import code
+from isaaclab_bench.experiments.bisection.result import Bisection, Culprit, SuspectRange
+from isaaclab_bench.machine.repository import SHORT_HASH
+
+_MOST_LISTED = 8
+_OF_A_COMMIT, _OF_A_PACKAGE = ("commit", "subject", "merged_by"), ("package", "version")
+_REASONS = {
+    "hidden": "lies in {range}, where those in between do not build or run",
+    "creep": "is a slow creep over {range}: it comes in steps that are each too small to be a culprit",
+    "elsewhere": "is a gain that the good side made on its own branch, after the two parted at {bad}",
+    "unsure": "lies in {range}, but the trials there do not add up. Allow more pairs, or make each run longer",
+    "unfinished": "was being searched for in {range}",
+}
+
+_Quote = Callable[[str], str]
+
+
+def _short(name: str) -> str:
+    return re.sub("^[0-9a-f]{40,}", lambda match: match[0][:SHORT_HASH], name)
+
+
+def _name(culprit: Culprit) -> str:
+    return f"{_short(culprit.commit)} {culprit.subject}" if culprit.commit else f"{culprit.package}=={culprit.version}"
+
+
+def _change(found: Bisection | Culprit) -> str:
+    if found.ratio is None:
+        return f"from 0 to {quantity(found.after)}" if isinstance(found, Culprit) else "up from 0"
+    return f"{format_change(found.ratio)} ({format_change(found.low)} to {format_change(found.high)})"
+
+
+def _range(found: SuspectRange, quote: _Quote) -> str:
+    ends = quote(f"{_short(found.good)}..{_short(found.bad)}")
+    loss = "the loss" if found.ratio is None else f"a change of {format_change(found.ratio)}"
+    return f"{loss} {_REASONS[found.reason].format(range=ends, bad=quote(_short(found.bad)))}"
+
+
+def answer(result: Bisection, quote: _Quote) -> str:
+    if result.culprits:
+        return f"FOUND: {'; '.join(quote(_name(each)) for each in result.culprits)}"
+    if result.verdict == "no_regression":
+        return f"NO REGRESSION: the bad side is not worse by {100 * result.threshold:g}% or more"
+    if result.ranges:
+        return f"INCONCLUSIVE: {'; '.join(_range(each, quote) for each in result.ranges)}"
+    return "INCONCLUSIVE: no loss is confirmed, and none is ruled out. Allow more pairs, or make each run longer"
+
+
+def _entries(result: Bisection, quote: _Quote) -> Iterator[str]:
+    label = quote(result.label)
+    ends = f"from {quote(_short(result.good))} to {quote(_short(result.bad))}"
+    yield f"{quote(result.task)}, {ends}: {label} {_change(result)}"
+    for each in result.culprits:
+        merge = f", merged by {quote(_short(each.merged_by))}" if each.merged_by else ""
+        test = f"against {quote(_short(each.previous))} in {plural(each.pairs, 'pair')}"
+        yield f"culprit: {quote(_name(each))}{merge}: {label} {_change(each)}, {test}"
+    for found in result.ranges:
+        if result.culprits:
+            yield f"also: {_range(found, quote)}"
+        if found.reason == "hidden":
+            yield from (f"suspect: {quote(_short(each))}" for each in found.suspects[:_MOST_LISTED])
+            yield from (f"and {plural(len(more), 'more suspect')}" for more in [found.suspects[_MOST_LISTED:]] if more)
+    yield from (f"skipped: {quote(_short(name))}: {quote(why)}" for name, why in result.skipped)
+    yield from (f"note: {quote(each)}" for each in result.notes)
+
+
+def plain_text(result: Bisection, width: int | None = None) -> str:
+    lines = [answer(result, printable), *(f"  {each}" for each in _entries(result, printable))]
+    for each in result.culprits:
+        if each.explanation:
+            lines += ["", f"Why: {printable(_name(each))}", explained.plain_text(each.explanation, width), ""]
+    return "\n".join((*lines, f"Verdict: {result.verdict.replace('_', ' ')}"))
+
+
+def markdown(result: Bisection) -> str:
+    lines = [f"## Bisection {answer(result, code)}", "", *(f"- {each}" for each in _entries(result, code)), ""]
+    return "\n".join((*lines, *(explained.markdown(each.explanation) for each in result.culprits if each.explanation)))
+
+
+def _culprit(culprit: Culprit) -> dict[str, Any]:
+    others = _OF_A_PACKAGE if culprit.commit else _OF_A_COMMIT
+    own = {name: value for name, value in vars(culprit).items() if name not in others}
+    return own | {
+        "folder": str(culprit.folder),
+        "explanation": culprit.explanation and explained.record(culprit.explanation),
+    }
+
+
+def record(result: Bisection) -> dict[str, Any]:
+    return vars(result) | {
+        "folder": str(result.folder),
+        "culprits": list(map(_culprit, result.culprits)),
+        "ranges": list(map(vars, result.ranges)),
+        "skipped": [{"name": name, "reason": why} for name, why in result.skipped],
+    }
