@@ -86,7 +86,7 @@ def _figures(where: str) -> Iterator[Figure]:
 
 
 @contextlib.contextmanager
-def _load() -> Iterator[None]:
+def varying_load() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         for seed in range(LOAD_PROCESSES):
             stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", _LOAD, str(seed)])).kill)
@@ -95,5 +95,5 @@ def _load() -> Iterator[None]:
 
 def figures(device: str) -> Iterator[Figure]:
     yield from _figures("idle")
-    with _load():
+    with varying_load():
         yield from _figures("under load")

@@ -57,7 +57,7 @@ def test_the_examples_of_a_page_run(page, languages, tmp_path, tmp_path_factory,
     if page.name == "extending.md":
         monkeypatch.setenv("PYTHONPATH", str(install_example(tmp_path_factory.mktemp("site"))), prepend=os.pathsep)
     if "robot:Balance" in "".join(blocks(page, "python", *languages)):
-        run([ROOT / "examples/demo/new_project.sh", tmp_path], tmp_path)
+        run([ROOT / "examples/demo/new_project.sh", tmp_path, *["--history"] * (page.name == "bisect.md")], tmp_path)
     for name, text in _SAVE_AS.findall(page.read_text(encoding="utf-8")):
         (tmp_path / name).write_text(text)
     for block in blocks(page, *languages):
@@ -78,6 +78,21 @@ def test_the_walk_from_a_slow_commit_ends_at_its_line(tmp_path):
     assert [line for line in shown.splitlines() if "terms.py:13" in line and line not in printed] == []
     (quoted,) = blocks(ROOT / "docs/explain.md", "text")
     assert (tmp_path / "myrobot/terms.py").read_text().splitlines()[12].strip() == quoted.strip()
+
+
+@pytest.mark.isaaclab
+@pytest.mark.thorough
+@pytest.mark.timeout(2400)
+def test_one_command_names_the_commit_the_term_and_its_line_among_eight_commits(tmp_path):
+    run([ROOT / "examples/myrobot/new_project.sh", tmp_path, "--history"], tmp_path)
+    commits = run(["git", "log", "--reverse", "--abbrev=12", "--format=%h %s"], tmp_path).splitlines()
+    (block,) = blocks(ROOT / "docs/bisect.md", "console isaaclab")
+    ((command, shown),) = _EXAMPLE.findall(block)
+    printed = run(["bash", "-c", command], tmp_path)
+    print(printed)
+    assert (len(commits), f"FOUND: {commits[3]}\n" in printed) == (8, True)
+    (line,) = (line for line in shown.splitlines() if "rewards.neighbour added is at myrobot/terms.py:13" in line)
+    assert line in printed
 
 
 @pytest.mark.slow

@@ -12,7 +12,6 @@ from packaging.version import InvalidVersion, Version
 from isaaclab_bench._secrets import masked
 from isaaclab_bench.analysis.comparison.criteria import DEFAULT_THRESHOLD
 from isaaclab_bench.analysis.runs import Run, versions_seen
-from isaaclab_bench.machine.repository import is_hash
 from isaaclab_bench.machine.versions import DISTRIBUTION_OF_FIELD
 from isaaclab_bench.options.flags import flags_for
 from isaaclab_bench.options.values import request_data, request_from
@@ -22,7 +21,7 @@ _NO_PACKAGES = (
     *("isaaclab_release", "isaaclab_bench", "git_commit", "task_commit"),
 )
 _SMALLEST_THRESHOLD = 0.01
-_is_package_name = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII).fullmatch
+_is_name = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII).fullmatch
 
 
 def _workload_flags(run: Run) -> list[str]:
@@ -44,7 +43,7 @@ def _command(run: Run, ends: Sequence[str], ratio: float) -> str:
 
 def commit_search(old: Sequence[Run], new: Sequence[Run], ratio: float) -> str | None:
     good, bad = old[-1].commit or "", new[0].commit or ""
-    if good == bad or not (is_hash(good) and is_hash(bad)):
+    if good == bad or not (_is_name(good) and _is_name(bad)):
         return None
     return _command(new[0], ("--good", good, "--bad", bad), ratio)
 
@@ -52,7 +51,7 @@ def commit_search(old: Sequence[Run], new: Sequence[Run], ratio: float) -> str |
 def _package_ranges(old: Sequence[Run], new: Sequence[Run]) -> Iterator[str]:
     before = versions_seen(old)
     for name, (*others, version) in versions_seen(new).items():
-        if name in before and name not in _NO_PACKAGES and _is_package_name(name) and not others:
+        if name in before and name not in _NO_PACKAGES and _is_name(name) and not others:
             with contextlib.suppress(InvalidVersion):
                 if (good := Version(before[name][-1])) != (bad := Version(version)):
                     yield f"{DISTRIBUTION_OF_FIELD.get(name, name)}=={good}..{bad}"

@@ -176,7 +176,8 @@ def flags_for(recorded: Mapping[str, Any]) -> list[str]:
     for name, option in options_of(REQUEST_TYPES[values["workflow"]]).items():
         value: Any = values.get(name)
         flag = f"--{flag_of(name, option)}"
-        if name == "seed" or not option.is_set(value) or (option.needs and not values.get(option.needs)):
+        is_of_one_run = name in ("seed", "labels") or not option.in_sweep
+        if is_of_one_run or not option.is_set(value) or (option.needs and not values.get(option.needs)):
             words += [flag, "none"] if (name, value) == ("visualizers", []) else []
         elif name in ("hydra_args", "backend_args"):
             overrides += value

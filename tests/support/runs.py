@@ -29,10 +29,10 @@ def _template():
     return changed(data, {**calm, "/evidence/task_repository": None, "/hardware/gpu_devices": []})
 
 
-def with_fps(data, fps, changes=None):
+def with_fps(data, fps, changes=None, start=None):
     """Another run of `data`, an hour after the last one, with that throughput and those changes by JSON Pointer."""
     data = changed(data, changes or {})
-    start = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=next(_hours))
+    start = start or datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=next(_hours))
     data["run"] |= {"start_time_utc": start.isoformat(), "end_time_utc": (start + timedelta(minutes=50)).isoformat()}
     data["run"]["duration_s"] = 3000.0
     if data.get("evidence"):
@@ -48,6 +48,27 @@ def with_fps(data, fps, changes=None):
 def runs(rates, changes=None, *, like=None):
     """A runtime bundle of ours for each rate, or a copy of the data `like`."""
     return [with_fps(like or _template(), fps, changes) for fps in rates]
+
+
+def run_at(start, fps, changes=None):
+    return with_fps(_template(), fps, changes, start)
+
+
+def checkout(commit, date=None):
+    return {"/evidence/task_repository": {"commit": commit, "commit_date": date}}
+
+
+def nights(rates, repeats=1, *, first=0, commits=None, changes=None):
+    """Repeats around each rate, in nights that start shortly before midnight."""
+    return [
+        run_at(
+            datetime(2025, 1, 1, 23, tzinfo=UTC) + timedelta(days=first + night, minutes=55 * repeat),
+            fps,
+            (checkout(commits[night]) if commits else {}) | (changes or {}),
+        )
+        for night, rate in enumerate(rates)
+        for repeat, fps in enumerate(around(rate, repeats))
+    ]
 
 
 def around(fps, count=5, noise=0.005):
