@@ -30,13 +30,13 @@ def add_side_flags(parser: Parser) -> None:
         parser.taking_flags.add(f"--{side}_args")
         add(f"--{side}_python", metavar="FILE", help="its interpreter, which needs isaaclab-bench too")
         add(f"--{side}_dir", type=Path, metavar="DIR", help="its checkout")
-    add_pair_flags(parser, "for each workload")
+    add_pair_flags(parser, "for each workload", "start no further pairs that would end later than this")
 
 
-def add_pair_flags(parser: Parser, scope: str) -> None:
+def add_pair_flags(parser: Parser, scope: str, budget: str) -> None:
     add = parser.section("pairs")
     add("--max_pairs", type=int, default=DEFAULT_MAX_PAIRS, metavar="N", help=f"{scope} (default: %(default)s)")
-    add("--budget", type=float, metavar="SECONDS", help="start no further pairs that would end later than this")
+    add("--budget", type=float, metavar="SECONDS", help=budget)
     add("--whole_runs", action="store_true", help="run one side after the other, and not both in short turns")
 
 
@@ -72,7 +72,7 @@ def side_request(
     """Return the request, and whether the tokens give a number of steps."""
     request, args = parse_workflow(workflow, tokens, base=base)
     if args.repeats != 1:
-        raise UsageError("An A/B test repeats until the verdict is settled. Limit it with --max_pairs, not --repeats.")
+        raise UsageError("Pairs are added until the verdict is settled. Limit them with --max_pairs, not --repeats.")
     return request, getattr(args, "num_steps", None) is not None
 
 

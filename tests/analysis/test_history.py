@@ -107,7 +107,7 @@ def test_two_commits_show_a_large_shift_with_a_caution_and_no_small_one():
     def shifts(fps):
         return history(runs(around(1000), at("aaa", "1.0")) + runs(around(fps), at("bbb", "1.0")))[0].shifts
 
-    assert (shifts(950), "cannot show how much nights differ" in shifts(700)[0].notes[0]) == ((), True)
+    assert (shifts(950), "cannot show how much nights differ" in shifts(700)[0].notes[-1]) == ((), True)
 
 
 def test_commits_are_ordered_by_their_dates_whenever_they_were_measured():
@@ -223,3 +223,20 @@ def test_the_plain_steps_of_real_series_are_placed_on_their_commits():
                 placed.append(rows[index]["commit"] in found)
     print(f"{sum(placed)} of {len(placed)} plain steps placed, with {shifts} shifts in all")
     assert (statistics.fmean(placed) >= 0.95, shifts <= 14 * len(files)) == (True, True)
+
+
+def test_a_shift_says_what_else_could_be_its_cause():
+    def notes(after, date="2025-03-02T00:00:00Z"):
+        sides = (1000, "a", "2025-03-01T00:00:00Z", {"/evidence/steps/p50_s": 1e-9}), (500, "b", date, after)
+        bundles = [
+            run
+            for first, (fps, name, day, changes) in zip((0, 4), sides, strict=True)
+            for run in nights([fps] * 4, first=first, changes=checkout(name * 40, day) | changes)
+        ]
+        return " ".join(history(bundles)[0].shifts[0].notes)
+
+    slower = {"/evidence/steps/p50_s": 2e-9}
+    assert notes(slower) == ""
+    assert "lies in a few slow steps" in notes({"/evidence/steps/p50_s": 1e-9})
+    assert "just after had uncommitted edits" in notes(slower | {"/evidence/task_repository/edited": True})
+    assert "their order is a guess" in notes(slower, "2025-03-01T00:00:00Z")

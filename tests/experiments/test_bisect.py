@@ -136,6 +136,24 @@ def test_a_gain_that_only_the_good_branch_has_blames_no_commit(bench):
     assert (outcome.code, "is a gain that the good side made on its own branch" in outcome.out) == (3, True)
 
 
+@pytest.mark.thorough
+def test_a_slow_commit_that_was_reverted_does_not_hide_the_real_one(bench):
+    good, tried = commit({"robot.py": COSTS}), commit({"tried.cost": "0.5"})
+    commit({"a": ""})
+    git("revert", "--no-edit", tried)
+    real = commit({"real.cost": "0.5"})
+    outcome = bench("bisect", *WORK[:4], "--no_explain", "--good", good, "--json")
+    assert (named(outcome), git("status", "--porcelain")) == ((0, "found", [real]), "")
+    assert [note.startswith(f"{tried[:12]} lost too, but") for note in outcome.json()["notes"]] == [True]
+
+
+def test_a_revert_is_known_by_its_message_or_by_its_files():
+    good, tried = commit({"a*": "old", "ab": ""}), commit({"a*": "new"})
+    commit({"a*": "newer", "ab": "other"})
+    said, done = commit({"c": ""}, subject=f"Back\n\nThis reverts commit {tried}."), commit({"a*": "old"})
+    assert CommitRange(good, "HEAD").undoing(good, tried, done) == {said, done}
+
+
 def test_the_path_leads_through_a_second_parent_if_the_good_commit_lies_there():
     commit({"base": ""})
     git("switch", "-c", "feature")
@@ -216,6 +234,7 @@ def test_an_end_that_does_not_run_is_named(bench):
         (("--good", "HEAD"), "the same commit"),
         (("--good", "HEAD", "--bad", "HEAD~1"), "Swap them"),
         (("--good", "mian"), "Did you mean main"),
+        (("--good", "HEAD~1..HEAD"), "no range"),
         (("--good", ""), "not empty"),
         (("--good", "HEAD~1", "--metric", "speed"), "There is no metric"),
         (("--good", "HEAD~1", "--metric", "memory", "--metric", "syncs"), "one metric"),

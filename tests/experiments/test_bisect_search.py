@@ -13,7 +13,8 @@ from isaaclab_bench.schema.metrics import METRICS
 class Line:
     """States 0 to `count`. `losses` has the share of the rate that each loses, and `lies` what some trials add."""
 
-    def __init__(self, losses, *, count=64, broken=(), noise=0.008, seed=0, lies=None):
+    def __init__(self, losses, *, count=64, broken=(), noise=0.008, seed=0, lies=None, reverts=None):
+        self.reverts = reverts or {}
         self.path, self.broken, self.noise, self.lies = range(count + 1), broken, noise, lies or {}
         self.rates = [math.prod(1 - loss for at, loss in losses.items() if at <= state) for state in self.path]
         self.draw, self.trials = random.Random(seed), {}
@@ -23,6 +24,9 @@ class Line:
 
     def blame(self, old, new):
         return "culprit"
+
+    def undoing(self, old, later):
+        return [self.reverts[later[0]]] if later[0] in self.reverts else []
 
     def measure(self, old, new, name, is_enough):
         if (old, new, name) not in self.trials:
@@ -87,6 +91,15 @@ def test_it_recovers_from_one_wrong_trial(step, lie):
 )
 def test_what_is_found(losses, broken, expected):
     assert [Line(losses, broken=broken, seed=seed, noise=0.004).found() for seed in range(5)] == [expected] * 5
+
+
+@pytest.mark.parametrize("real", [5, 30, 41, 60])
+def test_a_loss_that_was_taken_back_is_no_culprit(real):
+    assert Line({20: 0.2, 40: -0.25, real: 0.2}, reverts={20: 40}).found() == culprits(real)
+
+
+def test_a_revert_that_does_not_mend_the_loss_changes_nothing():
+    assert Line({20: 0.2}, reverts={20: 40}).found() == culprits(20)
 
 
 def test_a_long_broken_stretch_is_given_up():

@@ -5,27 +5,28 @@ from __future__ import annotations
 import itertools
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.bisect_commands import commit_search, package_search
 from isaaclab_bench.analysis.comparison.criteria import check_threshold
 from isaaclab_bench.analysis.conditions import condition_notes
 from isaaclab_bench.analysis.history.levels import ASSUMED_SPREAD, FEWEST_SAMPLES, find_levels, newest_outside
 from isaaclab_bench.analysis.history.timeline import Commits, Repeats, night_numbers, timeline
-from isaaclab_bench.analysis.intervals import Sample
+from isaaclab_bench.analysis.intervals import Sample, mean_of
 from isaaclab_bench.analysis.runs import Run, by_workload, load_runs, oldest_first, titles, version_differences
 from isaaclab_bench.analysis.sources import Damaged, Sources
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.machine.repository import Repository
+from isaaclab_bench.machine.repository import git
 from isaaclab_bench.schema.metrics import headline_metric
 from isaaclab_bench.schema.workload import Difference, Workload
 
 DEFAULT_THRESHOLD = 0.02
+
+_LEAST_SHARE_OF_MEDIAN = 0.25
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,7 @@ class _Series:
         """`edges` are the starts of the two levels and the end of the second, in samples."""
         (start, split, end), (before, after) = edges, map(math.exp, levels)
         old, new, index = self.samples[split - 1], self.samples[split], self._first_points[split]
-        notes = list(
-            condition_notes(_runs(self.samples[start:split]), _runs(self.samples[split:end]), ("before", "after"))
-        )
+        both = _runs(self.samples[start:split]), _runs(self.samples[split:end])
         is_better = (after > before) == self._higher_is_better
         searches = () if is_better else (search(old, new, after / before) for search in (commit_search, package_search))
         return Shift(
@@ -119,14 +118,33 @@ class _Series:
             last_before=self.points[index - 1],
             first_after=self.points[index],
             versions=version_differences(old[-1:], new[:1]),
-            notes=(*notes, *self._caution()),
+            notes=(
+                *condition_notes(*both, ("before", "after")),
+                *_median_step_notes(*both, after / before),
+                *self._cautions(old[-1], new[0]),
+            ),
             commits=tuple(map(str, self._commits.between(old[0].commit, new[0].commit))),
             commands=tuple(filter(None, searches)),
         )
 
-    def _caution(self) -> list[str]:
-        few = f"{plural(len(self.samples), 'sample')} cannot show how much nights differ"
-        return [f"{few}, so about {ASSUMED_SPREAD:.0%} is assumed."] * (len(self.samples) < FEWEST_SAMPLES)
+    def _cautions(self, old: Run, new: Run) -> Iterator[str]:
+        if edited := [side for side, run in (("before", old), ("after", new)) if run.is_edited]:
+            yield f"The runs just {' and '.join(edited)} had uncommitted edits, which may be the cause."
+        is_tied = old.commit != new.commit and old.committed and old.committed == new.committed
+        if is_tied and not {old.commit, new.commit} <= self._commits.ranks.keys():
+            yield "These commits have the same date, so their order is a guess, and may be reversed. Give --repository."
+        if (count := len(self.samples)) < FEWEST_SAMPLES:
+            yield f"{count} samples cannot show how much nights differ, so about {ASSUMED_SPREAD:.0%} is assumed."
+
+
+def _median_step_notes(before: Sequence[Run], after: Sequence[Run], ratio: float) -> Iterator[str]:
+    """Other programs take the CPU from a few steps, and leave the typical one alone."""
+    old, new = (mean_of(runs, "step_time_p50_s") for runs in (before, after))
+    if not (old and new and min(old.mean, new.mean, ratio) > 0 and before[0].workload.kind in ("runtime", "play")):
+        return
+    if math.log(old.mean / new.mean) / math.log(ratio) < _LEAST_SHARE_OF_MEDIAN:
+        change = f"The median step time changed by {new.mean / old.mean - 1:+.1%}"
+        yield f"{change}, so the shift lies in a few slow steps. A machine that is busy with other work does that."
 
 
 def _runs(samples: Sequence[Repeats]) -> list[Run]:
@@ -189,7 +207,9 @@ def history(
     The commits are looked up in the git repository at `repository`, or else in that of the working directory, if any.
     """
     checked = check_threshold("threshold", threshold)
-    if repository is not None and not Path(repository).is_dir():
-        raise UsageError(f"There is no folder {os.fspath(repository)}.", field="repository")
-    root = Path() if repository is None else Repository.around(Path(repository)).root
+    root = Path() if repository is None else Path(repository)
+    if not root.is_dir():
+        raise UsageError(f"There is no folder {root}.", field="repository")
+    if repository is not None:
+        git(root, "rev-parse", "--git-dir")  # One that was named must be a repository.
     return history_of(load_runs(Damaged().left_out_of(bundles)), checked, root)

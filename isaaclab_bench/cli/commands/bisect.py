@@ -37,7 +37,7 @@ def _add_arguments(parser: Parser) -> None:
     add("--threshold", type=float, metavar="FRACTION", help="the smallest loss that counts (default: the metric's)")
     instead = "in place of the headline figure, such as startup, memory or syncs"
     add("--metric", type=named_metric, action="append", default=[], metavar="NAME[=FRACTION]", help=instead)
-    sides.add_pair_flags(parser, "for each trial")
+    sides.add_pair_flags(parser, "for each trial", "start no further trial after this long")
     parser.add_argument("--no_explain", action="store_true", help="do not profile the culprits")
     add_markdown_flag(parser)
     add_quiet_flag(parser)

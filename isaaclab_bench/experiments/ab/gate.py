@@ -234,11 +234,14 @@ def _notes(endings: Sequence[Ending]) -> Iterator[str]:
     )
 
 
+def lacks_a_file(cause: str) -> bool:
+    return "ImportError" in cause or "NotFoundError" in cause
+
+
 def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[str, Place], limits: Limits) -> str:
     """What only the test knows goes before what the runs say."""
     causes = [run.failure or "" for each in endings if each.pairs for run in each.pairs.baseline]
-    lacks_a_file = any(word in cause for cause in causes for word in ("ImportError", "NotFoundError"))
-    if lacks_a_file and places["baseline"].repository:
+    if any(map(lacks_a_file, causes)) and places["baseline"].repository:
         return "A checkout lacks the files that git ignores. If the task needs built ones, use --baseline_dir."
     is_stepped = any(
         each.verdict == "inconclusive" and each.workload.kind in ("runtime", "play") for each in comparison.workloads

@@ -9,9 +9,13 @@ from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.bisection.search import Blame
 from isaaclab_bench.machine.repository import Commit, Repository, git
 
+_MOST_FILES_FOLLOWED = 100
+
 
 class CommitRange:
     def __init__(self, good: str, bad: str) -> None:
+        if ".." in good + " " + bad:
+            raise UsageError("--good and --bad each take one commit, and no range.")
         self.repository = Repository.around(Path.cwd())
         self.good, self.bad = map(self.repository.commit_of, (good, bad))
         if self.good == self.bad:
@@ -68,3 +72,14 @@ class CommitRange:
             return "elsewhere"
         brought = self._brought_in(old, new)
         return "known" if new in self._merges and brought and not any(brought.values()) else "culprit"
+
+    def undoing(self, old: str, new: str, end: str) -> set[str]:
+        """Return the later commits that say they revert this one, or that make its files what they were before it."""
+        root, later = self.repository.root, f"{new}..{end}"
+        found = set(git(root, "rev-list", "--fixed-strings", f"--grep=This reverts commit {new}", later).split())
+        names = git(root, "diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1]
+        if 0 < len(names) <= _MOST_FILES_FOLLOWED:
+            files = ["--", *(f":(literal){name}" for name in names)]
+            touching = git(root, "rev-list", "--first-parent", later, *files).split()
+            found |= {each for each in touching if not git(root, "diff-tree", "-r", "--name-only", old, each, *files)}
+        return found

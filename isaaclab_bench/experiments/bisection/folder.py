@@ -33,6 +33,7 @@ class Trial(BaseModel):
     folder: str = ""
     values: dict[str, list[tuple[float, float]]] = {}
     notes: list[str] = []
+    unimported: list[str] = []
     failed_side: Literal["baseline", "candidate"] | None = None
     failure: str = ""
 
@@ -92,6 +93,7 @@ class SearchFolder:
                 with suppress(FileNotFoundError):
                     shutil.rmtree(scratch)
             self.save()
+            write_atomically(self.path / ".gitignore", "*\n")  # The output path is often in the user's tree.
             scratch.mkdir(mode=0o700)
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             yield scratch

@@ -19,7 +19,7 @@ _REASONS = {
     "hidden": "lies in {range}, where those in between do not build or run",
     "creep": "is a slow creep over {range}: it comes in steps that are each too small to be a culprit",
     "elsewhere": "is a gain that the good side made on its own branch, after the two parted at {bad}",
-    "unsure": "lies in {range}, but the trials there do not add up. Allow more pairs, or make each run longer",
+    "unsure": "lies in {range}, but the trials there do not add up. Allow more pairs, or raise the threshold",
     "unfinished": "was being searched for in {range}",
 }
 
@@ -50,10 +50,11 @@ def answer(result: Bisection, quote: _Quote) -> str:
     if result.culprits:
         return f"FOUND: {'; '.join(quote(_name(each)) for each in result.culprits)}"
     if result.verdict == "no_regression":
-        return f"NO REGRESSION: the bad side is not worse by {100 * result.threshold:g}% or more"
+        unused = f". But the task did not import {quote(', '.join(result.unimported))}" * bool(result.unimported)
+        return f"NO REGRESSION: the bad side is not worse by {100 * result.threshold:g}% or more{unused}"
     if result.ranges:
         return f"INCONCLUSIVE: {'; '.join(_range(each, quote) for each in result.ranges)}"
-    return "INCONCLUSIVE: no loss is confirmed, and none is ruled out. Allow more pairs, or make each run longer"
+    return "INCONCLUSIVE: no loss is confirmed, and none is ruled out. Allow more pairs, or raise the threshold"
 
 
 def _entries(result: Bisection, quote: _Quote) -> Iterator[str]:
@@ -71,6 +72,8 @@ def _entries(result: Bisection, quote: _Quote) -> Iterator[str]:
             yield from (f"suspect: {quote(_short(each))}" for each in found.suspects[:_MOST_LISTED])
             yield from (f"and {plural(len(more), 'more suspect')}" for more in [found.suspects[_MOST_LISTED:]] if more)
     yield from (f"skipped: {quote(_short(name))}: {quote(why)}" for name, why in result.skipped)
+    if result.unimported and result.verdict != "no_regression":
+        yield f"note: The task did not import {quote(', '.join(result.unimported))}."
     yield from (f"note: {quote(each)}" for each in result.notes)
 
 

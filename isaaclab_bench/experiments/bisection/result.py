@@ -68,6 +68,8 @@ class Bisection:
     ranges: tuple[SuspectRange, ...] = ()
     skipped: tuple[tuple[str, str], ...] = ()
     """Each is a commit or a release that does not build or run, and why."""
+    unimported: tuple[str, ...] = ()
+    """The task did not import these packages of the search."""
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:

@@ -13,7 +13,7 @@ from isaaclab_bench._streams import flush_log, log
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import require_gate, stopping_on_signals
+from isaaclab_bench.experiments.ab.gate import lacks_a_file, require_gate, stopping_on_signals
 from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits
 from isaaclab_bench.experiments.bisection.folder import SearchFolder
 from isaaclab_bench.experiments.bisection.gauge import Gauge, Values
@@ -61,6 +61,8 @@ class _Bisector:
         except DoesNotRun as error:
             end = f"good side, {good.short(bad)}" if error.state == good else f"bad side, {bad.short(good)}"
             message = printable(f"The {end}, does not run: {error}")
+            if self._scope.commits and not self._scope.setup and lacks_a_file(message):
+                message += ". A checkout lacks the files that git ignores. --setup can build them."
             if isinstance(crash := error.__cause__, BenchmarkError):
                 raise BenchmarkError(message, crash.result) from None
             raise UsageError(message) from None
@@ -121,6 +123,8 @@ class _Bisector:
             if each.kind not in ("culprit", "known", "small"):
                 ratio = each.judgement.ratio if each.judgement else result.ratio and gauge.ratio(each.loss.mean)
                 ranges.append(self._range(each.kind, each.path, ratio))
+        for lost, mending in search.mended.items():
+            self._notes.append(f"{lost.short(mending)} lost too, but {mending.short(lost)} took that back.")
         explains = self._can_explain(gauge) and self.is_finished
         culprits = tuple(self._culprit(each, explains=explains) for each in findings if each.kind == "culprit")
         skipped = tuple((next(self._names([self._path[0], state])), why) for state, why in search.broken.items())
@@ -145,7 +149,10 @@ class _Bisector:
             result = self._searched(result, gauge, first)
         trials = self._folder.trials.values()
         notes = dict.fromkeys((*(note for trial in trials for note in trial.notes), *self._notes))
-        return dataclasses.replace(result, pairs=sum(each.pairs for each in trials), notes=tuple(notes))
+        unimported = tuple(next(iter(trials)).unimported)
+        return dataclasses.replace(
+            result, pairs=sum(each.pairs for each in trials), unimported=unimported, notes=tuple(notes)
+        )
 
 
 def _definition(request: BenchmarkRequest, criteria: Criteria, scope: Scope, limits: Limits) -> object:
@@ -190,6 +197,9 @@ def run_bisection(
             bisector = _Bisector(contest, scope, limits, folder, states, trials)
             result = bisector.result()
             folder.save(is_finished=bisector.is_finished)
+        except KeyboardInterrupt:
+            log("The same command goes on with this search.\n")
+            raise
         finally:
             if folder.trials:
                 log(f"The bundles are in {printable(folder.path)}\n")

@@ -6,6 +6,7 @@ account for the whole loss. If that fails, as after a wrong step, it searches ag
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 import statistics
@@ -22,6 +23,7 @@ MOST_SKIPPED = 12
 """A range is given up once this many of its states do not run."""
 
 _PAIRS_BY_ROUND = (1, 2, 4)
+_MOST_TIMES_THAT = 4
 _SHARE_OF_A_CULPRIT = 0.4
 _WORTH_A_LOOK = 0.75
 _DEVIATIONS = 2
@@ -46,6 +48,9 @@ class Space(Protocol[_State]):
 
     def blame(self, old: _State, new: _State) -> Blame:
         """Say what a loss in this step means. A `known` one is found, or was accepted, on another path."""
+
+    def undoing(self, old: _State, later: Sequence[_State]) -> Iterable[_State]:
+        """`later` starts with the state after `old`. Return those in it that seem to take that step back."""
 
 
 Measure = Callable[[_State, _State, str, Callable[[Values], bool]], Values]
@@ -76,6 +81,8 @@ class Search(Generic[_State]):
         """A culprit loses the threshold, or else half of it and a good part of the whole."""
         self.broken: dict[_State, str] = {}
         self.confirmed: dict[tuple[_State, _State], Finding[_State]] = {}
+        self.mended: dict[_State, _State] = {}
+        """Each of these lost, and was taken back by the other."""
         self.focus: Sequence[_State] = ()
 
     def _loss(self, values: Values, trial: Hashable) -> Loss:
@@ -94,9 +101,8 @@ class Search(Generic[_State]):
         trial = old, new, f"{name} {round_}"
 
         def is_enough(values: Values) -> bool:
-            return len(self._gauge.losses(values)) >= _PAIRS_BY_ROUND[round_] and self._is_sure(
-                self._loss(values, trial)
-            )
+            times = len(self._gauge.losses(values)) / _PAIRS_BY_ROUND[round_]
+            return times >= _MOST_TIMES_THAT or (times >= 1 and self._is_sure(self._loss(values, trial)))
 
         return self._loss(self._measure(*trial, is_enough), trial)
 
@@ -177,18 +183,39 @@ class Search(Generic[_State]):
         losing = [each.path for each in small if each.loss.mean > each.loss.error] or [path]
         return path[path.index(losing[0][0]) : path.index(losing[-1][-1]) + 1]
 
-    def _account_for(self, path: Sequence[_State], whole: Loss) -> list[Finding[_State]]:
+    def _rounds(self, path: Sequence[_State], whole: Loss) -> list[Finding[_State]]:
         for round_ in range(len(_PAIRS_BY_ROUND)):
             found = self._explore(path, whole, round_)
             named, small = (
                 [each for each in found if (each.kind == "small") == is_small] for is_small in (False, True)
             )
             rest = whole - _total(named)
-            if rest.mean - rest.error * bool(named) < self.smallest:
+            if rest.mean - _DEVIATIONS * rest.error * bool(named) < self.smallest:
                 return named
             if round_ and self._is_creep(small, rest):
                 return [*named, Finding("creep", self._span(path, small), rest)]
         return [*named, Finding("unsure", path, rest)]
+
+    def _mended_at(self, culprit: Finding[_State], path: Sequence[_State]) -> int | None:
+        """Return the index of the state that takes the culprit back, if the loss goes with it."""
+        if culprit.kind != "culprit" or culprit.path[1] not in path:
+            return None
+        for state in self._space.undoing(culprit.path[0], path[path.index(culprit.path[1]) :]):
+            with contextlib.suppress(DoesNotRun):
+                if self._test("known", (state, path[path.index(state) - 1]), 0).kind != "small":
+                    return path.index(state)
+        return None
+
+    def _account_for(self, path: Sequence[_State], whole: Loss) -> list[Finding[_State]]:
+        """A loss that was mended is not the one at the end. That one lies before or after the mending."""
+        found = self._rounds(path, whole)
+        for number, each in enumerate(found):
+            if (at := self._mended_at(each, path)) is not None:
+                del self.confirmed[each.path[0], each.path[1]]
+                self.mended[each.path[1]] = path[at]
+                pieces = (piece for piece in (path[path.index(each.path[1]) : at], path[at:]) if len(piece) > 1)
+                return [*found[:number], *(later for piece in pieces for later in self._within(piece, 0))]
+        return found
 
     def findings(self, path: Sequence[_State]) -> list[Finding[_State]]:
         return self._account_for(path, self._whole) or [Finding("unsure", path, self._whole)]

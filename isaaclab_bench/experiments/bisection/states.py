@@ -113,6 +113,12 @@ class States(ExitStack):
         commits = self._scope.commits
         return commits.blame(old.commit, new.commit) if commits and old.commit != new.commit else "culprit"
 
+    def undoing(self, old: State, later: Sequence[State]) -> list[State]:
+        if self._scope.commits is None or old.commit == later[0].commit:
+            return []
+        commits = self._scope.commits.undoing(old.commit, later[0].commit, later[-1].commit)
+        return [state for state in later if state.commit in commits]
+
     def _new_folder(self, name: str) -> Path:
         return self._scratch / f"{next(self._numbers):04}" / name
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from statistics import fmean, geometric_mean
 
 from isaaclab_bench._streams import log
 from isaaclab_bench._text import plural, printable
@@ -40,7 +41,7 @@ def counted(contest: Contest) -> list[Criterion]:
 
 def _unimported(state: State, runner: PairRunner) -> Iterator[str]:
     seen = {normalized(DISTRIBUTION_OF_FIELD.get(name, name)) for name in versions_seen(runner.runs["candidate"])}
-    return (f"The task did not import {name}." for name, _ in state.versions if normalized(name) not in seen)
+    return (name for name, _ in state.versions if normalized(name) not in seen)
 
 
 class Trials:
@@ -64,7 +65,12 @@ class Trials:
         old, new = sides.values()
         with runners_for(places, self._signals) as runners:
             stage = Stage(runners, new_folder(self._folder.path, command), self._listeners, self._signals)
-            yield replace(self._contest, title=f"{new.short(old)} against {old.short(new)}"), stage
+            try:
+                yield replace(self._contest, title=f"{new.short(old)} against {old.short(new)}"), stage
+            except Refused as error:
+                why, tree = str(error).partition(": ")[2], places[error.side].repository
+                why = why.replace(f"or in {tree}", "or in its checkout of " + tree) if tree else why
+                raise DoesNotRun(sides[error.side], why) from None
 
     def _values(self, runner: PairRunner) -> dict[str, list[tuple[float, float]]]:
         values, metrics = {}, [each.metric for each in counted(self._contest)]
@@ -91,18 +97,14 @@ class Trials:
                 values = self._values(runner)
                 if is_enough(values) or runner.count >= self._limits.max_pairs:
                     break
-        notes = [*runner.notes, *_unimported(sides["candidate"], runner)]
-        return Trial(folder=stage.folder.name, values=values, notes=notes)
+        unimported = list(_unimported(sides["candidate"], runner))
+        return Trial(folder=stage.folder.name, values=values, notes=list(runner.notes), unimported=unimported)
 
     def _attempts(self, sides: dict[str, State], is_enough: Callable[[Values], bool]) -> Trial:
         """A state that has run before gets further attempts, since its failure may be an accident."""
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 return self._pairs(sides, is_enough)
-            except Refused as error:
-                if not self._working:
-                    raise
-                side, why = error.side, str(error).partition(": ")[2]
             except DoesNotRun as error:
                 if not self._working:
                     raise
@@ -120,10 +122,11 @@ class Trials:
             return f"{failed} does not run: {trial.failure}"
         changes = []
         for metric in (each.metric for each in counted(self._contest) if each.metric.name in trial.values):
-            before, after = map(sum, zip(*trial.values[metric.name], strict=True))
-            changes.append(
-                f"{metric.label} {format_change(after / before) if before > 0 else f'{after / trial.pairs:g}'}"
-            )
+            before, after = zip(*trial.values[metric.name], strict=True)
+            if min(*before, *after) > 0:
+                changes.append(f"{metric.label} {format_change(geometric_mean(after) / geometric_mean(before))}")
+            else:
+                changes.append(f"{metric.label} from {fmean(before):g} to {fmean(after):g}")
         return f"{new.short(old)} against {old.short(new)}: {', '.join(changes)} in {plural(trial.pairs, 'pair')}"
 
     @staticmethod
