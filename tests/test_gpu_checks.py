@@ -56,7 +56,7 @@ def test_the_rehearsal_passes_and_says_that_it_is_one(check):
 def test_missing_packages_get_one_line(check, tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     outcome, results = check(python=tmp_path / "bare" / "bin" / "python")
-    assert "nvidia-ml-py, psutil, pydantic" in outcome.refusal()
+    assert "nvidia-ml-py, packaging, psutil, pydantic" in outcome.refusal()
     assert "torch, pytest, which" in results["note"]
     assert results["outcome"] == "cannot_run"
 
