@@ -29,13 +29,17 @@ entry, output, *paths = sys.argv[1:]
 del sys.argv[1:]
 sys.path[:] = paths or sys.path
 try:
-    from isaaclab_bench import __version__
-    from isaaclab_bench.processes.child import main
-except ImportError:
-    __version__ = None
-if __version__ != {__version__!r}:
-    sys.exit({NOT_INSTALLED})
-main(entry, shares_output=output == "shared")
+    try:
+        from isaaclab_bench import __version__
+        from isaaclab_bench.processes.child import main
+    except ImportError:
+        __version__ = None
+    if __version__ != {__version__!r}:
+        sys.exit({NOT_INSTALLED})
+    main(entry, shares_output=output == "shared")
+except KeyboardInterrupt:  # It was stopped before it had a handler. The parent knows, so it ends without a traceback.
+    sys.excepthook = lambda *error: None
+    raise
 """
 _DRAIN_S = 0.5
 _POLL_S = 0.1

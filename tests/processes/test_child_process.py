@@ -50,6 +50,17 @@ def test_each_stop_signal_is_passed_on_by_name(name, interpreter):
     assert received == ["ready", name]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a status that names the signal")
+@pytest.mark.parametrize("interpreter", [None, Interpreter(Path(sys.executable))], ids=["signal", "message"])
+def test_a_child_that_is_stopped_before_it_has_a_handler_prints_no_traceback(interpreter):
+    signals, received = [], []
+    with ChildProcess(children.waits_without_a_handler, interpreter=interpreter) as child:
+        for message in child.communicate(None, signals=signals, timeout_s=30):
+            received.append(message)
+            signals[:] = ["SIGINT"]
+    assert (received, child.exit_status) == (["ready"], -signal.SIGINT)
+
+
 def test_a_child_that_outlasts_its_time_is_killed():
     began = time.monotonic()
     assert talk(children.waits_for_a_signal, timeout_s=0.5)[0] in ([], ["ready"])

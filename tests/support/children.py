@@ -48,3 +48,9 @@ def waits_for_a_signal(parent):
         while not received and time.monotonic() < deadline:
             time.sleep(0.01)
     parent.send(received[0])
+
+
+def waits_without_a_handler(parent):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # The tests may run in the background, which ignores it.
+    parent.send("ready")
+    time.sleep(PATIENCE_S)
