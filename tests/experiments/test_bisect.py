@@ -253,3 +253,11 @@ def test_a_search_that_cannot_be_made_is_refused(bench, flags, words):
     line_of(module(1), module(2))
     assert words in bench(*SEARCH, *flags).refusal()
     assert not Path("../out").exists()
+
+
+@pytest.mark.thorough
+def test_each_explanation_in_markdown_names_its_culprit(bench):
+    commits = line_of(module(1), module(2), module(4))
+    assert bench("bisect", *WORK, "--good", "HEAD~2", "--markdown", "../found.md").code == 0
+    headings = [line for line in Path("../found.md").read_text().splitlines() if line.startswith("### ")]
+    assert headings == [f"### Why: ` {commits[at][:12]} Change {at} `" for at in (1, 2)]

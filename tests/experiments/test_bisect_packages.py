@@ -88,3 +88,9 @@ def test_an_end_that_cannot_be_installed_or_is_hidden_is_refused(bench):
     write({"bench_meshes.py": "COST = 1\n"})
     outcome = bench(*SEARCH, *ranges())
     assert (outcome.code, "bench_meshes.py was imported, which hides the version" in outcome.err) == (2, True)
+
+
+@pytest.mark.thorough
+def test_swapped_ends_get_a_hint(bench):
+    outcome = bench(*SEARCH, *ranges("2.0..1.0"), "--installer", "uv")
+    assert (outcome.code, "The bad side is the better one" in outcome.out) == (0, True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity
@@ -20,7 +21,7 @@ _REASONS = {
     "creep": "is a slow creep over {range}: it comes in steps that are each too small to be a culprit",
     "elsewhere": "is a gain that the good side made on its own branch, after the two parted at {bad}",
     "unsure": "lies in {range}, but the trials there do not add up. Allow more pairs, or raise the threshold",
-    "unfinished": "was being searched for in {range}",
+    "unfinished": "probably lies in {range}, where the search stopped",
 }
 
 _Quote = Callable[[str], str]
@@ -87,7 +88,8 @@ def plain_text(result: Bisection, width: int | None = None) -> str:
 
 def markdown(result: Bisection) -> str:
     lines = [f"## Bisection {answer(result, code)}", "", *(f"- {each}" for each in _entries(result, code)), ""]
-    return "\n".join((*lines, *(explained.markdown(each.explanation) for each in result.culprits if each.explanation)))
+    whys = (replace(each.explanation, title=_name(each)) for each in result.culprits if each.explanation)
+    return "\n".join((*lines, *map(explained.markdown, whys)))
 
 
 def _culprit(culprit: Culprit) -> dict[str, Any]:

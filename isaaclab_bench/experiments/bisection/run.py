@@ -147,6 +147,8 @@ class _Bisector:
         )  # fmt: skip
         if gauge.is_worse(whole):
             result = self._searched(result, gauge, first)
+        elif whole.verdict == "improvement" and self._scope.packages:
+            self._notes.append("The bad side is the better one. Check that each range is given as GOOD..BAD.")
         trials = self._folder.trials.values()
         notes = dict.fromkeys((*(note for trial in trials for note in trial.notes), *self._notes))
         unimported = tuple(next(iter(trials)).unimported)
