@@ -226,8 +226,9 @@ def test_the_plain_steps_of_real_series_are_placed_on_their_commits():
 
 
 def test_a_shift_says_what_else_could_be_its_cause():
-    def notes(after, date="2025-03-02T00:00:00Z"):
-        sides = (1000, "a", "2025-03-01T00:00:00Z", {"/evidence/steps/p50_s": 1e-9}), (500, "b", date, after)
+    def notes(after):
+        before = {"/evidence/steps/p50_s": 1e-9}
+        sides = (1000, "a", "2025-03-01T00:00:00Z", before), (500, "b", "2025-03-02T00:00:00Z", after)
         bundles = [
             run
             for first, (fps, name, day, changes) in zip((0, 4), sides, strict=True)
@@ -239,4 +240,22 @@ def test_a_shift_says_what_else_could_be_its_cause():
     assert notes(slower) == ""
     assert "lies in a few slow steps" in notes({"/evidence/steps/p50_s": 1e-9})
     assert "just after had uncommitted edits" in notes(slower | {"/evidence/task_repository/edited": True})
-    assert "their order is a guess" in notes(slower, "2025-03-01T00:00:00Z")
+
+
+def test_an_order_that_is_a_guess_is_said_to_be_one_even_if_it_hides_the_shift(bench, monkeypatch):
+    commits = [commit({"file": str(number)}, "code") for number in range(10)]
+    commit({"file": ""}, "other")
+    for number in (9, 0, 4, 7, 2, 8, 1, 3):
+        saved("out", runs([1000 if number < 6 else 670], checkout(commits[number], "2025-03-01T10:00:00Z")))
+    saved("new", runs([1000]))
+    guess = "8 commits share their dates, and their repository is not at hand"
+    printed = bench("history", "out", "--markdown", "page.md").out
+    assert ("0 shifts" in printed, guess in printed, guess in Path("page.md").read_text()) == (True, True, True)
+    assert guess in bench("history", "out", "--json").json()["workloads"][0]["notes"][0]
+    assert guess in bench("compare", "out", "new").out
+    bench("report", "out", "--output", "page.html")
+    assert guess in Path("page.html").read_text()
+    assert "holds none of the runs' commits" in bench("history", "out", "--repository", "other").refusal()
+    monkeypatch.chdir("code")
+    printed = bench("history", "../out").out + bench("compare", "../out", "../new").out
+    assert ("1 shift\n" in printed, "guess" in printed) == (True, False)

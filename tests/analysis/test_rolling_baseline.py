@@ -37,6 +37,7 @@ def test_a_night_as_slow_as_some_earlier_ones_is_no_regression():
 def test_one_run_is_enough_against_steady_nights_and_an_accident_among_them():
     result = compare(nights([*spread(1000, 10), 300, *spread(1000, 5)]), tonight(900, repeats=1))
     assert (result.verdict, result.workloads[0].metrics[0].note) == ("regression", "")
+    assert ("has 15 of its 16" in str(result), "and left out: 1 sample." in str(result)) == (True, True)
 
 
 def test_noisy_repeats_of_the_candidate_widen_the_interval():

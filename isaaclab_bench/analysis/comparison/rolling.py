@@ -14,6 +14,7 @@ from isaaclab_bench.analysis.history.timeline import (
     Commits,
     Repeats,
     night_numbers,
+    order_notes,
     repeats_in,
     timeline,
 )
@@ -70,6 +71,7 @@ class Baseline:
 
     def __init__(self, runs: Sequence[Run], commits: Commits) -> None:
         self._samples = timeline(runs, commits)[-_MOST_SAMPLES:]
+        self._order_notes = tuple(order_notes(self._samples, commits))
         self._nights = night_numbers(self._samples)
         starts = [run.started for run in runs]
         is_long = max(starts) - min(starts) > (SHORTEST_LEVEL * LONGEST_NIGHT)
@@ -104,5 +106,8 @@ class Baseline:
         spread = f" They differ by {levels.noise:.1%}." if _has_spread(levels) else ""
         share = f"{len(kept):,} of its {count:,} commits or nights"
         yield f"The baseline is rolling, and its current level has {share}.{spread}"
+        yield from self._order_notes
+        if accidents := kept[-1] + 1 - levels.edges[-2] - len(kept):
+            yield f"Far from their neighbours on that level, and left out: {plural(accidents, 'sample')}."
         if newer := count - 1 - kept[-1]:
             yield f"Outside that level, and too few for a new one: the baseline's newest {plural(newer, 'sample')}."

@@ -47,10 +47,11 @@ def _details(shift: Shift, quote: _Quote) -> Iterator[str]:
 
 
 def _entries(found: WorkloadHistory, quote: _Quote) -> Iterator[tuple[str, list[str]]]:
+    yield from ((f"note: {each}", []) for each in found.notes)
     for shift in filter(None, (*found.shifts, found.tentative)):
         yield _change(found, shift), list(_details(shift, quote))
     if found.noise is not None and found.hidden_shift is not None:
-        hidden = f"could hide a shift of up to {found.hidden_shift:.1%} that is {SHORTEST_LEVEL} samples old"
+        hidden = f"could hide a shift of up to {found.hidden_shift:.1%} in the newest {SHORTEST_LEVEL} samples"
         yield f"The noise between samples is {found.noise:.1%}, which {hidden}.", []
 
 

@@ -15,7 +15,7 @@ from isaaclab_bench.analysis.bisect_commands import commit_search, package_searc
 from isaaclab_bench.analysis.comparison.criteria import check_threshold
 from isaaclab_bench.analysis.conditions import condition_notes
 from isaaclab_bench.analysis.history.levels import ASSUMED_SPREAD, FEWEST_SAMPLES, find_levels, newest_outside
-from isaaclab_bench.analysis.history.timeline import Commits, Repeats, night_numbers, timeline
+from isaaclab_bench.analysis.history.timeline import Commits, Repeats, night_numbers, order_notes, timeline
 from isaaclab_bench.analysis.intervals import Sample, mean_of
 from isaaclab_bench.analysis.runs import Run, by_workload, load_runs, oldest_first, titles, version_differences
 from isaaclab_bench.analysis.sources import Damaged, Sources
@@ -85,6 +85,8 @@ class WorkloadHistory:
     """This is the standard deviation between samples, as a fraction. It is None if they are too few."""
     hidden_shift: float | None = None
     """A shift below this fraction that has lasted for only three samples is missed more often than not."""
+    notes: tuple[str, ...] = ()
+    """They say if the order of the points is a guess."""
 
 
 class _Series:
@@ -130,9 +132,6 @@ class _Series:
     def _cautions(self, old: Run, new: Run) -> Iterator[str]:
         if edited := [side for side, run in (("before", old), ("after", new)) if run.is_edited]:
             yield f"The runs just {' and '.join(edited)} had uncommitted edits, which may be the cause."
-        is_tied = old.commit != new.commit and old.committed and old.committed == new.committed
-        if is_tied and not {old.commit, new.commit} <= self._commits.ranks.keys():
-            yield "These commits have the same date, so their order is a guess, and may be reversed. Give --repository."
         if (count := len(self.samples)) < FEWEST_SAMPLES:
             yield f"{count} samples cannot show how much nights differ, so about {ASSUMED_SPREAD:.0%} is assumed."
 
@@ -178,13 +177,17 @@ def _history(title: str, runs: Sequence[Run], commits: Commits, threshold: float
         tentative=next(iter(tentative), None),
         noise=levels.noise if is_known else None,
         hidden_shift=-math.expm1(-levels.hidden_shift()) if is_known else None,
+        notes=tuple(order_notes(series.samples, commits)),
     )
 
 
 def history_of(
-    runs: Sequence[Run], threshold: float = DEFAULT_THRESHOLD, repository: Path = Path()
+    runs: Sequence[Run], threshold: float = DEFAULT_THRESHOLD, repository: Path | None = None
 ) -> list[WorkloadHistory]:
-    groups, commits = by_workload(oldest_first(runs)), Commits(runs, repository)
+    groups, commits = by_workload(oldest_first(runs)), Commits(runs, repository or Path())
+    if repository and commits.are_missing:
+        message = f"The repository {repository} holds none of the runs' commits. If it is a shallow clone, fetch more."
+        raise UsageError(message, field="repository")
     return [_history(title, groups[workload], commits, threshold) for workload, title in titles(groups).items()]
 
 
@@ -207,9 +210,9 @@ def history(
     The commits are looked up in the git repository at `repository`, or else in that of the working directory, if any.
     """
     checked = check_threshold("threshold", threshold)
-    root = Path() if repository is None else Path(repository)
-    if not root.is_dir():
-        raise UsageError(f"There is no folder {root}.", field="repository")
-    if repository is not None:
+    root = None if repository is None else Path(repository)
+    if root:
+        if not root.is_dir():
+            raise UsageError(f"There is no folder {root}.", field="repository")
         git(root, "rev-parse", "--git-dir")  # One that was named must be a repository.
     return history_of(load_runs(Damaged().left_out_of(bundles)), checked, root)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -36,6 +36,10 @@ class Commits:
         """A commit ranks above its ancestors, even if a rebase or a wrong clock gave it no later date."""
         known = self._log(*self._hashes) if len(self._hashes) > 1 else []
         return {commit.hash: -index for index, commit in enumerate(known) if commit.hash in self._hashes}
+
+    @property
+    def are_missing(self) -> bool:
+        return len(self._hashes) > 1 and not self.ranks
 
     def between(self, old: str | None, new: str | None) -> list[Commit]:
         return self._log(f"{old}..{new}") if old != new and old in self.ranks and new in self.ranks else []
@@ -88,3 +92,16 @@ def timeline(runs: Sequence[Run], commits: Commits) -> list[Repeats]:
         sorted((each for each in samples if each[0].commit in ranks), key=lambda each: ranks[str(each[0].commit)])
     )
     return [next(known) if each[0].commit in ranks else each for each in samples]
+
+
+def order_notes(samples: Sequence[Repeats], commits: Commits) -> Iterator[str]:
+    """Say if the order is a guess. A wrong one passes a shift off as noise, or a loss as a gain."""
+    of_date: dict[datetime, set[str | None]] = {}
+    for run, *_ in samples:
+        if run.committed:
+            of_date.setdefault(run.committed, set()).add(run.commit)
+    if tied := sum(len(each) for each in of_date.values() if len(each) > 1 and not each <= commits.ranks.keys()):
+        yield (
+            f"{tied:,} commits share their dates, and their repository is not at hand. So their order is a guess, "
+            "which can hide a shift or reverse it. Run this in their repository."
+        )

@@ -74,7 +74,7 @@ def _history_chart(history: WorkloadHistory) -> Chart:
     drawn = "" if len(points) == len(history.points) else f" The last {len(points):,} are drawn."
     starts = [point.started for point in history.points]
     days = f"{min(starts):%Y-%m-%d} to {max(starts):%Y-%m-%d}"
-    caption = f"{headline(history)}, {days}.{drawn}"
+    caption = " ".join((f"{headline(history)}, {days}.{drawn}", *history.notes))
     return Chart(history.title, plot, caption, cautions_of(history.workload))
 
 
