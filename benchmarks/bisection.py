@@ -40,8 +40,11 @@ def _commits(culprit: int) -> Iterator[str]:
         yield run(*_GIT, "rev-parse", "HEAD").output.strip()
 
 
-def _on_single_runs(commits: Sequence[str]) -> str:
-    """A run is as long as one side of our pairs. A commit is bad if its rate is nearer to the bad end's."""
+def _on_single_runs(commits: Sequence[str]) -> tuple[str, float]:
+    """Return the commit that it names, and the rate of the good end.
+
+    A run is as long as one side of our pairs. A commit is bad if its rate is nearer to the bad end's.
+    """
 
     def rate(index: int) -> float:
         run(*_GIT, "checkout", "--quiet", commits[index])
@@ -49,15 +52,17 @@ def _on_single_runs(commits: Sequence[str]) -> str:
         return float(read_bundle_file(result["output_paths"][0]).model_dump()["runtime"]["total_fps"]["mean"])
 
     good, bad = 0, COMMITS
-    limit = (rate(good) + rate(bad)) / 2
+    first = rate(good)
+    limit = (first + rate(bad)) / 2
     while bad - good > 1:
         middle = (good + bad) // 2
         good, bad = (good, middle) if rate(middle) < limit else (middle, bad)
-    return commits[bad]
+    return commits[bad], first
 
 
 def figures(device: str) -> Iterator[Figure]:
     right, wrong, seconds, pairs, ratios, plain_right, plain_seconds = 0, 0, [], [], [], 0, []
+    good_rates = []
     with varying_load():
         for number, culprit in enumerate(random.Random(0).sample(range(1, COMMITS + 1), TRIES)):
             Path(str(number)).mkdir()
@@ -71,8 +76,12 @@ def figures(device: str) -> Iterator[Figure]:
                 seconds.append(done.seconds)
                 pairs.append(done.json()["pairs"])
                 began = time.perf_counter()
-                plain_right += _on_single_runs(commits) == commits[culprit]
+                blamed, good_rate = _on_single_runs(commits)
+                plain_right += blamed == commits[culprit]
+                good_rates.append(good_rate)
                 plain_seconds.append(time.perf_counter() - began)
+    unsteadiness = statistics.stdev(good_rates) / statistics.fmean(good_rates)
+    yield Figure("The load's effect: the deviation of single runs of one commit", unsteadiness, "share", at_least=0.1)
     found = f"{TRIES} tries, ratios {min(ratios, default=0):.3f} to {max(ratios, default=0):.3f}"
     yield Figure(f"A 10% loss found among {COMMITS} commits", right / TRIES, "share", at_least=0.95, detail=found)
     yield Figure("Tries that named a wrong commit", wrong, "tries", at_most=0)

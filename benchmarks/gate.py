@@ -14,9 +14,9 @@ from benchmarks.rounds import COMMAND, run
 
 LOAD_PROCESSES = 6
 _LOAD = """
-import random, sys, time
-draw = random.Random(sys.argv[1])
-while True:
+import os, random, sys, time
+draw, parent = random.Random(sys.argv[1]), os.getppid()
+while os.getppid() == parent:
     until = time.monotonic() + draw.uniform(0.5, 4)
     while time.monotonic() < until:
         pass
@@ -87,9 +87,11 @@ def _figures(where: str) -> Iterator[Figure]:
 
 @contextlib.contextmanager
 def varying_load() -> Iterator[None]:
+    """Each process has a session of its own. Linux can share the CPU out by session, which would shield a worker."""
     with contextlib.ExitStack() as stack:
         for seed in range(LOAD_PROCESSES):
-            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", _LOAD, str(seed)])).kill)
+            process = subprocess.Popen([sys.executable, "-c", _LOAD, str(seed)], start_new_session=True)
+            stack.callback(stack.enter_context(process).kill)
         yield
 
 
