@@ -8,9 +8,17 @@ from isaaclab_bench.analysis.runs import Run
 
 _MOST_LISTED = 3
 _CONDITIONS = ("length", "warm-up")
+
+
+def _is_of_unknown_setup(run: Run) -> bool:
+    workload = run.workload
+    return run.is_imported and not (workload.physics_backend and (workload.rl_library or workload.kind == "runtime"))
+
+
 _TROUBLES: dict[str, Callable[[Run], bool]] = {
     "The machine was disturbed": lambda run: run.is_disturbed,
     "The step time was not steady, or a step stalled,": lambda run: run.is_unsteady,
+    "The physics backend or the RL library is unknown, so unlike runs may be mixed,": _is_of_unknown_setup,
 }
 
 

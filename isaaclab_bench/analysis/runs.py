@@ -16,6 +16,9 @@ from isaaclab_bench.analysis.sources import Sources, bundles_in
 from isaaclab_bench.schema import BenchmarkBundle, PlayBundle, RuntimeBundle
 from isaaclab_bench.schema.metrics import further_values, metrics_of
 from isaaclab_bench.schema.models.fields import instant
+from isaaclab_bench.schema.storage.flat.copies import Trace, copies_among, is_imported, trace_of
+from isaaclab_bench.schema.storage.flat.importing import COMMIT_DATE, UNDATED
+from isaaclab_bench.schema.unmeasured import seed_of
 from isaaclab_bench.schema.workload import (
     FIELDS,
     Difference,
@@ -41,7 +44,7 @@ class Run:
     """Two copies of one run share one of these keys, whatever their names and their format versions."""
     workload: Workload
     run_id: str
-    seed: int
+    seed: int | None
     hostname: str
     labels: Mapping[str, str]
     status: str
@@ -69,6 +72,8 @@ class Run:
     first_tracked_as: Mapping[str, Any]
     committed: datetime | None
     request: Mapping[str, Any] | None
+    is_imported: bool
+    trace: Trace
 
     @property
     def headline(self) -> float | None:
@@ -111,9 +116,11 @@ def _conditions(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
         yield "warm-up", " or ".join(plural(each, "step") for each in dict.fromkeys(stated))
 
 
-def _commit_date(text: str) -> datetime | None:
+def _commit_date(bundle: BenchmarkBundle) -> datetime | None:
+    checkout = bundle.evidence.task_repository if bundle.evidence else None
+    text = checkout.commit_date if checkout else (bundle.extra or {}).get(COMMIT_DATE)
     try:
-        return instant(text)
+        return instant(text) if isinstance(text, str) else None
     except (ValueError, OverflowError):  # The schema takes any text there.
         return None
 
@@ -127,7 +134,7 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         identity=_identity(bundle, next(iter(metrics.values()))),
         workload=workload_of(bundle),
         run_id=run.run_id,
-        seed=run.seed,
+        seed=seed_of(bundle),
         hostname=bundle.hardware.hostname,
         labels=labels,
         status=run.status,
@@ -148,8 +155,10 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         conditions=dict(_conditions(bundle)),
         is_unsteady=is_unsteady(bundle),
         first_tracked_as=as_first_tracked(bundle),
-        committed=_commit_date(checkout.commit_date) if checkout and checkout.commit_date else None,
+        committed=_commit_date(bundle),
         request=evidence.request if evidence else None,
+        is_imported=is_imported(bundle),
+        trace=trace_of(bundle),
     )
 
 
@@ -181,7 +190,7 @@ def _spanning(frames: Sequence[tuple[str, ...]]) -> Iterator[str]:
 
 def _with_drawn_frames_joined(runs: list[Run]) -> list[Run]:
     """A task that randomizes its time step has a frame for each seed. Those runs are repeats, of the whole range."""
-    drawn: dict[Workload, set[tuple[int, tuple[str, ...]]]] = {}
+    drawn: dict[Workload, set[tuple[int | None, tuple[str, ...]]]] = {}
     for run in runs:
         if run.workload.frame:
             drawn.setdefault(replace(run.workload, frame=None), set()).add((run.seed, run.workload.frame))
@@ -201,8 +210,9 @@ def load_runs(sources: Sources, *, with_series: bool = False) -> list[Run]:
     """
     kept: list[Run] = []
     places: dict[Hashable, int] = {}
-    for bundle, path in bundles_in(sources):
-        run = run_of(bundle, path, with_series=with_series)
+    runs = [run_of(bundle, path, with_series=with_series) for bundle, path in bundles_in(sources)]
+    copies = copies_among([run.trace for run in runs])
+    for run in (run for at, run in enumerate(runs) if at not in copies):
         place = next((places[key] for key in run.identity if key in places), len(kept))
         places |= dict.fromkeys(run.identity, place)
         if place == len(kept):
@@ -214,6 +224,10 @@ def load_runs(sources: Sources, *, with_series: bool = False) -> list[Run]:
 
 def oldest_first(runs: Iterable[Run]) -> list[Run]:
     return sorted(runs, key=lambda run: run.started)
+
+
+def format_time(started: datetime, form: str = "%Y-%m-%d %H:%M") -> str:
+    return "no date" if started == UNDATED else f"{started:{form}}"
 
 
 def versions_seen(runs: Iterable[Run]) -> dict[str, list[str]]:

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from isaaclab_bench._text import plural, shortened
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.schema import BenchmarkBundle, BundleError, BundleWarning, Checked, check_path
+from isaaclab_bench.schema import BenchmarkBundle, BundleError, BundleWarning, Checked
+from isaaclab_bench.schema.storage.reading import check_stored
 
 Source = BenchmarkBundle | Checked | str | os.PathLike[str]
 Sources = Source | Iterable[Source]
-"""These are bundles, or files and folders that hold them."""
+"""These are bundles, or files and folders that hold them or the flat files of runs."""
 
 
 def _each(sources: Sources) -> Iterator[Checked]:
@@ -23,7 +24,7 @@ def _each(sources: Sources) -> Iterator[Checked]:
         elif isinstance(source, Checked):
             yield source
         elif isinstance(source, str | os.PathLike):
-            yield from check_path(source)
+            yield from check_stored(source, importing=True)
         else:
             raise UsageError(f"Expected a bundle or a path, not a {type(source).__name__}.")
 

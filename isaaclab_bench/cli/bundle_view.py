@@ -9,7 +9,7 @@ from isaaclab_bench._text import plural, printable, quantity, shortened
 from isaaclab_bench.cli.output import print_table
 from isaaclab_bench.schema import BenchmarkBundle, Evidence, StartupBundle
 from isaaclab_bench.schema.metrics import metrics_of
-from isaaclab_bench.schema.unmeasured import has_non_finite_state
+from isaaclab_bench.schema.unmeasured import has_non_finite_state, seed_of
 from isaaclab_bench.schema.workload import is_diagnostic, is_lockstep, is_profiled, is_unsteady, labels_of, library_of
 
 _FUNCTIONS_SHOWN = 3
@@ -22,7 +22,7 @@ def _headline(bundle: BenchmarkBundle) -> str:
         None if run.num_envs is None else plural(run.num_envs, "env"),
         engine.device if engine else None,
         None if run.config.physics_backend == "other" else run.config.physics_backend,
-        f"seed {run.seed}",
+        None if seed_of(bundle) is None else f"seed {run.seed}",
     ]
     return f"{run.task}: {bundle.kind}, {run.status} ({', '.join(filter(None, details))})"
 
@@ -105,7 +105,7 @@ def bundle_record(bundle: BenchmarkBundle) -> dict[str, Any]:
         "framework": run.framework,
         "rl_library": library_of(bundle),
         "num_envs": run.num_envs,
-        "seed": run.seed,
+        "seed": seed_of(bundle),
         "diagnostic": is_diagnostic(bundle),
         "lockstep": is_lockstep(bundle),
         "labels": labels_of(bundle),

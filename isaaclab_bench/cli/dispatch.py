@@ -38,7 +38,7 @@ COMMANDS = {
     "bisect": "Find the commit, or the release of a package, that made it slower.",
     "history": "Find the points at which performance shifted.",
     "report": "Write one offline HTML page of charts and tables.",
-    "convert": "Upgrade bundles, or write them in another format.",
+    "convert": "Upgrade bundles, import flat files, or write them in another format.",
     "schema": "Print or write the JSON Schemas.",
     "doctor": "List what is installed, and what on this machine would disturb a measurement.",
 }

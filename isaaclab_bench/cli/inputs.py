@@ -11,11 +11,11 @@ from pathlib import Path
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser
-from isaaclab_bench.schema import BundleError, BundleWarning, Checked, check_content
+from isaaclab_bench.schema import BundleError, BundleWarning, Checked
 from isaaclab_bench.schema.storage.decoding import read_bounded
 from isaaclab_bench.schema.storage.folders import strays_notice
 from isaaclab_bench.schema.storage.problems import unreadable
-from isaaclab_bench.schema.storage.reading import check_files
+from isaaclab_bench.schema.storage.reading import check_files, check_runs
 
 _STDIN = "<stdin>"
 
@@ -24,7 +24,7 @@ def add_paths(parser: Parser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, a folder, or - for standard input")
 
 
-def _check_stdin() -> Iterator[Checked]:
+def _check_stdin(*, importing: bool) -> Iterator[Checked]:
     try:
         if sys.stdin is None:
             raise unreadable("unreadable", "cannot be read: standard input is closed")
@@ -32,7 +32,7 @@ def _check_stdin() -> Iterator[Checked]:
     except BundleError as error:
         yield Checked(_STDIN, None, error.problems)
     else:
-        yield from check_content(content, _STDIN)
+        yield from check_runs(content, _STDIN, importing=importing)
 
 
 def require_existing(paths: Sequence[str]) -> None:
@@ -67,12 +67,15 @@ def printing_warnings() -> Iterator[list[str]]:
         warn(line)
 
 
-def check_inputs(paths: Sequence[str], strays: list[Path] | None = None) -> Iterator[Checked]:
+def check_inputs(
+    paths: Sequence[str], strays: list[Path] | None = None, *, importing: bool = True
+) -> Iterator[Checked]:
     """Yield a verdict for each bundle. A folder without any is a fault too, so that a gate cannot pass on nothing."""
     strays = [] if strays is None else strays
     for path in paths:
         found = False
-        for _, verdicts in [(path, _check_stdin())] if path == "-" else check_files(Path(path), strays):
+        files = check_files(Path(path), strays, importing=importing)
+        for _, verdicts in [(path, _check_stdin(importing=importing))] if path == "-" else files:
             found = True
             yield from verdicts
         if not found:

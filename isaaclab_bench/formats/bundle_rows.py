@@ -12,17 +12,11 @@ from isaaclab_bench.measure.timers import SCOPES
 from isaaclab_bench.schema import BenchmarkBundle, Figures, PlayBundle, RuntimeBundle, StartupBundle, TrainingBundle
 from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.pointers import pointer
+from isaaclab_bench.schema.storage.flat.importing import STARTUP_ROWS
 from isaaclab_bench.schema.workload import is_diagnostic
 
 _MS_PER_S = 1000
 _NEVER_CONVERGED = -1
-_STARTUP_ROWS = {
-    "app_launch": "App Launch Time",
-    "python_imports": "Python Imports Time",
-    "task_config": "Task Creation and Start Time",
-    "env_creation": "Scene Creation Time",
-    "first_step": "Simulation Start Time",
-}
 _WARMUP = "environment_step_warmup_steps"
 _MODE = "environment_step_measurement_mode"
 _INFO_KEYS = {
@@ -102,7 +96,7 @@ class _Rows:
 
 def _startup_rows(figures: Figures) -> list[Measurement]:
     phase = _Rows(figures)
-    locations = {f"/runtime/startup_time_s/{key}": name for key, name in _STARTUP_ROWS.items()}
+    locations = {f"/runtime/startup_time_s/{key}": name for key, name in STARTUP_ROWS.items()}
     for location, name in locations.items():
         phase.single(name, location, "ms")
     if not any(map(figures.why_unmeasured, locations)):

@@ -24,6 +24,7 @@ from isaaclab_bench.schema.models.evidence import Evidence
 from isaaclab_bench.schema.models.identity import Versions
 from isaaclab_bench.schema.models.machine import GitState, GpuFigures, HostFigures
 from isaaclab_bench.schema.models.measured import GpuResources, MeanStd, Resources
+from isaaclab_bench.schema.storage.flat.importing import VERSION_FIELDS
 from isaaclab_bench.schema.unmeasured import Figures
 
 _VERSION_KEYS = (
@@ -32,7 +33,6 @@ _VERSION_KEYS = (
     *("ovrtx", "ovphysx", "newton", "mujoco", "mujoco_warp", "rl_games", "rsl_rl", "stable_baselines3", "skrl"),
     *("gymnasium", "cuda_bindings", "usd_core", "usd_exchange", "isaaclab_release"),
 )
-_FIELD_OF_KEY = {"mujoco_warp": "mjwarp", "stable_baselines3": "sb3"}
 _KEPT_WHEN_NULL = {"kit", "isaacsim", "ovrtx", "ovphysx"}
 
 
@@ -139,7 +139,7 @@ def gpu_metadata(
 
 def version_table(versions: Versions, packages: Mapping[str, str]) -> dict[str, str | None]:
     known = {**packages, **versions.model_dump()}
-    table = {key: known.get(_FIELD_OF_KEY.get(key, key)) for key in _VERSION_KEYS}
+    table = {key: known.get(VERSION_FIELDS.get(key, key)) for key in _VERSION_KEYS}
     return {key: value for key, value in table.items() if value not in (None, "unknown") or key in _KEPT_WHEN_NULL}
 
 

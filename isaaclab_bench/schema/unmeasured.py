@@ -35,6 +35,11 @@ def has_non_finite_state(bundle: BenchmarkBundle) -> bool:
     return (bundle.evidence.state_finite if bundle.evidence else (bundle.extra or {}).get(STATE_FINITE)) is False
 
 
+def seed_of(bundle: BenchmarkBundle) -> int | None:
+    """An imported file may not state it."""
+    return None if bundle.evidence and "/run/seed" in bundle.evidence.unmeasured_reasons else bundle.run.seed
+
+
 class Figures:
     """A bundle's numbers by JSON Pointer, with None for each one that was not measured."""
 

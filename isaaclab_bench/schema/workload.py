@@ -12,6 +12,7 @@ from isaaclab_bench.options.option import options_of
 from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.schema.models.bundles import BenchmarkBundle, StartupBundle
 from isaaclab_bench.schema.models.evidence import AgentInfo, Evidence
+from isaaclab_bench.schema.storage.flat.importing import MEASUREMENT_MODE
 from isaaclab_bench.schema.unmeasured import STATE_FINITE, has_non_finite_state
 
 # Overrides whose effect another field holds, so that it does not matter how it was asked for.
@@ -78,7 +79,8 @@ def is_diagnostic(bundle: BenchmarkBundle) -> bool:
     if timing is not None:
         return timing.measurement_mode == "serialized_synchronized"
     request = (bundle.evidence and bundle.evidence.request) or {}
-    return request.get("measure_synchronized_step_breakdown") is True
+    is_imported_as_such = (bundle.extra or {}).get(MEASUREMENT_MODE) == "serialized_synchronized"
+    return request.get("measure_synchronized_step_breakdown") is True or is_imported_as_such
 
 
 def is_lockstep(bundle: BenchmarkBundle) -> bool:
@@ -222,13 +224,18 @@ def _options(kind: str, request: Mapping[str, Any], agent: AgentInfo | None) -> 
     return tuple(sorted(options))
 
 
+def _may_have_gpu(bundle: BenchmarkBundle) -> bool:
+    is_unknown = bundle.evidence is not None and "/hardware/gpu_devices" in bundle.evidence.unmeasured_reasons
+    return is_unknown or bool(bundle.hardware.gpu_devices)
+
+
 def _timing(bundle: BenchmarkBundle) -> str:
     """Isaac Lab times startup under the profiler, and steps on a GPU without waiting for it."""
     if is_ours(bundle):
         return "completed work"
     if isinstance(bundle, StartupBundle):
         return "under the profiler"
-    is_drained = is_diagnostic(bundle) or is_lockstep(bundle) or not bundle.hardware.gpu_devices
+    is_drained = is_diagnostic(bundle) or is_lockstep(bundle) or not _may_have_gpu(bundle)
     return "completed work" if is_drained else "without a drain"
 
 
@@ -275,13 +282,13 @@ def workload_of(bundle: BenchmarkBundle) -> Workload:
     is_cold = evidence.startup.kernel_caches_cold if evidence and evidence.startup else None
     if is_cold is False and (bundle.versions.kit or run.config.rendering_backend == "ovrtx"):
         is_cold = None  # 0.1.0 called such a start warm, without having seen the shader caches.
-    world_size = (bundle.extra or {}).get("world_size")
+    world_size, has_gpu = (bundle.extra or {}).get("world_size"), _may_have_gpu(bundle)
     return Workload(
         kind=bundle.kind,
         task=run.task,
         num_envs=run.num_envs,
-        device=engine.device.partition(":")[0] if engine and engine.device else None if hardware.gpu_devices else "cpu",
-        physics_backend=config.physics_backend if config else None,
+        device=engine.device.partition(":")[0] if engine and engine.device else None if has_gpu else "cpu",
+        physics_backend=config.physics_backend if config and "/run/config/physics_backend" not in unknown else None,
         rendering_backend=config.rendering_backend
         if config and "/run/config/rendering_backend" not in unknown
         else None,
@@ -296,7 +303,7 @@ def workload_of(bundle: BenchmarkBundle) -> Workload:
         measurement_mode="diagnostic" if is_diagnostic(bundle) else "lockstep" if is_lockstep(bundle) else "normal",
         timing=_timing(bundle),
         cpu=_known(hardware.cpu_name),
-        gpu=_gpu(bundle),
+        gpu=None if has_gpu and not hardware.gpu_devices else _gpu(bundle),
         frame=_frame(evidence) if evidence else None,
         cores=_cores(evidence) if evidence else None,
         threads=_settings(dict(sorted(evidence.threads.items()))) if evidence else None,

@@ -11,6 +11,7 @@ from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.exports.benchmarks import Mean, benchmark_names
 from isaaclab_bench.analysis.runs import Run, load_runs
 from isaaclab_bench.analysis.sources import Sources
+from isaaclab_bench.schema.storage.flat.importing import UNDATED
 from isaaclab_bench.schema.workload import FIELDS, format_setting
 
 Cell = str | int | float | bool | None
@@ -36,7 +37,7 @@ def _facts(run: Run, benchmark: str) -> Record:
         "disturbed": run.is_disturbed if run.is_ours else None,
         "run_id": run.run_id,
         "seed": run.seed,
-        "start_time_utc": run.started.isoformat(timespec="microseconds"),
+        "start_time_utc": None if run.started == UNDATED else run.started.isoformat(timespec="microseconds"),
         "hostname": run.hostname,
         "commit": run.commit,
         "success_threshold": run.target[0] if run.target else None,

@@ -9,9 +9,11 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
+from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.runs import Run, oldest_first
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.repository import Commit, Repository, is_hash
+from isaaclab_bench.schema.storage.flat.importing import UNDATED
 
 LONGEST_NIGHT = timedelta(hours=12)
 
@@ -96,6 +98,11 @@ def timeline(runs: Sequence[Run], commits: Commits) -> list[Repeats]:
 
 def order_notes(samples: Sequence[Repeats], commits: Commits) -> Iterator[str]:
     """Say if the order is a guess. A wrong one passes a shift off as noise, or a loss as a gain."""
+    if undated := sum(run.started == UNDATED for sample in samples for run in sample):
+        yield (
+            f"The files of {plural(undated, 'run')} do not say when they ran. They are taken in the order of their "
+            "paths, as one night before all others."
+        )
     of_date: dict[datetime, set[str | None]] = {}
     for run, *_ in samples:
         if run.committed:

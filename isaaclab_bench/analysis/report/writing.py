@@ -18,7 +18,7 @@ from isaaclab_bench.analysis.history.shifts import history_of
 from isaaclab_bench.analysis.report.groups import groups_of
 from isaaclab_bench.analysis.report.page import render
 from isaaclab_bench.analysis.report.sections import changes, costs, curves, setup as setup, throughput
-from isaaclab_bench.analysis.runs import Run, load_runs, oldest_first
+from isaaclab_bench.analysis.runs import Run, format_time, load_runs, oldest_first
 from isaaclab_bench.analysis.sources import Damaged, Sources
 from isaaclab_bench.errors import UsageError
 
@@ -91,7 +91,7 @@ def write_report(
         setup.setup(groups),
     )
     sections = [section for section in candidates if section]
-    days = " to ".join(dict.fromkeys(f"{run.started:%Y-%m-%d}" for run in (runs[0], runs[-1])))
+    days = " to ".join(dict.fromkeys(format_time(run.started, "%Y-%m-%d") for run in (runs[0], runs[-1])))
     summary = f"{plural(len(runs), 'run')} of {plural(len(histories), 'workload')}, {days}"
     page = render(
         title=title,

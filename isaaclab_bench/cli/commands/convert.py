@@ -1,8 +1,9 @@
-"""`convert` upgrades bundles one by one, or exports them all together."""
+"""`convert` upgrades bundles and imports flat files one by one, or exports them all together."""
 
 from __future__ import annotations
 
 import argparse
+import functools
 import itertools
 import os
 import re
@@ -43,10 +44,10 @@ def _files_at(path: str, output: Path, strays: list[Path]) -> Iterator[tuple[Pat
         yield Path("stdin"), list(check_inputs([path]))
         return
     root, found = Path(path), False
-    for file, verdicts in check_files(root, strays):
-        if not _is_earlier_output(file, root, output):
-            found = True
-            yield Path(file.name) if file == root else file.relative_to(root), verdicts
+    is_earlier = functools.partial(_is_earlier_output, root=root, output=output)
+    for file, verdicts in check_files(root, strays, importing=True, skips=is_earlier):
+        found = True
+        yield Path(file.name) if file == root else file.relative_to(root), verdicts
     if not found:
         yield root, [no_bundle(path)]
 
@@ -63,12 +64,18 @@ class _Conversion:
         for path in paths:
             for relative, verdicts in _files_at(path, self._output, strays):
                 stem = str(relative.parent / _EXTENSION.sub("", relative.name, count=1))
+                stem += "_schema" * self._would_replace_flat_file(verdicts[0], stem)
                 names = itertools.chain([stem] * (len(verdicts) == 1), (f"{stem}_{n}" for n in itertools.count(1)))
                 for verdict in verdicts:
                     name = next(name for name in names if name.casefold() not in self._taken)
                     self._taken.add(name.casefold())
                     yield verdict, self._output / name
         note_strays(strays)
+
+    def _would_replace_flat_file(self, verdict: Checked, stem: str) -> bool:
+        """Its bundle may lie beside it, under the name that it would have got from the run."""
+        is_its_place = real_path(self._output / f"{stem}.json") == real_path(Path(verdict.source or ""))
+        return self._formatter == "schema" and verdict.is_from_flat_file and is_its_place
 
     def write(self, bundle: BenchmarkBundle, stem: Path) -> Iterator[Path]:
         if self._formatter == "schema":
@@ -127,7 +134,7 @@ def add_arguments(parser: Parser) -> None:
         "--to",
         required=True,
         choices=(*FORMATTERS, *_EXPORTS),
-        help=f"schema upgrades to the current version; {', '.join(_EXPORTS)} take all inputs together",
+        help=f"schema upgrades a bundle or imports a flat file; {', '.join(_EXPORTS)} take all inputs together",
     )
     parser.add_argument("--output_path", type=Path, required=True, metavar="DIR", help="no file in it is overwritten")
     parser.add_json_flag()

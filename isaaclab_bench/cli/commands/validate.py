@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         require_existing(args.paths)  # Among several, a missing file is one more bad file.
     records, checked, failed = [], 0, 0
     strays: list[Path] = []
-    for verdict in check_inputs(args.paths, strays):
+    for verdict in check_inputs(args.paths, strays, importing=False):
         passed = verdict.bundle is not None and not (args.strict and verdict.problems)
         checked, failed = checked + 1, failed + (not passed)
         if args.json:

@@ -11,6 +11,7 @@ from isaaclab_bench._text import printable
 from isaaclab_bench.schema.draft import DRAFT_TYPES
 from isaaclab_bench.schema.models.bundles import BUNDLE_TYPES
 from isaaclab_bench.schema.storage import decoding
+from isaaclab_bench.schema.storage.flat.rows import SCRIPTS, WORKFLOWS
 from isaaclab_bench.schema.storage.problems import BundleError
 
 _SUFFIXES = tuple(suffix + packed for suffix in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
@@ -20,6 +21,8 @@ _NAME_OF_A_RESULT = re.compile(rf"^benchmark_({'|'.join(BUNDLE_TYPES)})_|_[-0-9]
 _TEXT_OF_A_BUNDLE = re.compile(
     r'"(schema_version|start_time_utc|series_per_iter)\\?"\s*+:\s*+\\?["\[]|"run"\s*+:\s*+\{\s*+"run_id"'
 )
+_TEXT_OF_A_FLAT_RUN = re.compile(rf'workflow_name"(\s*+,\s*+"data")?\s*+:\s*+"({"|".join([*SCRIPTS, *WORKFLOWS])})"')
+_FIRST_KEYS_OF_A_FLAT_FILE = ("phase_name", "benchmark_info", "App Info")
 _FIRST_KEY = re.compile(r'[\s\[]*+\{\s*+"([^"]*+)"\s*+:')
 _SECTIONS = {"schema_version", "run", "versions", "hardware", "runtime", "resources", "phases", "learning", "evidence"}
 
@@ -68,6 +71,19 @@ def is_stray(file: Path) -> bool:
         return not file.is_file() or _is_standard_output(file) or _is_foreign(decoding.read_head(file))
     except (OSError, BundleError):
         return False
+
+
+def is_cut_flat_file(file: Path) -> bool:
+    """Tell whether a file that gave no run starts as a run's flat file does. Isaac Lab's are not written atomically."""
+    try:
+        head = decoding.read_head(file) if file.is_file() else ""
+    except OSError:
+        return False
+    first = _FIRST_KEY.match(head)
+    if not (first and first[1] in _FIRST_KEYS_OF_A_FLAT_FILE):
+        return False
+    # Isaac Sim names the workflow only after a phase's measurements, but each of their names starts with it.
+    return bool(_TEXT_OF_A_FLAT_RUN.search(head)) or any(f'"{name} ' in head for name in SCRIPTS)
 
 
 def _is_standard_output(file: Path) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 from isaaclab_bench.schema.models.evidence import BundleKind
 
 _EXPORT = "an export for a tracking service"
+_PHASE_LIST = "a file of the json or summary formatter"
+_OMNIPERF = "a file of the omniperf formatter"
 
 
 def _has_key(key: str, **constraints: Any) -> dict[str, Any]:
@@ -62,13 +64,13 @@ def other_format(value: Any) -> str | None:
     if isinstance(value, list):
         is_phase_list = value and all(isinstance(item, dict) and "phase_name" in item for item in value)
         is_export = value and all(isinstance(item, dict) and item.keys() >= {"name", "unit", "value"} for item in value)
-        return "a file of the json or summary formatter" if is_phase_list else _EXPORT if is_export else None
+        return _PHASE_LIST if is_phase_list else _EXPORT if is_export else None
     if not isinstance(value, dict) or "run" in value:
         return None
     if "phase" in value and "workflow_name" in value:
         return "a file of the osmo formatter"
     if any(isinstance(phase, dict) and "phase" in phase and "workflow_name" in phase for phase in value.values()):
-        return "a file of the omniperf formatter"
+        return _OMNIPERF
     if "timings_ms" in value:
         return "a file of profile timings"
     if "speedscope" in str(value.get("$schema")):
@@ -76,6 +78,11 @@ def other_format(value: Any) -> str | None:
     if "phases" in value and not value.keys() & {"versions", "hardware"}:
         return "a run manifest"
     return _EXPORT if value and all(map(_is_bencher_entry, value.values())) else None
+
+
+def is_flat(value: Any) -> bool:
+    """Tell whether the value holds all phases of a benchmark, in either form."""
+    return other_format(value) in (_PHASE_LIST, _OMNIPERF)
 
 
 def _is_bencher_entry(entry: Any) -> bool:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,11 @@ from isaaclab_bench.schema.models.rules import KNOWN_VERSIONS
 from isaaclab_bench.schema.pointers import pointer, resolve
 from isaaclab_bench.schema.storage import decoding
 from isaaclab_bench.schema.storage.checking import find_errors, find_warnings
-from isaaclab_bench.schema.storage.folders import is_stray, json_files, strays_notice
-from isaaclab_bench.schema.storage.kinds import is_draft, kind_of, other_format
+from isaaclab_bench.schema.storage.flat.copies import Trace, copies_among, trace_of
+from isaaclab_bench.schema.storage.flat.importing import bundle_data
+from isaaclab_bench.schema.storage.flat.rows import FAULT, Rows, fault
+from isaaclab_bench.schema.storage.folders import is_cut_flat_file, is_stray, json_files, strays_notice
+from isaaclab_bench.schema.storage.kinds import is_draft, is_flat, kind_of, other_format
 from isaaclab_bench.schema.storage.problems import BundleError, BundleWarning, Problem, show_value, unreadable
 from isaaclab_bench.schema.storage.upgrades import is_outdated, upgraded
 from isaaclab_bench.schema.unmeasured import mark_non_finite, without_non_finite
@@ -43,6 +46,8 @@ class Checked:
     problems: tuple[Problem, ...]
     is_one_of_many: bool = field(default=False, compare=False, repr=False)
     """It was found in a folder, or in a file with other bundles of which one is valid."""
+    is_from_flat_file: bool = field(default=False, compare=False, repr=False)
+    """It was imported just now. `check_path` and `check_content` import nothing."""
 
     @property
     def is_other_format(self) -> bool:
@@ -74,17 +79,26 @@ def read_bundles(path: str | os.PathLike[str]) -> list[BenchmarkBundle]:
 
 def check_content(content: Content, source: str | None = None) -> Iterator[Checked]:
     """Yield the errors and warnings of each bundle in `content`. Bad data raises no exception."""
+    return check_runs(content, source, importing=False)
+
+
+def check_runs(content: Content, source: str | None, *, importing: bool) -> Iterator[Checked]:
+    """With `importing`, the run of a flat file counts as a bundle."""
     try:
         documents = _documents(content)
     except BundleError as error:
         documents = _line_by_line(content, error)
-    results = [_check_document(data, is_decoded=isinstance(content, _ENCODED)) for data in documents]
+    flat = [_rows_of_a_run(data) if importing else None for data in documents]
+    results = [
+        _check_flat(rows) if rows else _check_document(data, is_decoded=isinstance(content, _ENCODED))
+        for data, rows in zip(documents, flat, strict=True)
+    ]
     is_one_of_many = len(results) > 1 and any(bundle is not None for bundle, _ in results)
     for index, (bundle, problems) in enumerate(results):
-        yield Checked(_numbered(source, index, len(results)), bundle, problems, is_one_of_many)
+        yield Checked(_numbered(source, index, len(results)), bundle, problems, is_one_of_many, bool(flat[index]))
 
 
-def check_file(path: str | os.PathLike[str]) -> Iterator[Checked]:
+def check_file(path: str | os.PathLike[str], *, importing: bool = False) -> Iterator[Checked]:
     try:
         content = _read(path)
     except BundleError as error:
@@ -92,26 +106,38 @@ def check_file(path: str | os.PathLike[str]) -> Iterator[Checked]:
     except OSError as error:
         yield Checked(os.fspath(path), None, unreadable("unreadable", f"cannot be read: {error.strerror}").problems)
     else:
-        yield from check_content(content, os.fspath(path))
+        yield from check_runs(content, os.fspath(path), importing=importing)
 
 
-def check_files(path: Path, strays: list[Path]) -> Iterator[tuple[Path, list[Checked]]]:
+def check_files(
+    path: Path, strays: list[Path], *, importing: bool = False, skips: Callable[[Path], bool] = lambda _: False
+) -> Iterator[tuple[Path, list[Checked]]]:
     """Yield each file at `path` with its results.
 
     In a folder, the files of the other formatters are skipped, and those that cannot be bundles go to `strays`.
+    With `importing`, the flat files that hold a run follow the bundles, unless another file holds that run too.
     """
     if not path.is_dir():
-        yield path, list(check_file(path))
+        yield path, list(check_file(path, importing=importing))
         return
     unlisted: list[OSError] = []
-    for file in json_files(path, unlisted):
-        results = _check_found(file)
+    stored: list[Trace] = []
+    flat: dict[tuple[Path, int], Trace] = {}
+    for file in (file for file in json_files(path, unlisted) if not skips(file)):
+        results = _check_found(file, importing=importing)
         if all(result.is_other_format for result in results):
             continue
-        if all(result.bundle is None for result in results) and is_stray(file):
+        if all(result.bundle is None for result in results) and _is_stray(file, results, importing=importing):
             strays.append(file)
-        else:
-            yield file, [replace(result, is_one_of_many=True) for result in results]
+            continue
+        flat |= {(file, at): trace_of(each.bundle) for at, each in enumerate(results) if each.bundle and _waits(each)}
+        if others := [result for result in results if not _waits(result)]:
+            stored += (trace_of(each.bundle) for each in others if importing and each.bundle)
+            yield file, others
+    copies = copies_among([*stored, *flat.values()], len(stored)) if flat else set()
+    wanted = dict.fromkeys(place for at, place in enumerate(flat, len(stored)) if at not in copies)
+    for file in dict.fromkeys(file for file, _ in wanted):  # They are read again, so that thousands fit in memory.
+        yield file, [each for at, each in enumerate(_check_found(file, importing=True)) if (file, at) in wanted]
     for error in unlisted:
         problems = unreadable("unreadable", f"cannot be listed: {error.strerror}").problems
         yield Path(error.filename), [Checked(error.filename, None, problems, is_one_of_many=True)]
@@ -122,8 +148,12 @@ def check_path(path: str | os.PathLike[str]) -> Iterator[Checked]:
 
     One `BundleWarning` names the files of a folder that were passed over, since they cannot be bundles.
     """
+    return check_stored(path, importing=False)
+
+
+def check_stored(path: str | os.PathLike[str], *, importing: bool) -> Iterator[Checked]:
     strays: list[Path] = []
-    for _, results in check_files(Path(path), strays):
+    for _, results in check_files(Path(path), strays, importing=importing):
         yield from results
     if strays:
         warnings.warn(strays_notice(strays), BundleWarning, stacklevel=2)
@@ -161,11 +191,39 @@ def _read(path: str | os.PathLike[str]) -> bytes:
             raise BundleError(error.problems, os.fspath(path)) from None
 
 
-def _check_found(file: Path) -> list[Checked]:
+def _check_found(file: Path, *, importing: bool) -> list[Checked]:
     """A pipe or a device is read only if it is named, since it may never end."""
     if os.path.exists(file) and not file.is_file():  # noqa: PTH110 - `Path.exists` raises in a closed folder.
-        return [Checked(str(file), None, unreadable("unreadable", "cannot be read: it is a pipe or a device").problems)]
-    return list(check_file(file))
+        problems = unreadable("unreadable", "cannot be read: it is a pipe or a device").problems
+        return [Checked(str(file), None, problems, is_one_of_many=True)]
+    return [replace(result, is_one_of_many=True) for result in check_file(file, importing=importing)]
+
+
+def _is_stray(file: Path, results: list[Checked], *, importing: bool) -> bool:
+    if any(result.is_from_flat_file for result in results):
+        return False
+    return is_stray(file) and not (importing and is_cut_flat_file(file))
+
+
+def _waits(result: Checked) -> bool:
+    """Only when a folder has been read is it known whether an imported run is a copy."""
+    return result.is_from_flat_file and result.bundle is not None
+
+
+def _rows_of_a_run(data: Any) -> Rows | None:
+    return rows if is_flat(data) and (rows := Rows(data)).kind else None
+
+
+def _check_flat(rows: Rows) -> tuple[BenchmarkBundle | None, tuple[Problem, ...]]:
+    try:
+        bundle, problems = _load(bundle_data(rows), is_decoded=False, with_warnings=False)
+        _require_readable_once_written(bundle)
+    except BundleError as error:
+        # The pointers of a bundle's errors lead nowhere in a flat file.
+        return None, tuple(
+            each if each.rule == FAULT else fault(f"in its bundle, {each}").problems[0] for each in error.problems
+        )
+    return bundle, tuple(problems)
 
 
 def _parse_one(content: Content, source: str | None) -> BenchmarkBundle:
@@ -260,7 +318,10 @@ def _require_bundle(data: Any) -> None:
     if type(data) is dict and "run" in data and data.get("schema_version") in KNOWN_VERSIONS:
         return
     if description := other_format(data):
-        raise unreadable("other-format", f"not a bundle: this is {description}. Bundles come from the schema formatter")
+        remedy = (
+            "`convert --to schema` imports it" if _rows_of_a_run(data) else "Bundles come from the schema formatter"
+        )
+        raise unreadable("other-format", f"not a bundle: this is {description}. {remedy}")
     if not isinstance(data, dict):
         raise BundleError([Problem("error", "schema", "", "not a bundle: should be an object", show_value(data))])
     if not data.keys() & {"run", "versions", "hardware"}:

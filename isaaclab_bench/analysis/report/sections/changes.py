@@ -16,6 +16,7 @@ from isaaclab_bench.analysis.report.drawing.bars import MOST_BARS, Bar, ratio_ch
 from isaaclab_bench.analysis.report.drawing.canvas import Plot
 from isaaclab_bench.analysis.report.groups import cautions_of
 from isaaclab_bench.analysis.report.page import MOST_CHARTS, MOST_ROWS, Cell, Chart, Section, Table
+from isaaclab_bench.analysis.runs import format_time
 
 MOST_RUNS = 1000
 
@@ -73,7 +74,7 @@ def _history_chart(history: WorkloadHistory) -> Chart:
             free_from = shift.index + (x.high - x.low) / 6 if has_room else free_from
     drawn = "" if len(points) == len(history.points) else f" The last {len(points):,} are drawn."
     starts = [point.started for point in history.points]
-    days = f"{min(starts):%Y-%m-%d} to {max(starts):%Y-%m-%d}"
+    days = " to ".join(format_time(end(starts), "%Y-%m-%d") for end in (min, max))
     caption = " ".join((f"{headline(history)}, {days}.{drawn}", *history.notes))
     return Chart(history.title, plot, caption, cautions_of(history.workload))
 
@@ -83,7 +84,7 @@ def _shift_row(history: WorkloadHistory, shift: Shift) -> list[Cell]:
     commits = "not recorded" if not (old and new) else f"{old[:12]}..{new[:12]}" if shift.commit_range else "unchanged"
     return [
         Cell(history.title),
-        Cell(f"{shift.first_after.started:%Y-%m-%d %H:%M}", [f"run {shift.index + 1:,}"]),
+        Cell(format_time(shift.first_after.started), [f"run {shift.index + 1:,}"]),
         Cell(f"{shift.ratio - 1:+.1%}", [shift.verdict]),
         Cell(quantity(shift.before, history.unit)),
         Cell(quantity(shift.after, history.unit)),

@@ -78,7 +78,7 @@ def _learning_chart(group: Group, axes: _Axes, runs: Sequence[Run]) -> Chart:
     if has_mean:
         _draw_mean(plot, lines)
     caption = _drawn(len(lines))
-    if seeds := {run.seed for run in runs}:
+    if seeds := {run.seed for run in runs} - {None}:
         caption += f" {plural(len(seeds), 'seed')}."
     cautions = cautions_of(group.workload) if axes[0] == SECONDS else ()
     if axes[0] == ENTRIES:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from isaaclab_bench._text import plural, shortened
 from isaaclab_bench.analysis.report.groups import Group
 from isaaclab_bench.analysis.report.page import MOST_ROWS, Cell, Section, Table
-from isaaclab_bench.analysis.runs import Run, versions_seen
+from isaaclab_bench.analysis.runs import Run, format_time, versions_seen
 from isaaclab_bench.schema import Versions
 from isaaclab_bench.schema.workload import Workload, format_setting
 
@@ -20,7 +20,7 @@ def failures(failed: Sequence[Run], names: Mapping[Workload, str]) -> Section:
     rows = [
         [
             Cell(names[run.workload], [run.run_id]),
-            Cell(f"{run.started:%Y-%m-%d %H:%M}"),
+            Cell(format_time(run.started)),
             Cell(run.status, [shortened(run.failure or "No cause on run.", 500)]),
         ]
         for run in section.bounded(reversed(failed), MOST_ROWS, "failed runs, the oldest")
