@@ -13,6 +13,7 @@ from isaaclab_bench.schema import BenchmarkBundle, Figures, PlayBundle, RuntimeB
 from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.pointers import pointer
 from isaaclab_bench.schema.storage.flat.importing import STARTUP_ROWS
+from isaaclab_bench.schema.unmeasured import seed_of
 from isaaclab_bench.schema.workload import is_diagnostic
 
 _MS_PER_S = 1000
@@ -65,7 +66,7 @@ def failure_facts(bundle: BenchmarkBundle) -> dict[str, Any]:
 
 def _info_facts(bundle: BenchmarkBundle) -> dict[str, Any]:
     run = bundle.run
-    facts: dict[str, Any] = {"task": run.task, "seed": run.seed, "num_envs": run.num_envs}
+    facts: dict[str, Any] = {"task": run.task, "seed": seed_of(bundle), "num_envs": run.num_envs}
     facts |= {"max_iterations": run.max_iterations, "world_size": (bundle.extra or {}).get("world_size", 1)}
     if isinstance(bundle, StartupBundle):
         facts["top_n"] = bundle.config.top_n

@@ -108,6 +108,13 @@ def test_compare_finds_a_regression_between_the_two_forms(bench):
     assert bench("report", "before", "after", "--output", "report.html", "--json").json()["runs"] == 12
 
 
+def test_a_flat_file_is_not_compared_with_its_own_bundle(bench):
+    sides = [next(FORMATS.glob(f"runtime/*_{name}.json")) for name in ("schema", "omniperf")]
+    for baseline, candidate in (sides, reversed(sides)):
+        outcome = bench("compare", baseline, candidate)
+        assert (outcome.code, "Both sides hold the same 1 run" in outcome.out) == (3, True)
+
+
 def test_a_candidate_with_only_rates_does_not_pass(bench):
     for day in range(4):
         saved(f"before/{day}.json", omniperf(run_of_day(day)))
@@ -118,10 +125,11 @@ def test_a_candidate_with_only_rates_does_not_pass(bench):
 
 
 def test_a_run_on_a_gpu_is_not_compared_with_one_of_ours(bench):
-    bench("convert", saved("old.json", phase_list(non_rl())), *IMPORT, "new")
+    saved("old.json", phase_list(non_rl()))
+    bench("convert", saved("later/old.json", phase_list(run_of_day(9))), *IMPORT, "new")
     ours = changed(json.loads(Path("new/old.json").read_text()), {"/evidence/tool_version": "0.1.0"})
     outcome = bench("compare", "old.json", saved("ours.json", changed(ours, {"/evidence/source": None})))
-    assert (outcome.code, "without a drain" in outcome.out) == (3, True)
+    assert (outcome.code, "without a drain" in " ".join(outcome.out.split())) == (3, True)
 
 
 def test_a_comparison_says_that_the_physics_is_unknown(bench):

@@ -22,6 +22,7 @@ from isaaclab_bench.analysis.intervals import ALPHA, mean_of
 from isaaclab_bench.analysis.runs import Run, by_workload, load_runs, titles, version_differences
 from isaaclab_bench.analysis.sources import Sources
 from isaaclab_bench.schema.metrics import EXTRA_PREFIX, METRICS, SIMULATED_TIME
+from isaaclab_bench.schema.storage.flat.copies import also_among
 from isaaclab_bench.schema.workload import Workload, unknown_hardware
 
 _GPU_MEMORY = "gpu_mem_peak_gb"
@@ -114,7 +115,8 @@ def _dedupe(baseline: list[Run], candidate: list[Run]) -> tuple[list[Run], list[
 
     def apart(side: list[Run], other: list[Run]) -> list[Run]:
         keys = {key for run in other for key in run.identity}
-        return [run for run in side if keys.isdisjoint(run.identity)]
+        copied = also_among([run.trace for run in side], [run.trace for run in other])
+        return [run for run, is_copy in zip(side, copied, strict=True) if keys.isdisjoint(run.identity) and not is_copy]
 
     if (shared := len(baseline) - len(own := apart(baseline, candidate))) == 0:
         return baseline, candidate, []

@@ -22,7 +22,7 @@ _TEXT_OF_A_BUNDLE = re.compile(
     r'"(schema_version|start_time_utc|series_per_iter)\\?"\s*+:\s*+\\?["\[]|"run"\s*+:\s*+\{\s*+"run_id"'
 )
 _TEXT_OF_A_FLAT_RUN = re.compile(rf'workflow_name"(\s*+,\s*+"data")?\s*+:\s*+"({"|".join([*SCRIPTS, *WORKFLOWS])})"')
-_FIRST_KEYS_OF_A_FLAT_FILE = ("phase_name", "benchmark_info", "App Info")
+_FIRST_KEYS_OF_A_FLAT_FILE = ("phase_name", "benchmark_info", "App Info", "timestamp", "sim_runtime")
 _FIRST_KEY = re.compile(r'[\s\[]*+\{\s*+"([^"]*+)"\s*+:')
 _SECTIONS = {"schema_version", "run", "versions", "hardware", "runtime", "resources", "phases", "learning", "evidence"}
 

@@ -31,10 +31,14 @@ class Trace:
     """Each origin can be made from those before it, with a loss."""
     lacks_series: bool
 
-    def is_copy_of(self, other: Trace) -> bool:
-        """`other` has the same key, and says at least as much."""
+    def is_same_run(self, other: Trace) -> bool:
+        """`other` has the same key. Two that were never imported have ids, which tell more."""
+        if self.origin < other.origin:
+            return other.is_same_run(self)
         if self.origin == other.origin:
-            return self.started == other.started and math.isclose(self.timed_s, other.timed_s)
+            return (
+                self.origin != _BUNDLE and self.started == other.started and math.isclose(self.timed_s, other.timed_s)
+            )
         # A draft bundle's time comes from whole rates, and a run without a rate has no row for its time.
         tolerance = 1e-3 if self.origin == _SCRIPT else 1e-9
         agrees = not self.timed_s or math.isclose(self.timed_s, other.timed_s, rel_tol=tolerance)
@@ -55,6 +59,14 @@ def trace_of(bundle: BenchmarkBundle) -> Trace:
     return Trace(key, started, timed_s, origin, lacks_series=bool(source and source.shape == "omniperf"))
 
 
+def also_among(traces: Sequence[Trace], others: Sequence[Trace]) -> list[bool]:
+    """Say for each run whether `others` hold it too, where one of the two was imported."""
+    alike: dict[Hashable, list[Trace]] = {}
+    for other in others if any(each.origin != _BUNDLE for each in (*traces, *others)) else ():
+        alike.setdefault(other.key, []).append(other)
+    return [any(map(trace.is_same_run, alike.get(trace.key, ()))) for trace in traces]
+
+
 def copies_among(traces: Sequence[Trace], stored: int = 0) -> set[int]:
     """Return the places of the imported runs that another holds too, with at least as much.
 
@@ -65,7 +77,7 @@ def copies_among(traces: Sequence[Trace], stored: int = 0) -> set[int]:
     copies = set()
     for at in order:
         trace = traces[at]
-        if trace.origin != _BUNDLE and any(map(trace.is_copy_of, kept.get(trace.key, ()))):
+        if trace.origin != _BUNDLE and any(map(trace.is_same_run, kept.get(trace.key, ()))):
             copies.add(at)
         else:
             kept.setdefault(trace.key, []).append(trace)
