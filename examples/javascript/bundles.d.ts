@@ -538,7 +538,7 @@ export interface Disturbance {
  */
 export interface EngineInfo {
   /**
-   * `isaaclab`, `mjlab`, `gymnasium`, `builtin`, `factory`, or the name of a plug-in.
+   * The engine, such as `isaaclab` or `factory`. `other` is a recorded env of no known engine.
    */
   name: string;
   /**
@@ -769,6 +769,10 @@ export interface Evidence {
    * Where a step's time went. It makes the run a diagnostic. Since 1.1.
    */
   profile?: Profile | null;
+  /**
+   * What a reset holds. Since 1.1.
+   */
+  reset?: Reset | null;
 }
 
 /**
@@ -1327,6 +1331,20 @@ export interface Ranks {
    * Number of the rank with the lowest rate, or the longest startup.
    */
   slowest?: number | null;
+}
+
+/**
+ * What happens to an environment whose episode has ended. Null means that it does not state it.
+ */
+export interface Reset {
+  /**
+   * When it restarts. With `next_step`, one frame in each episode is a reset. With `disabled`, the loop does it.
+   */
+  mode?: ("same_step" | "next_step" | "disabled") | null;
+  /**
+   * Where it restarts from: a newly drawn state, one that every step draws for all environments whether it is needed or not, or its first state again.
+   */
+  state?: ("new" | "new_in_every_step" | "cached") | null;
 }
 
 /**

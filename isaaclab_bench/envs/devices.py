@@ -29,42 +29,59 @@ def canonical_device(name: str) -> str:
     return match[1] if match[1] in _WITHOUT_INDEX else f"{match[1]}:{int(match[2] or 0)}"
 
 
-def choose_device(named: str | None, *, kinds: Sequence[str], engine: str) -> str:
-    """Return the named device if it is usable. With none named, that is `cuda:0` if the task's torch sees one."""
+def _seen(kind: str, count: int) -> str:
+    return ", ".join(f"{kind}:{ordinal}" for ordinal in range(count)) or f"no {kind.upper()} device"
+
+
+def _torch_has_cuda() -> bool:
+    return (torch := sys.modules.get("torch")) is not None and torch.cuda.is_available()
+
+
+def choose_device(
+    named: str | None, *, kinds: Sequence[str], engine: str, count_gpus: Callable[[], int] | None = None
+) -> str:
+    """Return the named device if it is usable, or else `cuda:0` if `count_gpus`, or the task's torch, sees one."""
     if named is None:
-        torch = sys.modules.get("torch")
-        return "cuda:0" if "cuda" in kinds and torch is not None and torch.cuda.is_available() else "cpu"
+        return "cuda:0" if "cuda" in kinds and (count_gpus or _torch_has_cuda)() else "cpu"
     device = canonical_device(named)
     kind, _, index = device.partition(":")
     if kind not in kinds:
         raise UsageError(f"The device {named} cannot be used: {engine} runs only on {' or '.join(kinds)}.")
-    if kind != "cpu":
+    if kind == "cuda" and count_gpus:
+        if int(index) >= (count := count_gpus()):
+            raise UsageError(f"The device {named} cannot be used: {engine} sees {_seen(kind, count)}.")
+    elif kind != "cpu":
         torch = import_extra("torch", extra="torch", needed_for=f"The device {named}")
         if index:
             backend = getattr(torch.backends if kind == "mps" else torch, kind)
             count = getattr(torch, kind).device_count() if backend.is_available() else 0
             if int(index) >= count:
-                seen = ", ".join(f"{kind}:{ordinal}" for ordinal in range(count)) or f"no {kind.upper()} device"
-                message = f"The device {named} cannot be used: torch {torch.__version__} sees {seen}."
+                message = f"The device {named} cannot be used: torch {torch.__version__} sees {_seen(kind, count)}."
                 cause = idle_gpu() if kind == "cuda" else None
                 raise UsageError(f"{message} {cause}" if cause else message)
     return device
 
 
-def idle_gpu() -> str | None:
-    """Say why the loaded torch cannot use a card that the driver shows. One that the user has hidden does not count."""
-    torch = sys.modules.get("torch")
-    if torch is None or torch.cuda.is_available():
-        return None
+def has_visible_gpu() -> bool:
+    """Say whether the driver shows a card. One that the user has hidden does not count."""
     # Not at the top: a worker leaves what these need for the task to import.
     from isaaclab_bench.machine.gpu.cuda_order import visible_gpus
     from isaaclab_bench.machine.gpu.nvml import Nvml, optional
 
     with closing(Nvml()) as nvml:
         visible = visible_gpus(nvml)
-        if not (visible.by_ordinal if visible.is_known else optional(nvml.boards)):
-            return None
-    built_for, offered = torch.version.cuda, nvml.cuda_version
+        return bool(visible.by_ordinal if visible.is_known else optional(nvml.boards))
+
+
+def idle_gpu() -> str | None:
+    """Say why the loaded torch cannot use a card that the driver shows."""
+    torch = sys.modules.get("torch")
+    if torch is None or torch.cuda.is_available() or not has_visible_gpu():
+        return None
+    from isaaclab_bench.machine.gpu.nvml import Nvml
+
+    with closing(Nvml()) as nvml:
+        built_for, offered = torch.version.cuda, nvml.cuda_version
     if built_for is None:
         cause = "is built without CUDA. Install a CUDA build of torch"
     elif offered and int(built_for.partition(".")[0]) > int(offered.partition(".")[0]):

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from isaaclab_bench._entry_points import require_types
 from isaaclab_bench._installed import Requirement
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from isaaclab_bench.envs.modules import Script
     from isaaclab_bench.measure.parts import Part
 
+_Config = TypeVar("_Config")
 
 _BACKENDS = {"physics_backend": get_args(PhysicsBackend), "rendering_backend": get_args(RenderingBackend)}
 
@@ -36,6 +37,14 @@ class TaskOptions:
     num_envs: int | None = None
     overrides: tuple[str, ...] = ()
     """These are `key=value` tokens. An engine that takes any must apply or refuse each one."""
+
+    def apply_overrides(self, config: _Config) -> _Config:
+        """Set each `env.<path>=VALUE` in a dict or a dataclass, and return it. What does not fit is a `UsageError`."""
+        from isaaclab_bench.envs.overrides import apply_override, parse_overrides  # It imports this module.
+
+        for override in parse_overrides(self.overrides, engine=self.task):
+            apply_override(config, override)
+        return config
 
 
 @dataclass(frozen=True)
@@ -108,8 +117,11 @@ class EngineDescriptor:
     """Its version is recorded as the engine's. Without one, that of the plug-in's own distribution is."""
     devices: Sequence[str] = ("cpu",)
     takes_overrides: bool = False
+    count_gpus: Callable[[], int] | None = None
+    """An engine that does without torch says here how many CUDA devices it can use."""
 
     def __post_init__(self) -> None:
+        require_types(self, count_gpus=Callable | None)
         require_types(self, engine=type | str, tasks=Callable, requires=Requirement | None, devices=tuple | list)
 
 
@@ -133,3 +145,5 @@ class UnprefixedEngine(EngineDescriptor):
     device_key: str | None = None
     """This override names the device too."""
     takes_isaac_lab_options: bool = False
+    is_shared_registry: bool = False
+    """Other engines list their tasks in its registry too, and keep them."""

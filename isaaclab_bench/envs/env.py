@@ -21,13 +21,14 @@ ProfileScope = Literal["physics", "render"]
 Method = tuple[object, str]
 """An object and the name of one of its methods, which a timer may wrap for a while."""
 
+RESET_STATES = ("new", "new_in_every_step", "cached")
 
-class Env:
-    """Describes `native`, the engine's own object, which restarts finished episodes by itself.
 
-    `step` is the engine's own bound method, so that the timed loop pays for no layer of ours. The spaces are those of
-    one environment, and with several `agents` they are Dicts keyed by agent. What the env returns settles `device`,
-    `notices` and `asynchronous`, which says whether a step can return with work still queued.
+class SteppedEnv:
+    """What timing needs to know of `native`, whoever steps it: its count, its device, and how to wait for it.
+
+    What the env returns settles `device`, `notices` and `asynchronous`, which says whether a step can return with work
+    still queued. With `resets_anew`, the engine is known to draw a new state for each episode.
     """
 
     def __init__(
@@ -36,51 +37,26 @@ class Env:
         *,
         task: str,
         device: str,
+        num_envs: int,
+        torch: bool = True,
         warp: bool = False,
-        convert_space: Callable[[Any], Space[Any]] = lambda space: space,
-        profile_scopes: Mapping[ProfileScope, Sequence[Method]] | None = None,
+        resets_anew: bool = False,
     ) -> None:
         self.native = native
+        self.num_envs = num_envs
         self._task = task
         self._has_batched_observations: bool | None = None
         self.device = self._given_device = device
         self._has_seen_its_device = False
         self.notices: tuple[str, ...] = ()
-        self._profile_scopes = profile_scopes or {}
-        self.step: Callable[[Any], tuple[Any, Any, Any, Any, Any]] = native.step
-        self.num_envs = int(attribute(native, "num_envs"))
-        self.agents = tuple(attribute(native, "action_spaces")) if has_several_agents(native) else ()
-        self.observation_space = self._space("observation", convert_space)
-        self.action_space = self._space("action", convert_space)
         own_wait = attribute(native, "synchronize")
         self.has_own_wait = callable(own_wait)
-        self._followed: set[tuple[object, str | None]] = {("torch", device), *[("warp", device)] * warp}
+        self._followed: set[tuple[object, str | None]] = {*[("torch", device)] * torch, *[("warp", device)] * warp}
         # The env's own wait goes first, since a host thread that it joins may still submit work to the device.
-        self._waits: list[Wait] = ([own_wait] if callable(own_wait) else []) + device_waits(device, warp=warp)
+        self._waits: list[Wait] = [own_wait] * self.has_own_wait + device_waits(device, torch=torch, warp=warp)
         self.asynchronous = bool(self._waits) or device != "cpu"
         self.resets_on_next_step = autoreset_mode(native) is AutoresetMode.NEXT_STEP
-        if autoreset_mode(native) is AutoresetMode.DISABLED:
-            native.close()
-            raise UsageError(f"{task} has autoreset disabled, but a benchmark needs finished episodes to restart.")
-
-    def _space(self, role: str, convert: Callable[[Any], Space[Any]]) -> Space[Any]:
-        if not self.agents:
-            return convert(attribute(self.native, f"single_{role}_space"))
-        by_agent = attribute(self.native, f"{role}_spaces")
-        return spaces.Dict([(agent, convert(by_agent[agent])) for agent in self.agents])
-
-    def reset(self, *, seed: int | None = None) -> Any:
-        result = self.native.reset(seed=seed)
-        with_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)
-        observations = result[0] if with_info else result
-        if self._has_batched_observations is None:
-            self._has_batched_observations = is_batched(observations, self.num_envs)
-            given, example = self.device, representative(observations)
-            self.follow(result)
-            if given == self.device != "cpu" and (example is None or device_of(example) == "cpu"):
-                # They may be copies of work done on the device, so the run still waits for that.
-                self.notices += (f"{self._task} was given the device {given}, but its observations are on cpu.",)
-        return observations
+        self.resets_anew = resets_anew
 
     def follow(self, returned: Any) -> bool:
         """Wait from now on for each library and device that has a part in `returned`. Say whether any is new.
@@ -124,7 +100,7 @@ class Env:
 
     def step_problem(self, result: Any) -> str | None:
         """Say why a step is not the batch that it would be credited with."""
-        if (count := attribute(self.native, "num_envs")) != self.num_envs:
+        if (count := attribute(self.native, "num_envs")) not in (None, self.num_envs):
             return f"The num_envs of {self._task} went from {self.num_envs} to {count}."
         found = batch_problem(result, self.num_envs, has_batched_observations=bool(self._has_batched_observations))
         return found and f"step() of {self._task} returned {found}."
@@ -133,6 +109,52 @@ class Env:
         """Wait until all queued work is done."""
         for wait in self._waits:
             wait()
+
+
+class Env(SteppedEnv):
+    """Describes `native`, the engine's own object, which restarts finished episodes by itself.
+
+    `step` is the engine's own bound method, so that the timed loop pays for no layer of ours. The spaces are those of
+    one environment, and with several `agents` they are Dicts keyed by agent.
+    """
+
+    def __init__(
+        self,
+        native: Any,
+        *,
+        task: str,
+        convert_space: Callable[[Any], Space[Any]] = lambda space: space,
+        profile_scopes: Mapping[ProfileScope, Sequence[Method]] | None = None,
+        **description: Any,
+    ) -> None:
+        super().__init__(native, task=task, num_envs=int(attribute(native, "num_envs")), **description)
+        self._profile_scopes = profile_scopes or {}
+        self.step: Callable[[Any], tuple[Any, Any, Any, Any, Any]] = native.step
+        self.agents = tuple(attribute(native, "action_spaces")) if has_several_agents(native) else ()
+        self.observation_space = self._space("observation", convert_space)
+        self.action_space = self._space("action", convert_space)
+        if autoreset_mode(native) is AutoresetMode.DISABLED:
+            native.close()
+            raise UsageError(f"{task} has autoreset disabled, but a benchmark needs finished episodes to restart.")
+
+    def _space(self, role: str, convert: Callable[[Any], Space[Any]]) -> Space[Any]:
+        if not self.agents:
+            return convert(attribute(self.native, f"single_{role}_space"))
+        by_agent = attribute(self.native, f"{role}_spaces")
+        return spaces.Dict([(agent, convert(by_agent[agent])) for agent in self.agents])
+
+    def reset(self, *, seed: int | None = None) -> Any:
+        result = self.native.reset(seed=seed)
+        with_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)
+        observations = result[0] if with_info else result
+        if self._has_batched_observations is None:
+            self._has_batched_observations = is_batched(observations, self.num_envs)
+            given, example = self.device, representative(observations)
+            self.follow(result)
+            if given == self.device != "cpu" and (example is None or device_of(example) == "cpu"):
+                # They may be copies of work done on the device, so the run still waits for that.
+                self.notices += (f"{self._task} was given the device {given}, but its observations are on cpu.",)
+        return observations
 
     def stepping(self) -> AbstractContextManager[object]:
         """Return the context to step in when no gradient is needed."""
@@ -164,10 +186,14 @@ def has_several_agents(native: Any) -> bool:
     return attribute(native, "single_action_space") is None and attribute(native, "action_spaces") is not None
 
 
+def from_metadata(env_or_class: Any, key: str) -> Any:
+    metadata = getattr(env_or_class, "metadata", None)
+    return metadata.get(key) if isinstance(metadata, Mapping) else None
+
+
 def autoreset_mode(env_or_class: Any) -> AutoresetMode | None:
     """Return the mode that a vector env declares, if it declares one."""
-    metadata = getattr(env_or_class, "metadata", None)
-    declared = metadata.get("autoreset_mode") if isinstance(metadata, Mapping) else None
+    declared = from_metadata(env_or_class, "autoreset_mode")
     return next((mode for mode in AutoresetMode if declared in (mode, mode.value)), None)
 
 
@@ -207,6 +233,8 @@ def require_interface(native: Any, task: str, *, is_filmed: bool) -> None:
         missing.append(f"a positive integer num_envs (it has {num_envs!r})")
     if "reset()" not in missing and call_problem(native.reset, seed=0):
         missing.append("a seed keyword in reset()")
+    if from_metadata(native, "reset_state") not in (None, *RESET_STATES):
+        missing.append(f"one of {', '.join(RESET_STATES)} as the reset_state of its metadata")
     if is_filmed and not callable(getattr(native, "render", None)):
         missing.append("render(), which --video needs")
     if missing:

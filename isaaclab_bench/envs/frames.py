@@ -1,15 +1,18 @@
-"""What one frame of an env holds, read from the attributes in which simulators state it."""
+"""What one frame and one reset of an env hold, read from the attributes in which simulators state it."""
 
 from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Mapping
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from gymnasium import Env
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+
+from isaaclab_bench.envs.env import RESET_STATES, SteppedEnv, autoreset_mode, from_metadata
 
 # For each field of the bundle's `Frame`, the names that Isaac Lab, mjlab, Gymnasium and others have for it.
 _NAMES = {
@@ -89,3 +92,16 @@ def frame_of(native: Any) -> dict[str, float]:
         found["frame_skip"] = found.get("frame_skip", 1) * repeats
         found |= {"step_s": found["step_s"] * repeats} if "step_s" in found else {}
     return found
+
+
+def reset_of(env: SteppedEnv) -> dict[str, str]:
+    """Return the fields of `Reset` that the env states, or that its engine is known for."""
+    mode, state = autoreset_mode(env.native), from_metadata(env.native, "reset_state")
+    known = {"mode": "same_step", "state": "new"} if env.resets_anew else {}
+    return known | ({"mode": mode.name.lower()} if mode else {}) | ({"state": state} if state in RESET_STATES else {})
+
+
+def stated_settings(native: Any) -> dict[str, str]:
+    """Return the choices that an env names itself, since they change its work."""
+    stated = from_metadata(native, "benchmark_settings")
+    return {str(key): str(value) for key, value in stated.items()} if isinstance(stated, Mapping) else {}

@@ -40,7 +40,7 @@ def _unprefixed() -> dict[str, UnprefixedEngine]:
 
 
 def _registered(task_id: str) -> _Found | None:
-    for name, descriptor in _unprefixed().items():
+    for name, descriptor in sorted(_unprefixed().items(), key=lambda item: item[1].is_shared_registry):
         if task_id in (tasks := descriptor.tasks()):
             return _Found(name, tasks[task_id])
     return None
@@ -60,7 +60,7 @@ def tasks_of(plugin: Plugin, descriptor: EngineDescriptor) -> Mapping[str, Any]:
 def _prefixed_ids() -> Iterator[str]:
     for plugin, descriptor in ENGINES.usable():
         if not isinstance(descriptor, UnprefixedEngine):
-            with contextlib.suppress(UsageError):  # These are only a hint, which a broken plug-in must not spoil.
+            with contextlib.suppress(Exception):  # These are only a hint, which a missing simulator must not spoil.
                 yield from [f"{plugin.name}:{task_id}" for task_id in tasks_of(plugin, descriptor)]
 
 
@@ -145,6 +145,9 @@ def _find(task: str) -> _Found:
         return _by_bare_id(task)
     if prefix not in _unprefixed() and any(each.name == prefix for each in ENGINES.plugins()):
         return _in_engine(ENGINES.find(prefix), name)
+    for descriptor in _unprefixed().values():
+        if descriptor.requires and descriptor.requires.module == prefix:
+            _require_engine(descriptor, task)
     return _in_module(prefix, name)
 
 

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from isaaclab_bench._entry_points import Plugin
 from isaaclab_bench._installed import installed_version
-from isaaclab_bench.envs.devices import canonical_device, choose_device, idle_gpu, make_current, seed_globals
+from isaaclab_bench.envs.devices import (
+    canonical_device,
+    choose_device,
+    has_visible_gpu,
+    idle_gpu,
+    make_current,
+    seed_globals,
+)
 from isaaclab_bench.envs.engine import Engine, EngineDescriptor, TaskInfo, UnprefixedEngine
 from isaaclab_bench.envs.hosting import hosting
 from isaaclab_bench.envs.options import EnvOptions, refuse_isaac_lab_options
@@ -65,7 +72,9 @@ class LoadedTask:
             named = agreed(overrides, self._own.device_key, "device", named, canonical=canonical_device)
         self._could_use_cuda = named is None and "cuda" in self._descriptor.devices
         with blaming("device"):
-            return choose_device(named, kinds=self._descriptor.devices, engine=self._title)
+            return choose_device(
+                named, kinds=self._descriptor.devices, engine=self._title, count_gpus=self._descriptor.count_gpus
+            )
 
     @hosting()
     def configure(self) -> ConfiguredTask:
@@ -96,7 +105,13 @@ class LoadedTask:
 
     def device_notices(self) -> tuple[str, ...]:
         """Say if the default device is the CPU by mishap. Asking the driver takes time, so no phase may hold this."""
-        cause = idle_gpu() if self._could_use_cuda else None
+        if not self._could_use_cuda:
+            return ()
+        if self._descriptor.count_gpus is None:
+            cause = idle_gpu()
+        else:
+            is_idle = self._device == "cpu" and has_visible_gpu()
+            cause = f"This machine has a GPU, but {self._title} is installed without CUDA." if is_idle else None
         return (f"The run is on the CPU. {cause}",) if cause else ()
 
     @contextmanager
@@ -112,12 +127,13 @@ class LoadedTask:
         from isaaclab_bench.envs.video import FilmedEnv
 
         task, video = self._options.task, self._options.extras.video
-        make_current(self._device)  # After the launch, in which Kit settles the cards that CUDA sees.
+        if is_on_torch := self._descriptor.count_gpus is None:
+            make_current(self._device)  # After the launch, in which Kit settles the cards that CUDA sees.
         seed_globals(self._options.seed)
         if isinstance(native := self.engine.make(), Env):
             return native  # Our own engines know more about theirs.
         seed_globals(self._options.seed)  # The call may have been the first to import torch.
         require_interface(native, task, is_filmed=video is not None)
         if video:
-            return FilmedEnv(native, video, native.render, task=task, device=self._device)
-        return Env(native, task=task, device=self._device)
+            return FilmedEnv(native, video, native.render, task=task, device=self._device, torch=is_on_torch)
+        return Env(native, task=task, device=self._device, torch=is_on_torch)

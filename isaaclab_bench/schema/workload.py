@@ -249,6 +249,15 @@ def _frame(evidence: Evidence) -> tuple[str, ...] | None:
     return _settings({name: getattr(frame, name) for name in type(frame).model_fields}) if frame else None
 
 
+def _engine_settings(evidence: Evidence) -> tuple[str, ...] | None:
+    """A new state for each episode goes without saying, since older files do not record it."""
+    if evidence.engine is None:
+        return None
+    is_cached = evidence.reset is not None and evidence.reset.state == "cached"
+    settings = evidence.engine.settings | ({"reset_state": "cached"} if is_cached else {})
+    return tuple(sorted(f"{key}={value}" for key, value in settings.items()))
+
+
 def _cores(evidence: Evidence) -> str | None:
     if not (evidence.host and (usable := evidence.host.usable_cores)):
         return None
@@ -295,7 +304,7 @@ def workload_of(bundle: BenchmarkBundle) -> Workload:
         presets=tuple(sorted(config.presets)) if config and (config.presets or is_ours(bundle)) else None,
         overrides=None if request is None else _overrides(request),
         options=_options(bundle.kind, request, evidence.agent) if evidence and request is not None else None,
-        engine_settings=tuple(sorted(f"{key}={value}" for key, value in engine.settings.items())) if engine else None,
+        engine_settings=_engine_settings(evidence) if evidence else None,
         rl_library=library_of(bundle),
         max_iterations=run.max_iterations,
         world_size=world_size if isinstance(world_size, int) else 1,

@@ -105,6 +105,7 @@ class EnvReady(Event):
 class WorkDescribed(Event):
     frame: Mapping[str, float]
     threads: Mapping[str, int]
+    reset: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

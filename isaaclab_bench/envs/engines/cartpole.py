@@ -6,7 +6,7 @@ No step reads a value back or branches on one, so the host never waits for the d
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -44,6 +44,7 @@ class Cartpole:
     """An episode succeeds when it reaches the time limit. A finished one restarts within the same step."""
 
     dt = _TIME_STEP_S
+    metadata: ClassVar = {"reset_state": "new_in_every_step"}
 
     def __init__(self, *, num_envs: int, device: str, seed: int) -> None:
         self.num_envs = num_envs

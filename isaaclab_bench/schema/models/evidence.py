@@ -91,7 +91,7 @@ Pointer = Annotated[Text, Field(pattern="^/")]
 class EngineInfo(Model):
     """What stepped the environment."""
 
-    name: Text = doc("`isaaclab`, `mjlab`, `gymnasium`, `builtin`, `factory`, or the name of a plug-in.")
+    name: Text = doc("The engine, such as `isaaclab` or `factory`. `other` is a recorded env of no known engine.")
     version: Text | None = doc("Version of the engine.", None)
     device: Text | None = doc("Device of the environment, such as `cpu` or `cuda:0`.", None)
     asynchronous: Flag | None = doc("Whether a step can return with work still queued.", None)
@@ -138,6 +138,20 @@ class Frame(Model):
     physics_step_s: NonNegative | None = doc("Simulated time of one physics step, in seconds.", None)
     frame_skip: NonNegative | None = doc("Number of physics steps in the step, also called decimation.", None)
     substeps: NonNegative | None = doc("Number of the solver's substeps.", None)
+
+
+class Reset(Model):
+    """What happens to an environment whose episode has ended. Null means that it does not state it."""
+
+    mode: Literal["same_step", "next_step", "disabled"] | None = doc(
+        "When it restarts. With `next_step`, one frame in each episode is a reset. With `disabled`, the loop does it.",
+        None,
+    )
+    state: Literal["new", "new_in_every_step", "cached"] | None = doc(
+        "Where it restarts from: a newly drawn state, one that every step draws for all environments whether it is "
+        "needed or not, or its first state again.",
+        None,
+    )
 
 
 class Lockstep(Model):
@@ -232,3 +246,4 @@ class Evidence(Model):
     stalls: list[Stall] = doc("Steps and stretches that took much of the timed window. Since 1.1.", [])
     syncs: HostSyncs | None = doc("The host's synchronizations with the device, if they were counted. Since 1.1.", None)
     profile: Profile | None = doc("Where a step's time went. It makes the run a diagnostic. Since 1.1.", None)
+    reset: Reset | None = doc("What a reset holds. Since 1.1.", None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from isaaclab_bench.measure.statistics import Distribution
-from isaaclab_bench.schema import Frame, MeanStd, Stall
+from isaaclab_bench.schema import Frame, MeanStd, Reset, Stall
 from isaaclab_bench.schema.unmeasured import RATE_POINTERS
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.assembly.builder import BundleBuilder
@@ -53,6 +53,7 @@ def add_work(builder: BundleBuilder) -> None:
     if described := facts.last(events.WorkDescribed):
         builder.evidence["threads"] = described.threads
         builder.evidence["frame"] = Frame(**described.frame) if described.frame else None
+        builder.evidence["reset"] = Reset.model_validate(dict(described.reset)) if described.reset else None
         if not described.frame:
             builder.unmeasured["/evidence/frame"] = "the env has no attribute such as dt or frame_skip"
     if "runtime" not in builder.fields:

@@ -8,7 +8,7 @@ from isaaclab_bench.workflows import events
 
 if TYPE_CHECKING:
     from isaaclab_bench.envs.actions import ActionPool
-    from isaaclab_bench.envs.env import Env
+    from isaaclab_bench.envs.env import SteppedEnv
 
 _MOST_SPOILT_ACTIONS = 0.05
 
@@ -17,7 +17,7 @@ def not_finite(problem: str) -> events.WorkChecked:
     return events.WorkChecked(False, f"the env's state is not finite: {problem}")
 
 
-def check_last_step(env: Env, result: Any, *, allow_nan_observations: bool) -> events.WorkChecked:
+def check_last_step(env: SteppedEnv, result: Any, *, allow_nan_observations: bool) -> events.WorkChecked:
     from isaaclab_bench.envs.results import check_state  # It needs NumPy, which the task has imported by now.
 
     if problem := env.step_problem(result):

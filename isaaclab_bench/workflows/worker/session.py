@@ -32,7 +32,7 @@ from isaaclab_bench.workflows.worker.checks import check_last_step
 
 if TYPE_CHECKING:
     from isaaclab_bench.envs.actions import ActionPool
-    from isaaclab_bench.envs.env import Env
+    from isaaclab_bench.envs.env import Env, SteppedEnv
 
 _Window = TypeVar("_Window", bound=Window | IterationClock)
 
@@ -117,7 +117,7 @@ class Session:
             seconds = time.perf_counter() - start
         self.end_first_step(env, result, seconds)
 
-    def end_first_step(self, env: Env, result: Any, seconds: float) -> None:
+    def end_first_step(self, env: SteppedEnv, result: Any, seconds: float) -> None:
         """Refuse a step of the wrong form. The search of its result counts only if work was still queued meanwhile."""
         start = time.perf_counter()
         if problem := env.step_problem(result):
@@ -169,8 +169,9 @@ class Session:
         self.send(events.PhaseEnded("env_reset", reset_s))
         return env, observations
 
-    def describe(self, env: Env, settings: Mapping[str, str]) -> None:
-        from isaaclab_bench.envs.frames import frame_of  # It needs Gymnasium, which the task has imported by now.
+    def describe(self, env: SteppedEnv, settings: Mapping[str, str]) -> None:
+        # They need Gymnasium, which the task has imported by now.
+        from isaaclab_bench.envs.frames import frame_of, reset_of, stated_settings
 
         uuids = tuple(cuda.uuids) if (cuda := started_cuda()) else ()
         num_envs, asynchronous = int(env.num_envs), bool(env.asynchronous)
@@ -181,13 +182,13 @@ class Session:
                 asynchronous,
                 uuids,
                 loaded_versions(),
-                settings,
+                {**stated_settings(env.native), **settings},
                 module_files=module_files(),
                 preallocated_gpus=preallocated_gpus(),
             )
         )
         self._settings = settings
-        self.send(events.WorkDescribed(frame_of(env.native), thread_counts()))
+        self.send(events.WorkDescribed(frame_of(env.native), thread_counts(), reset_of(env)))
         for text in env.notices[self._notices_sent :]:
             self.send(events.Notice(text))
         self._notices_sent = len(env.notices)
@@ -226,7 +227,7 @@ class Session:
         return self.timing(env, TurnWindow(self.step_log, synchronize, report, Scheduler(), sheds=env.device == "cpu"))
 
     @contextmanager
-    def timing(self, env: Env, window: _Window) -> Iterator[_Window]:
+    def timing(self, env: SteppedEnv, window: _Window) -> Iterator[_Window]:
         """Yield a window that is closed and reported however the loop in it ends. Its last step is checked then."""
         self.describe(env, self._settings)  # The warm-up and the agent may have changed it.
         self.step_log.touch()
@@ -248,11 +249,11 @@ class Session:
         if result is not None or self.step_log.steps:
             self.require(events.WorkChecked(None, problem) if problem else self.check(env, result))
 
-    def check(self, env: Env, result: Any) -> events.WorkChecked:
+    def check(self, env: SteppedEnv, result: Any) -> events.WorkChecked:
         allowed = getattr(self.job.request, "allow_nan_observations", False)
         return check_last_step(env, result, allow_nan_observations=allowed)
 
-    def _check_after_failure(self, env: Env, error: BaseException) -> None:
+    def _check_after_failure(self, env: SteppedEnv, error: BaseException) -> None:
         """What the env returned last may be the cause. An agent that chokes on a smaller batch does not say so."""
         found = None
         with contextlib.suppress(Exception):  # A failed device fails again.
@@ -263,7 +264,7 @@ class Session:
             self.require(found)
 
     def _wait_for_late_work(
-        self, env: Env, result: Any, end: WindowEnd, *, can_count: bool
+        self, env: SteppedEnv, result: Any, end: WindowEnd, *, can_count: bool
     ) -> tuple[WindowEnd, str | None]:
         """The last step may be the first to return arrays whose work is queued. That work belongs to the window."""
         began, known = time.perf_counter(), (env.device, env.notices)

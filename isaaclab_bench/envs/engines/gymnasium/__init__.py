@@ -62,4 +62,5 @@ ENGINE = UnprefixedEngine(
     takes_overrides=True,
     stock_of=_stock_of,
     pack=pack_spec,
+    is_shared_registry=True,
 )

@@ -71,8 +71,8 @@ class GymnasiumEngine(Engine):
         native = gymnasium.make_vec(self._spec, self._num_envs, self._mode, self._vector_kwargs)
         if video := self.options.extras.video:
             shown = native.envs[0] if isinstance(native, SyncVectorEnv) else native
-            return FilmedEnv(native, video, shown.render, task=self.options.task, device="cpu")
-        return Env(native, task=self.options.task, device="cpu")
+            return FilmedEnv(native, video, shown.render, task=self.options.task, device="cpu", resets_anew=True)
+        return Env(native, task=self.options.task, device="cpu", resets_anew=True)
 
     def _prepare_video(self) -> tuple[str, ...]:
         parameters, takes_any = _keyword_parameters(self._creator)

@@ -118,6 +118,7 @@ class IsaacLabEngine(Engine):
             task=self.options.task,
             device=self._config.sim.device,
             warp=True,
+            resets_anew=True,
             convert_space=_as_stepped,
             profile_scopes=_profile_scopes(native.unwrapped),
         )

@@ -73,8 +73,8 @@ class MjlabEngine(Engine):
         native = ManagerBasedRlEnv(self._config, self._device, render_mode="rgb_array" if video else None)
         described: dict[str, Any] = {"task": self.options.task, "device": self._device, "convert_space": _as_gymnasium}
         if video:
-            return FilmedEnv(native, video, native.render, warp=True, **described)
-        return Env(native, warp=True, **described)
+            return FilmedEnv(native, video, native.render, warp=True, resets_anew=True, **described)
+        return Env(native, warp=True, resets_anew=True, **described)
 
     def parts(self, env: Any) -> Iterator[Part]:
         yield from scene_and_manager_parts(env)
