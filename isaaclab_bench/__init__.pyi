@@ -142,6 +142,7 @@ from .schema import (
     write_bundle_file as write_bundle_file,
 )
 from .schema.draft import MeanStdPeak as MeanStdPeak, StartupRunIdentity as StartupRunIdentity
+from .workflows.recording.record import RecordedRun as RecordedRun, record as record
 from .workflows.run import (
     BenchmarkError as BenchmarkError,
     BenchmarkInterrupted as BenchmarkInterrupted,

@@ -494,11 +494,11 @@ export interface Adjustment {
  */
 export interface AgentInfo {
   /**
-   * Name of the algorithm, such as `ppo` or `mappo`.
+   * Name of the algorithm, such as `ppo` or `mappo`, or `unknown`.
    */
   algorithm: string;
   /**
-   * Name of the task's own config, or `default` for the one that isaaclab_bench ships.
+   * Name of the task's own config, `default` for the one that isaaclab_bench ships, or `own` in a recorded loop.
    */
   config: string;
   /**
@@ -656,7 +656,7 @@ export interface Evidence {
    */
   engine?: EngineInfo | null;
   /**
-   * The request that reproduces the run.
+   * The request that reproduces the run. For a loop of the user's own, its `workflow` is `record`.
    */
   request?: {
     [k: string]: unknown;
@@ -1858,6 +1858,14 @@ export interface TrainingFigures {
    * Time spent saving checkpoints, in seconds. No iteration includes it.
    */
   checkpoint_time_s?: number;
+  /**
+   * Number of frames in all iterations, if they differ in length, as a recorded loop's can. `runtime.steps_per_iteration` is then their rounded mean. Since 1.1.
+   */
+  total_frames?: number | null;
+  /**
+   * Number of frames in each iteration, if they differ. Since 1.1.
+   */
+  frames_per_iter?: number[] | null;
 }
 
 /**

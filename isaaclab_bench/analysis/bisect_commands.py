@@ -15,6 +15,7 @@ from isaaclab_bench.analysis.runs import Run, versions_seen
 from isaaclab_bench.machine.versions import DISTRIBUTION_OF_FIELD
 from isaaclab_bench.options.flags import flags_for
 from isaaclab_bench.options.values import request_data, request_from
+from isaaclab_bench.schema.workload import RECORD
 
 _NO_PACKAGES = (
     *("python", "kit", "cuda", "nvidia_driver"),
@@ -33,8 +34,10 @@ def _workload_flags(run: Run) -> list[str]:
     return [*flags, f"presets={','.join(workload.presets)}"] if workload.presets else flags
 
 
-def _command(run: Run, ends: Sequence[str], ratio: float) -> str:
-    """The threshold lies well under the loss, which a search must confirm first."""
+def _command(run: Run, ends: Sequence[str], ratio: float) -> str | None:
+    """The threshold lies well under the loss, which a search must confirm first. It cannot run a recorded loop."""
+    if (run.request or {}).get("workflow") == RECORD:
+        return None
     threshold = max(round(abs(ratio - 1) / 2, 2), _SMALLEST_THRESHOLD)
     own = ("--threshold", f"{threshold:g}") if threshold < DEFAULT_THRESHOLD else ()
     workflow = [run.workload.kind] * (run.workload.kind != "runtime")

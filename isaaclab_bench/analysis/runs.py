@@ -13,7 +13,7 @@ from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import AbPlace, sides_apart
 from isaaclab_bench.analysis.series import RunSeries, series_of
 from isaaclab_bench.analysis.sources import Sources, bundles_in
-from isaaclab_bench.schema import BenchmarkBundle, PlayBundle, RuntimeBundle
+from isaaclab_bench.schema import BenchmarkBundle, PlayBundle, RuntimeBundle, TrainingBundle
 from isaaclab_bench.schema.metrics import further_values, metrics_of
 from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.storage.flat.copies import Trace, copies_among, is_imported, trace_of
@@ -21,6 +21,7 @@ from isaaclab_bench.schema.storage.flat.importing import COMMIT_DATE, UNDATED
 from isaaclab_bench.schema.unmeasured import seed_of
 from isaaclab_bench.schema.workload import (
     FIELDS,
+    RECORD,
     Difference,
     Workload,
     as_first_tracked,
@@ -106,10 +107,13 @@ def _identity(bundle: BenchmarkBundle, headline: float | None) -> tuple[Hashable
 
 
 def _conditions(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
+    request = (bundle.evidence and bundle.evidence.request) or {}
+    if isinstance(bundle, TrainingBundle) and request.get("workflow") == RECORD:  # It may have stated no budget.
+        runtime = bundle.runtime
+        yield "length", f"{plural(runtime.iterations_completed, 'iteration')} of {runtime.steps_per_iteration:,} frames"
     if not isinstance(bundle, RuntimeBundle | PlayBundle):
         return
-    request, timing = (bundle.evidence and bundle.evidence.request) or {}, bundle.runtime.environment_step_timing
-    duration = request.get("duration")
+    timing, duration = bundle.runtime.environment_step_timing, request.get("duration")
     yield "length", f"{duration} s" if duration else plural(bundle.runtime.iterations_completed, "step")
     stated = [each for each in (request.get("warmup_steps"), timing and timing.warmup_steps) if isinstance(each, int)]
     if stated:

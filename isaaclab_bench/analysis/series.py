@@ -64,7 +64,9 @@ def _curves(bundle: BenchmarkBundle) -> Iterator[tuple[tuple[str, str], Series]]
     for name, curve in ((RETURN, bundle.learning.reward), (SUCCESS, bundle.learning.success_rate)):
         values = (curve.series_per_iter if curve else None) or []
         if len(values) == len(times):
-            yield (FRAMES, name), _thinned(_numbers(len(values)) * bundle.runtime.steps_per_iteration, values)
+            frames = (training and training.frames_per_iter) or ()
+            frames = frames if len(frames) == len(values) else [bundle.runtime.steps_per_iteration] * len(values)
+            yield (FRAMES, name), _thinned(np.cumsum(frames, dtype=np.float64), values)
             yield (SECONDS, name), _thinned(np.cumsum(np.minimum(times, LARGEST)), values)
         else:  # Isaac Lab drops iterations without an episode, and does not say which.
             yield (ENTRIES, name), _thinned(_numbers(len(values)), values)

@@ -24,7 +24,8 @@ def _headline(bundle: BenchmarkBundle) -> str:
         None if run.config.physics_backend == "other" else run.config.physics_backend,
         None if seed_of(bundle) is None else f"seed {run.seed}",
     ]
-    return f"{run.task}: {bundle.kind}, {run.status} ({', '.join(filter(None, details))})"
+    known = ", ".join(filter(None, details))
+    return f"{run.task}: {bundle.kind}, {run.status}" + f" ({known})" * bool(known)
 
 
 def _unsteadiness(bundle: BenchmarkBundle, evidence: Evidence) -> Iterator[str]:

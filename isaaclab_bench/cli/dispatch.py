@@ -26,6 +26,7 @@ COMMANDS = {
     "startup": "Measure and profile each phase of an environment's launch.",
     "training": "Train a policy with an RL library, and measure how fast it runs and learns.",
     "play": "Measure the throughput and the episodes of a trained policy.",
+    "record": "Measure a script of your own, with no edit to it.",
     "runtime_multigpu": "runtime, with a rank on each GPU.",
     "startup_multigpu": "startup, with a rank on each GPU.",
     "training_multigpu": "training, with a rank on each GPU.",

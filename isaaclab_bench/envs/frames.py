@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from gymnasium import Env
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+from gymnasium.vector import AsyncVectorEnv
 
 from isaaclab_bench.envs.env import RESET_STATES, SteppedEnv, autoreset_mode, from_metadata
 
@@ -72,11 +72,17 @@ def _frame_in_subprocess(envs: AsyncVectorEnv) -> dict[str, float]:
     return frame_of(SimpleNamespace(**{name: envs.get_attr(name)[0] for name in plain if has(name)}))
 
 
+def first_member(native: Any) -> Env[Any, Any] | None:
+    """Return the first env of a batch that steps its envs in turn, as Gymnasium's and sb3's do."""
+    members = getattr(getattr(native, "unwrapped", native), "envs", None)
+    return members[0] if isinstance(members, list) and members and isinstance(members[0], Env) else None
+
+
 def frame_of(native: Any) -> dict[str, float]:
     """Return the fields of `Frame` that the env states."""
     inner = getattr(native, "unwrapped", native)
-    if isinstance(inner, SyncVectorEnv):
-        return frame_of(inner.envs[0])
+    if (member := first_member(inner)) is not None:
+        return frame_of(member)
     if isinstance(inner, AsyncVectorEnv):
         return _frame_in_subprocess(inner)
     found = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from numpy.typing import ArrayLike
 
@@ -49,6 +49,12 @@ def rate(durations: Durations, work_each: float) -> MeanStd:
     """Return work over time, with the spread of the single rates. A mean of rates would overstate it."""
     mean = work_each * durations.count / durations.total_s if durations.total_s > 0 else 0.0
     return with_mean(mean, work_each * durations.per_second.std, work_each * durations.per_second.peak)
+
+
+def rate_of(works: Sequence[float], seconds: Sequence[float]) -> MeanStd:
+    """Return the same for samples that each have their own work."""
+    rates = summarize([work / each for work, each in zip(works, seconds, strict=True) if each > 0])
+    return with_mean(math.fsum(works) / math.fsum(seconds) if rates.n else 0.0, rates.std, rates.peak)
 
 
 def step_timing(steps: Durations, breakdown: Breakdown | None, frames: int, warmup_steps: int) -> EnvironmentStepTiming:

@@ -22,6 +22,12 @@ class EpisodeMeans:
     length: float | None
     success: float | None
 
+    @classmethod
+    def of_totals(cls, returns: float, lengths: float, episodes: float, success: float, judged: float) -> EpisodeMeans:
+        if not episodes:
+            return cls(0, None, None, None)
+        return cls(int(episodes), returns / episodes, lengths / episodes, success / judged if judged else None)
+
 
 @dataclass(frozen=True)
 class Spread:

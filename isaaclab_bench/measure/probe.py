@@ -49,6 +49,13 @@ class EpisodeProbe:
         self._head_start.fill_(True)
         self._head_start_steps = within_steps
 
+    def restart(self) -> None:
+        """Drop the episodes that are under way, since all envs were reset."""
+        self._running_pair.zero_()
+        self._head_start_steps = 0
+        if self._in_episode is not None:
+            self._in_episode.fill_(True)
+
     def count_unjudged_as_failed(self) -> None:
         """Count the earlier episodes as failures, once the env turns out to flag only its successes."""
         self._judged.copy_(self._episodes)
@@ -89,16 +96,13 @@ class EpisodeProbe:
         """
         torch.bitwise_and(self._running_bits, self._mask.copy_(chosen).neg_(), out=self._ended_bits)
 
-    def take(self) -> EpisodeMeans:
-        """Return the means since the last call, over all ranks if there are several."""
+    def take(self, *, of_all_ranks: bool = True) -> EpisodeMeans:
+        """Return the means since the last call."""
         totals = self._sums.sum(dim=1)
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
+        if of_all_ranks and torch.distributed.is_available() and torch.distributed.is_initialized():
             torch.distributed.all_reduce(totals)
         self._sums.zero_()
-        returns, lengths, episodes, success, judged = totals.tolist()
-        if not episodes:
-            return EpisodeMeans(0, None, None, None)
-        return EpisodeMeans(int(episodes), returns / episodes, lengths / episodes, success / judged if judged else None)
+        return EpisodeMeans.of_totals(*totals.tolist())
 
     def summary(self) -> EpisodeSummary | None:
         """Summarize all episodes so far. Returns None if none has finished."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from isaaclab_bench.measure.statistics import Distribution, Durations
 from isaaclab_bench.measure.step_log import StepLog
-from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION
+from isaaclab_bench.measure.window import ELAPSED, IN_STEP, SIMULATION, SUBMITTED
 
 _CHUNK = 2**17
 
@@ -31,6 +31,8 @@ class StepStatistics:
     """These are the env's step calls alone. It is set only if other work lies between them."""
     breakdown: Breakdown | None = None
     first_s: float | None = None
+    call_distribution: Distribution = field(default_factory=Distribution)
+    """It is filled for a recorded loop, which shows only later whether it trains."""
 
     def add_to_total(self, seconds: float) -> None:
         """Count time that belongs to no single step. The calls keep their share of the whole."""
@@ -90,6 +92,8 @@ class StepReader:
         if first == 1:
             statistics.first_s = float(elapsed[0])
         statistics.distribution.add(elapsed[seen], first + seen.start)
+        if SUBMITTED in spent:
+            statistics.call_distribution.add(spent[SUBMITTED][seen] / 1e9, first + seen.start)
         elapsed[-1] += closing_sync_s
         series = [(statistics.steps, elapsed)]
         in_step = spent.get(IN_STEP, spent[ELAPSED])

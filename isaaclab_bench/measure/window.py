@@ -13,6 +13,8 @@ from isaaclab_bench.measure.timers import CallTimer
 ELAPSED = "elapsed"
 IN_STEP = "in_step"
 SIMULATION = "simulation"
+SUBMITTED = "submitted"
+"""This is `IN_STEP` without the waits for the device."""
 
 _LONGEST_TRIAL_S = 0.5
 

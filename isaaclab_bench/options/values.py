@@ -86,6 +86,11 @@ def with_values(request: BenchmarkRequest, given: Mapping[str, Any]) -> Benchmar
     return build_request(request.workflow, values)
 
 
+def shared_values(request: BenchmarkRequest, kind: Any) -> dict[str, Any]:
+    """Return the request's values for the fields that another kind of request has too."""
+    return {each.name: getattr(request, each.name) for each in dataclasses.fields(kind) if hasattr(request, each.name)}
+
+
 def in_isaac_labs_form(request: BenchmarkRequest) -> BenchmarkRequest:
     """Return the request with the library's options in `backend_args`, where bundles and `plan_sweep` show them."""
     options: Mapping[str, Any] = getattr(request, "library_options", {})

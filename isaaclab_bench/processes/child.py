@@ -1,4 +1,4 @@
-"""The child's end of a `ChildProcess`. Messages are pickles, one after the other, on its standard input and output."""
+"""The child's end of a `ChildProcess`. Messages are pickles, one after the other, on a pipe in each direction."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from isaaclab_bench.processes.signals import stop_signals
 
 GREETING = b"isaaclab_bench child\n"
 """This starts the child's messages. What precedes it was printed while Python started."""
+PIPED = "piped"
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,17 @@ def _take_over_output() -> IO[bytes]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(line_buffering=True, encoding="utf-8", errors="backslashreplace")
-    pipe.write(GREETING)
-    pipe.flush()
     return pipe
+
+
+def _inherited(number: str, mode: str) -> IO[bytes]:
+    descriptor = int(number)
+    if sys.platform == "win32":
+        import msvcrt
+
+        descriptor = msvcrt.open_osfhandle(descriptor, 0)
+    os.set_inheritable(descriptor, False)
+    return os.fdopen(descriptor, mode)
 
 
 def _raise_in_main_thread(number: int) -> None:
@@ -113,7 +122,7 @@ def _restore_default_signals() -> None:
 class Parent:
     """The process that started this one. When it is gone, this one ends too, with all that it started."""
 
-    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes] | None) -> None:
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self._outgoing = outgoing
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, args=(incoming,), name="parent-link", daemon=True).start()
@@ -130,7 +139,6 @@ class Parent:
         _die_with_children()
 
     def send(self, message: object) -> None:
-        assert self._outgoing is not None, "a child that shares its parent's output sends nothing"
         write_message(self._outgoing, message)
 
     def receive(self) -> Any:
@@ -138,10 +146,16 @@ class Parent:
         return self._inbox.get()
 
 
-def main(entry: str, *, shares_output: bool) -> None:
-    incoming, outgoing = _take_over_input(), None if shares_output else _take_over_output()
+def main(entry: str, streams: str) -> None:
+    """`streams` says that the standard ones are the parent's pipes, or else gives the numbers of those."""
+    if streams == PIPED:
+        incoming, outgoing = _take_over_input(), _take_over_output()
+    else:
+        incoming, outgoing = map(_inherited, streams.split(","), ("rb", "wb"))
+    outgoing.write(GREETING)
+    outgoing.flush()
     faulthandler.enable()
-    if hasattr(os, "register_at_fork"):
+    if streams == PIPED and hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_restore_default_signals)
     function = pkgutil.resolve_name(entry)
     function(Parent(incoming, outgoing))

@@ -18,14 +18,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from isaaclab_bench._version import __version__
-from isaaclab_bench.processes.child import GREETING, Parent, Stop, kill_descendants, read_messages, write_message
+from isaaclab_bench.processes.child import GREETING, PIPED, Parent, Stop, kill_descendants, read_messages, write_message
 
 NOT_INSTALLED = 77
 """A child exits with this status if its interpreter lacks this version of the package."""
 
 _BOOTSTRAP = f"""
 import sys
-entry, output, *paths = sys.argv[1:]
+entry, streams, *paths = sys.argv[1:]
 del sys.argv[1:]
 sys.path[:] = paths or sys.path
 try:
@@ -36,7 +36,7 @@ try:
         __version__ = None
     if __version__ != {__version__!r}:
         sys.exit({NOT_INSTALLED})
-    main(entry, shares_output=output == "shared")
+    main(entry, streams)
 except KeyboardInterrupt:  # It was stopped before it had a handler. The parent knows, so it ends without a traceback.
     sys.excepthook = lambda *error: None
     raise
@@ -68,6 +68,18 @@ def _command(arguments: list[str], interpreter: Interpreter | None) -> list[str]
     if interpreter:
         return [str(interpreter.python), "-c", _BOOTSTRAP, *arguments]
     return [sys.executable, "-P", "-c", _BOOTSTRAP, *arguments, *(os.fspath(path) or os.curdir for path in sys.path)]
+
+
+def _handed_down(*pipes: int) -> tuple[str, dict[str, Any]]:
+    """Return the numbers by which the child finds these pipes, and the options with which it inherits them."""
+    if sys.platform != "win32":
+        return ",".join(map(str, pipes)), {"pass_fds": pipes}
+    import msvcrt
+
+    handles = list(map(msvcrt.get_osfhandle, pipes))
+    for handle in handles:
+        os.set_handle_inheritable(handle, True)
+    return ",".join(map(str, handles)), {"close_fds": False}
 
 
 class _Inbox:
@@ -139,12 +151,12 @@ class _Started:
 class _Kept(_Started):
     """Here `process` is the keeper, and `pid` its child. Closing the lifeline, as our own end does, kills the child."""
 
-    def __init__(self, command: list[str], **options: Any) -> None:
+    def __init__(self, command: list[str], *, pass_fds: Sequence[int] = (), **options: Any) -> None:
         (tied, lifeline), (reports, report) = os.pipe(), os.pipe()
         self._lifeline, self._reports = os.fdopen(lifeline, "wb"), os.fdopen(reports, "rb")
         try:
             keeper = [sys.executable, "-S", "-P", str(_KEEPER), str(tied), str(report), *command]
-            super().__init__(keeper, pass_fds=(tied, report), **options)
+            super().__init__(keeper, pass_fds=(tied, report, *pass_fds), **options)
         finally:
             os.close(tied)
             os.close(report)
@@ -175,28 +187,37 @@ class _Kept(_Started):
 class ChildProcess:
     """Calls `entry` in a new interpreter, which never outlives this one. Leaving the context kills what is left.
 
-    Its messages and its printed text arrive in one queue. With `shares_output` it prints straight to this process's
-    streams instead, and sends nothing.
+    Its messages and its printed text arrive in one queue. With `shares_streams` it has this process's standard input,
+    output and error instead, and its messages have pipes of their own.
     """
 
     def __init__(
-        self, entry: Callable[[Parent], object], *, interpreter: Interpreter | None = None, shares_output: bool = False
+        self, entry: Callable[[Parent], object], *, interpreter: Interpreter | None = None, shares_streams: bool = False
     ) -> None:
         self._inbox = _Inbox()
         self._takes_signals = sys.platform != "win32" and interpreter is None  # Another may be a wrapper script.
-        output = None if shares_output else subprocess.PIPE
-        self._child = (_Kept if sys.platform == "linux" else _Started)(
-            _command([f"{entry.__module__}:{entry.__name__}", "shared" if shares_output else "piped"], interpreter),
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            cwd=interpreter.directory if interpreter else None,
-            env=interpreter.environment if interpreter else None,
-        )
+        (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
+        self._outgoing, self._incoming = os.fdopen(our_output, "wb"), os.fdopen(our_input, "rb")
+        piped = {"stdin": its_input, "stdout": its_output, "stderr": subprocess.PIPE}
+        try:
+            streams, options = _handed_down(its_input, its_output) if shares_streams else (PIPED, piped)
+            self._child = (_Kept if sys.platform == "linux" else _Started)(
+                _command([f"{entry.__module__}:{entry.__name__}", streams], interpreter),
+                cwd=interpreter.directory if interpreter else None,
+                env=interpreter.environment if interpreter else None,
+                **options,
+            )
+        except BaseException:
+            self._outgoing.close()
+            self._incoming.close()
+            raise
+        finally:
+            os.close(its_input)
+            os.close(its_output)
         self._process = self._child.process
         self.pid = self._child.pid
         """On Windows, this may be only the launcher of a virtual environment's interpreter."""
-        readers = () if shares_output else (self._read_messages, self._read_text)
+        readers = (self._read_messages,) if shares_streams else (self._read_messages, self._read_text)
         self._readers = [threading.Thread(target=read, daemon=True) for read in readers]
         for reader in self._readers:
             reader.start()
@@ -208,13 +229,11 @@ class ChildProcess:
         self.kill()
         self._inbox.close()
         self._child.close()
-        assert self._process.stdin is not None
         with contextlib.suppress(OSError):  # A message may be left that it never read.
-            self._process.stdin.close()
+            self._outgoing.close()
 
     def _read_messages(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as pipe:
+        with self._incoming as pipe:
             for line in pipe:
                 if text := line.removesuffix(GREETING):
                     self._inbox.put(Printed(text.decode(errors="replace")))
@@ -242,9 +261,8 @@ class ChildProcess:
         return self._child.exit_status()
 
     def send(self, message: object) -> None:
-        assert self._process.stdin is not None
         with contextlib.suppress(OSError):  # The child is gone, which `exit_status` shows.
-            write_message(self._process.stdin, message)
+            write_message(self._outgoing, message)
 
     def receive(self, timeout_s: float) -> Iterator[Any]:
         """Yield what has arrived by now, or else the first thing to arrive in time."""

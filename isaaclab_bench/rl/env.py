@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import numbers
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,7 +12,7 @@ from gymnasium import Space, spaces
 
 from isaaclab_bench.envs.arrays import library_of, representative
 from isaaclab_bench.envs.env import Env, attribute
-from isaaclab_bench.measure.episodes import logged_success
+from isaaclab_bench.envs.outcomes import Outcomes
 from isaaclab_bench.measure.probe import EpisodeProbe
 from isaaclab_bench.rl.spaces import action_decoder, flat_action_space, flat_size, flatten, unbounded
 
@@ -39,6 +37,10 @@ class Tensors:
             values = torch.from_dlpack(values) if is_shared else torch.from_numpy(np.array(values))  # type: ignore[attr-defined]
         tensor: torch.Tensor = values if values.device == self._device else values.to(self._device)
         return tensor
+
+    def without_gradient(self, values: Any) -> torch.Tensor:
+        tensor = self.to_torch(values)
+        return tensor.detach() if tensor.requires_grad else tensor
 
     def to_env(self, actions: Any) -> Any:
         """Return the actions in the array type, and on the device, of the env's observations."""
@@ -85,7 +87,7 @@ class LearnerEnv:
         )
         self._step = step
         self._is_play = is_play
-        self._has_flagged_success = False
+        self._outcomes = Outcomes(self.probe, env.num_envs, self.tensors.without_gradient, torch.bool)
         self.keeps_groups = keeps_groups and not env.agents
         space = env.observation_space
         names = () if env.agents or not isinstance(space, spaces.Dict) else (POLICY, "actor")
@@ -144,34 +146,6 @@ class LearnerEnv:
         self.raw_observations, rewards, terminated, truncated, info = self.last_result
         self.raw_outcome = rewards, terminated, truncated
         self.info = dict(info) if isinstance(info, Mapping) else {}
-        self.rewards = self._joined(rewards, torch.add)
-        self.terminated = self._joined(terminated, torch.logical_and).bool()
-        self.truncated = self._joined(truncated, torch.logical_and).bool()
-        self.done = self.terminated | self.truncated
-        self.probe.record(self.rewards, self.done, self.truncated, self._success())
-        self.rewards = self.rewards.float()
+        rewards, self.terminated, self.truncated, self.done = self._outcomes.record(*self.raw_outcome, self.info)
+        self.rewards = rewards.float()
         self.after_step()
-
-    def _joined(self, values: Any, combine: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> torch.Tensor:
-        if not isinstance(values, torch.Tensor) and isinstance(values, Mapping):
-            return functools.reduce(combine, (self._joined(each, combine) for each in values.values()))
-        tensor = self.tensors.to_torch(values)
-        return tensor if tensor.dim() == 1 else tensor.reshape(self.num_envs)
-
-    def _success(self) -> torch.Tensor | float | None:
-        """Return Isaac Lab's mean over the envs that just finished, or Gymnasium's flag for each env."""
-        logged = logged_success(self.info.get("log") or {})
-        value = self._success_flags() if logged is None else logged
-        if value is None or isinstance(value, numbers.Real):
-            return None if value is None else float(value)
-        return self.tensors.to_torch(value).detach().reshape(-1)
-
-    def _success_flags(self) -> Any:
-        """Some envs set the flag only when they succeed, so an episode without one has failed."""
-        flags = (self.info.get("final_info") or self.info).get("is_success")
-        if flags is None:
-            return 0.0 if self._has_flagged_success else None
-        if not self._has_flagged_success:
-            self._has_flagged_success = True
-            self.probe.count_unjudged_as_failed()
-        return flags

@@ -76,7 +76,7 @@ def _total_fps(bundle: BenchmarkBundle, figures: Figures) -> _Found:
     )
     if stated is None or not (seconds and count and frames):
         return None, why or "the run timed nothing"
-    fps = frames * count / seconds
+    fps = (figures.get("/evidence/training/total_frames") or frames * count) / seconds
     agrees = math.isclose(stated, fps, rel_tol=1e-3)
     return fps, "" if agrees else f"the file states {stated:,.0f}, which is not frames over time"
 

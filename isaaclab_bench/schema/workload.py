@@ -41,6 +41,13 @@ _NAMES_NO_CPU = re.compile(
 ).fullmatch
 _LABEL_PREFIX = "label."
 MODE_LABEL = "ab_mode"
+RECORD = "record"
+"""This is the `workflow` in the request of a loop that the user owns."""
+# A script's arguments that name a run, place its files, or whose effect another field holds.
+_is_harmless_argument = re.compile(
+    r"(\w+\.)*(seed|task|env_id|num_envs|device|rl_library|run_id|run_timestamp|(run|exp|experiment)_name"
+    r"|(log|save|out|output)_?(dir|path)|output)"
+).fullmatch
 
 
 def labels_of(bundle: BenchmarkBundle) -> dict[str, str]:
@@ -194,7 +201,24 @@ def _strings(value: object) -> list[str]:
     return [str(each) for each in value] if isinstance(value, list) else []
 
 
+def _script_arguments(request: Mapping[str, Any]) -> tuple[str, ...]:
+    """Any other may change the work. A flag and its values are one entry, so that their order does not count."""
+    entries: list[str] = []
+    takes_values = False
+    for word in _strings(request.get("arguments")):
+        is_flag = re.match(r"--?[^\W\d]", word) is not None
+        if takes_values and not is_flag and "=" not in word:
+            entries[-1] += f",{word}" if "=" in entries[-1] else f"={word}"
+        else:
+            entries.append(word)
+            takes_values = is_flag and "=" not in word
+    keyed = ((each, each.partition("=")[0].lstrip("-+").replace("-", "_")) for each in entries)
+    return tuple(sorted(each for each, key in keyed if not _is_harmless_argument(key)))
+
+
 def _overrides(request: Mapping[str, Any]) -> tuple[str, ...]:
+    if request.get("workflow") == RECORD:
+        return _script_arguments(request)
     last = {
         key.lstrip("+"): value
         for key, _, value in (each.partition("=") for each in _strings(request.get("hydra_args")))
@@ -215,6 +239,10 @@ def _costly_options(kind: str, request: Mapping[str, Any]) -> Iterator[str]:
 
 def _options(kind: str, request: Mapping[str, Any], agent: AgentInfo | None) -> tuple[str, ...]:
     options = list(_costly_options(kind, request))
+    if request.get("workflow") == RECORD:  # Checkouts of one script lie in different folders.
+        name = re.split(r"[/\\]", str(request.get("script") or request.get("module") or ""))[-1]
+        algorithm = [f"agent={agent.algorithm}"] if agent and agent.algorithm not in ("ppo", "unknown") else []
+        return (*algorithm, f"recorded={name}" if name else "recorded")
     options += ["resumed"] * bool(request.get("workflow") == "training" and request.get("checkpoint"))
     options += [flag for flag in _strings(request.get("backend_args")) if flag.partition("=")[0] not in _HARMLESS_FLAGS]
     if agent and not (
@@ -292,6 +320,7 @@ def workload_of(bundle: BenchmarkBundle) -> Workload:
     if is_cold is False and (bundle.versions.kit or run.config.rendering_backend == "ovrtx"):
         is_cold = None  # 0.1.0 called such a start warm, without having seen the shader caches.
     world_size, has_gpu = (bundle.extra or {}).get("world_size"), _may_have_gpu(bundle)
+    knows_presets = is_ours(bundle) and "/run/config/presets" not in unknown
     return Workload(
         kind=bundle.kind,
         task=run.task,
@@ -301,7 +330,7 @@ def workload_of(bundle: BenchmarkBundle) -> Workload:
         rendering_backend=config.rendering_backend
         if config and "/run/config/rendering_backend" not in unknown
         else None,
-        presets=tuple(sorted(config.presets)) if config and (config.presets or is_ours(bundle)) else None,
+        presets=tuple(sorted(config.presets)) if config and (config.presets or knows_presets) else None,
         overrides=None if request is None else _overrides(request),
         options=_options(bundle.kind, request, evidence.agent) if evidence and request is not None else None,
         engine_settings=_engine_settings(evidence) if evidence else None,

@@ -32,6 +32,19 @@ class ProfilePlan:
     """The profiles are kept under this name, if there is one."""
 
 
+UNNAMED_LIBRARY = "custom"
+"""A training bundle names a library, and a recorded loop need not."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The loop is the user's. The request then only holds the options, until the loop has shown what it is."""
+
+    script: str | None = None
+    is_module: bool = False
+    arguments: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Job:
     request: BenchmarkRequest
@@ -43,6 +56,7 @@ class Job:
     """These include the defaults, so that the worker need not load the library before the task."""
     in_turns: bool = False
     """The timed steps come in the turns that the supervisor orders."""
+    recording: Recording | None = None
 
 
 @dataclass(frozen=True)
@@ -221,9 +235,12 @@ class AgentReady(Event):
 
 @dataclass(frozen=True)
 class IterationEnded(Event):
-    collection_s: float
+    collection_s: float | None
+    """It is None if the device was not waited for where the rollout ended."""
     total_s: float
     episodes: EpisodeMeans
+    steps: int | None = None
+    """None means the agent's `steps_per_env`."""
 
 
 @dataclass(frozen=True)
@@ -248,3 +265,26 @@ class EpisodesCounted(Event):
 @dataclass(frozen=True)
 class VideoRecorded(Event):
     folder: str
+
+
+@dataclass(frozen=True)
+class LoopIdentified(Event):
+    """What a recorded loop has shown of the things that a request would say."""
+
+    task: str
+    seed: int | None = None
+    library: str | None = None
+    unknown: Mapping[str, str] = field(default_factory=dict)
+    """It holds the reason for each value that could not be seen, by JSON Pointer."""
+
+
+@dataclass(frozen=True)
+class Restarted(Event):
+    """What was timed so far preceded the training, and does not count."""
+
+
+@dataclass(frozen=True)
+class Failing(Event):
+    """This is why a script has failed, if it ends now. A simulator may end the process with 0 as it closes."""
+
+    failure: RunFailure | None

@@ -63,10 +63,15 @@ class RunFacts:
     """These are the facts of startup's second pass, under the profiler."""
     world: World | None = None
     in_turns: bool = False
+    recording: events.Recording | None = None
     _events: dict[type, list[Any]] = field(default_factory=dict)
 
     def add(self, event: events.Event) -> None:
         self._events.setdefault(type(event), []).append(event)
+
+    def forget(self, *kinds: type[events.Event]) -> None:
+        for kind in kinds:
+            self._events.pop(kind, None)
 
     def every(self, kind: type[_Event]) -> list[_Event]:
         return self._events.get(kind, [])

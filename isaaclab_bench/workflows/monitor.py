@@ -52,7 +52,7 @@ class Monitor:
     """Every event of a worker comes to `handle`, whether the worker is a process or this one's main thread."""
 
     def __init__(self, job: events.Job, watch: ResourceWatch, listener: Listener) -> None:
-        self.facts = RunFacts(job.request, in_turns=job.in_turns)
+        self.facts = RunFacts(job.request, in_turns=job.in_turns, recording=job.recording)
         self.is_concluded = False
         self.stop_reason: events.RunFailure | None = None
         """A worker that was told to stop knows where it stood, but not why."""
@@ -96,6 +96,10 @@ class Monitor:
                 self._next_sample_at = self._opened_at + SAMPLE_INTERVAL_S
             case events.WindowClosed(end):
                 self._close_window(end)
+            case events.Restarted():
+                self._close_window(None)
+                self._reader = StepReader(self._log)
+                self.facts.forget(events.WindowClosed, events.WorkChecked, events.PhaseEnded)
             case events.Finished(outcome):
                 self.conclude(outcome)
 

@@ -45,11 +45,12 @@ _PROCEED = "proceed"
 _SIGNAL_HINTS = {"SIGKILL": ", which is often the system running out of memory", "SIGSEGV": " (segmentation fault)"}
 
 
-def failure_of_exit(exit_status: int, last_output: str) -> events.RunFailure:
-    """Say why a worker ended that could not say so itself."""
-    details, message = last_output or None, f"the worker {describe_exit(exit_status)}"
+def failure_of_exit(exit_status: int, last_output: str, *, is_script: bool = False) -> events.RunFailure:
+    """Say why a process ended that could not say so itself."""
+    details, message = last_output or None, f"the {'script' if is_script else 'worker'} {describe_exit(exit_status)}"
     if exit_status >= 0:
-        return events.RunFailure("exit", f"{message} without a result", exit_code=exit_status, details=details)
+        message += "" if is_script else " without a result"
+        return events.RunFailure("exit", message, exit_code=exit_status, details=details)
     if (name := signal_name(-exit_status)) in STOP_SIGNALS:
         return events.RunFailure("interrupt", describe_interrupt(name), name, details=details)
     return events.RunFailure("signal", message + _SIGNAL_HINTS.get(name, ""), name, details=details)
@@ -173,19 +174,25 @@ class Supervisor:
         while self._pass_on(remaining):
             pass
         if not self._monitor.is_concluded:
-            self._monitor.conclude(failure_of_exit(self._exit_status or 0, self._monitor.last_output))
+            self._monitor.conclude(self._outcome_of_exit())
+
+    def _outcome_of_exit(self) -> events.RunFailure | None:
+        return failure_of_exit(self._exit_status or 0, self._monitor.last_output)
 
 
-def _step_log(stack: ExitStack, request: BenchmarkRequest, *, in_turns: bool = False) -> StepLogLayout:
+def scratch_log(stack: ExitStack, columns: tuple[str, ...], steps: int | None) -> StepLogLayout:
     scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="isaaclab_bench_", ignore_cleanup_errors=True))
-    columns = (ELAPSED, *[IN_STEP] * isinstance(request, AgentRequest), *[SIMULATION] * asks_for_diagnostic(request))
-    is_open_ended = in_turns or request.workflow == "training" or getattr(request, "duration", None)
-    steps = None if is_open_ended else getattr(request, "num_steps", 0)
     with naming(Path(scratch, "steps")):
         return StepLogLayout.create(Path(scratch, "steps"), columns, steps)
 
 
-def _monitor(stack: ExitStack, job: events.Job, pid: int, listener: Listener) -> Monitor:
+def _step_log(stack: ExitStack, request: BenchmarkRequest, *, in_turns: bool = False) -> StepLogLayout:
+    columns = (ELAPSED, *[IN_STEP] * isinstance(request, AgentRequest), *[SIMULATION] * asks_for_diagnostic(request))
+    is_open_ended = in_turns or request.workflow == "training" or getattr(request, "duration", None)
+    return scratch_log(stack, columns, None if is_open_ended else getattr(request, "num_steps", 0))
+
+
+def monitor_of(stack: ExitStack, job: events.Job, pid: int, listener: Listener) -> Monitor:
     return stack.enter_context(closing(Monitor(job, stack.enter_context(ResourceWatch(pid)), listener)))
 
 
@@ -207,7 +214,7 @@ def supervise(
         job = replace(make_job(request, _step_log(stack, request, in_turns=in_turns), profile), in_turns=in_turns)
         stack.enter_context(on_stop_signal(signals.append))
         worker = stack.enter_context(ChildProcess(serve))
-        supervisor = Supervisor(worker, _monitor(stack, job, worker.pid, listener), signals, cancel)
+        supervisor = Supervisor(worker, monitor_of(stack, job, worker.pid, listener), signals, cancel)
         worker.send(job)
         yield supervisor
         supervisor.close_env()
@@ -229,16 +236,22 @@ class _DirectLink:
                 self._monitor.tick(show_progress=False)  # Drawing here would take the GIL from the timed loop.
 
 
+def monitor_here(stack: ExitStack, job: events.Job, listener: Listener) -> tuple[events.Link, RunFacts]:
+    """Take the events of this very process, and sample the machine from a thread."""
+    monitor = monitor_of(stack, job, os.getpid(), listener)
+    link = _DirectLink(monitor)
+    sampler = threading.Thread(target=link.keep_sampling, name="isaaclab-bench-sampler", daemon=True)
+    sampler.start()
+    stack.callback(sampler.join)
+    stack.callback(link.done.set)
+    return link, monitor.facts
+
+
 @contextmanager
 def run_in_process(request: BenchmarkRequest, listener: Listener, signals: list[str]) -> Iterator[RunFacts]:
-    """Do the worker's job in the calling process, and sample the machine from a thread."""
+    """Do the worker's job in the calling process."""
     with ExitStack() as stack:
         job = make_job(request, _step_log(stack, request))
-        monitor = _monitor(stack, job, os.getpid(), listener)
-        link = _DirectLink(monitor)
-        sampler = threading.Thread(target=link.keep_sampling, name="isaaclab-bench-sampler", daemon=True)
-        sampler.start()
-        stack.callback(sampler.join)
-        stack.callback(link.done.set)
+        link, facts = monitor_here(stack, job, listener)
         with work(job, link, signals):
-            yield monitor.facts
+            yield facts

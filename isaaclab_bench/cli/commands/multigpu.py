@@ -97,7 +97,7 @@ def main(name: str, parser: Parser, given: list[str]) -> int:
     signals: list[str] = []
     with tempfile.TemporaryDirectory(prefix="isaaclab_bench_") as folder, on_stop_signal(signals.append):
         arguments += ["--", launch_ranks.__module__, folder, "all" if args.log_all_ranks else "first", *argv]
-        with ChildProcess(launch_ranks, shares_output=True) as launcher:
+        with ChildProcess(launch_ranks, shares_streams=True) as launcher:
             list(launcher.communicate(arguments, signals=signals))
         statuses = {path.name: path.read_text() for path in Path(folder).iterdir()}
     return _exit_code(statuses, request, was_interrupted=bool(signals))

@@ -44,7 +44,7 @@ class GymnaxEngine(JaxEngine):
             return (key, state), (observations, reward, terminated, truncated, info)
 
         space = gymnax_space_to_gym_space(env.action_space(params))
-        frame = {name: self.config[name] for name in ("dt", "tau") if name in self.config}
+        frame: dict[str, Any] = {name: self.config[name] for name in ("dt", "tau") if name in self.config}
         return Simulation(jax.vmap(reset), jax.vmap(step), space, "new_in_every_step", frame)
 
 

@@ -100,7 +100,7 @@ class JaxEnv:
     def synchronize(self) -> None:
         import jax
 
-        jax.block_until_ready(self._state)
+        jax.block_until_ready(self._state)  # type: ignore[no-untyped-call]
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -50,7 +50,7 @@ class ManiSkillEngine(Engine):
         num_envs = self.options.num_envs or (1 if is_on_cpu else _DEFAULT_ON_A_GPU)
         if is_on_cpu and num_envs > 1:
             raise UsageError(f"On the CPU, ManiSkill simulates 1 environment, not {num_envs:,}.", field="num_envs")
-        config = self.options.apply_overrides({**dict.fromkeys(_ARGUMENTS), "sim_config": {}})
+        config: dict[str, Any] = self.options.apply_overrides({**dict.fromkeys(_ARGUMENTS), "sim_config": {}})
         if config["render_backend"] != "none":
             _require_vulkan()
         self._arguments = {name: value for name, value in config.items() if value}

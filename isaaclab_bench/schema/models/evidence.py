@@ -31,8 +31,10 @@ class Adjustment(Model):
 class AgentInfo(Model):
     """The agent that was trained or played."""
 
-    algorithm: Text = doc("Name of the algorithm, such as `ppo` or `mappo`.")
-    config: Text = doc("Name of the task's own config, or `default` for the one that isaaclab_bench ships.")
+    algorithm: Text = doc("Name of the algorithm, such as `ppo` or `mappo`, or `unknown`.")
+    config: Text = doc(
+        "Name of the task's own config, `default` for the one that isaaclab_bench ships, or `own` in a recorded loop."
+    )
     steps_per_env: Count = doc("Number of steps in one rollout.")
     adjustments: list[Adjustment] = doc("Batch sizes that were changed to fit the number of environments.", [])
     library_imports_s: NonNegative | None = doc("Importing the RL library, in seconds.", None)
@@ -70,6 +72,12 @@ class TrainingFigures(Model):
         "Number of iterations that had finished when the checkpoint was saved.", None
     )
     checkpoint_time_s: NonNegative = doc("Time spent saving checkpoints, in seconds. No iteration includes it.", 0.0)
+    total_frames: Count | None = doc(
+        "Number of frames in all iterations, if they differ in length, as a recorded loop's can. "
+        "`runtime.steps_per_iteration` is then their rounded mean. Since 1.1.",
+        None,
+    )
+    frames_per_iter: list[Count] | None = doc("Number of frames in each iteration, if they differ. Since 1.1.", None)
 
 
 class EpisodeFigures(Model):
@@ -212,7 +220,9 @@ class Evidence(Model):
     run_uuid: Text | None = doc("Unique id of the run.", None)
     labels: dict[Text, Text] = doc("The user's own labels.", {})
     engine: EngineInfo | None = doc("What stepped the environment.", None)
-    request: dict[Text, JsonData] | None = doc("The request that reproduces the run.", None)
+    request: dict[Text, JsonData] | None = doc(
+        "The request that reproduces the run. For a loop of the user's own, its `workflow` is `record`.", None
+    )
     task_repository: GitState | None = doc("The checkout that defines the task.", None)
     packages: dict[Text, Text] = doc("Versions that `versions` has no field for.", {})
     steps: StepTimes | None = doc("Distribution of single steps.", None)

@@ -8,6 +8,7 @@ from isaaclab_bench.workflows.assembly.agents import add_play, add_training
 from isaaclab_bench.workflows.assembly.builder import BundleBuilder, add_ranks
 from isaaclab_bench.workflows.assembly.lockstep import add_lockstep
 from isaaclab_bench.workflows.assembly.profile import add_profile
+from isaaclab_bench.workflows.assembly.recording import add_recording
 from isaaclab_bench.workflows.assembly.runtime import add_runtime
 from isaaclab_bench.workflows.assembly.startup import add_startup
 from isaaclab_bench.workflows.assembly.work import add_work
@@ -33,6 +34,8 @@ def assemble(facts: RunFacts) -> BenchmarkBundle:
     add_profile(builder)
     if facts.in_turns:
         add_lockstep(builder)
+    if facts.recording:
+        add_recording(builder, facts.recording)
     if facts.world:
         add_ranks(builder, facts.world)
     _mask_secrets(builder)

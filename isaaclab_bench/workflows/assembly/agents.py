@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Sequence
 
 from isaaclab_bench.builders import build_learning, split_unmeasured
-from isaaclab_bench.measure.aggregates import rate, time_each
+from isaaclab_bench.measure.aggregates import rate, rate_of, time_each
 from isaaclab_bench.measure.episodes import Spread
 from isaaclab_bench.measure.statistics import Durations
 from isaaclab_bench.options.requests import BenchmarkTrainingRequest
@@ -26,6 +26,7 @@ from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.assembly.builder import BundleBuilder
 from isaaclab_bench.workflows.assembly.runtime import call_timing, startup_time, step_times, stepped_runtime
 from isaaclab_bench.workflows.events import IterationEnded
+from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.worker.training import tracker_for
 
 
@@ -80,20 +81,34 @@ def add_play(builder: BundleBuilder) -> None:
     )
 
 
-def _runtime(builder: BundleBuilder, iterations: Sequence[IterationEnded], frames: int) -> Runtime:
-    if not frames:
+def _frames(facts: RunFacts, steps: int | None = None) -> int:
+    return (steps or facts.agent.steps_per_env) * (facts.num_envs or 0) if facts.agent else 0
+
+
+def _collection_fps(builder: BundleBuilder, iterations: Sequence[IterationEnded], frames: Sequence[int]) -> MeanStd:
+    known = [(count, each.collection_s) for each, count in zip(iterations, frames, strict=True)]
+    timed = [(count, seconds) for count, seconds in known if seconds is not None]
+    if iterations and not timed:
+        builder.unmeasured["/runtime/collection_fps"] = "no rollout had the length of the one before it"
+    return rate_of([count for count, _ in timed], [seconds for _, seconds in timed])
+
+
+def _runtime(builder: BundleBuilder, iterations: Sequence[IterationEnded], frames: Sequence[int]) -> Runtime:
+    usual = round(statistics.fmean(frames)) if frames else _frames(builder.facts)
+    if not usual:
         builder.unmeasured["/runtime/steps_per_iteration"] = "the run ended before the agent was built"
     if not iterations:
         builder.unmeasured |= dict.fromkeys(RATE_POINTERS, "no iteration finished")
-    totals = Durations.of([each.total_s for each in iterations])
+    times = [each.total_s for each in iterations]
+    totals = Durations.of(times)
     return Runtime(
         startup_time_s=startup_time(builder),
         iterations_completed=totals.count,
         total_wall_time_s=totals.total_s,
-        steps_per_iteration=frames,
+        steps_per_iteration=usual,
         iteration_time_s=time_each(totals),
-        collection_fps=rate(Durations.of([each.collection_s for each in iterations]), frames),
-        total_fps=rate(totals, frames),
+        collection_fps=_collection_fps(builder, iterations, frames),
+        total_fps=rate_of(frames, times),
         iterations_per_s=rate(totals, 1),
         environment_step_timing=call_timing(builder.facts) if iterations else None,
     )
@@ -116,7 +131,7 @@ def _learning(
 
 
 def _success(
-    request: BenchmarkTrainingRequest, iterations: Sequence[IterationEnded], frames: int
+    request: BenchmarkTrainingRequest, iterations: Sequence[IterationEnded], frames: Sequence[int]
 ) -> tuple[float | None, Target | None]:
     """Return the mean of the last values, and when the target was first reached."""
     tracker, reached = tracker_for(request), None
@@ -132,7 +147,7 @@ def _success(
         stops_training=request.check_success,
         holds_at_end=tracker.converged,
         iteration=reached,
-        frames=reached and reached * frames,
+        frames=reached and sum(frames[:reached]),
         time_s=reached and math.fsum(each.total_s for each in iterations[:reached]),
     )
 
@@ -145,7 +160,7 @@ def add_training(builder: BundleBuilder) -> None:
         facts.every(events.CheckpointKnown),
         facts.last(events.Diverged),
     )
-    frames = facts.agent.steps_per_env * (facts.num_envs or 0) if facts.agent else 0
+    frames = [_frames(facts, each.steps) for each in iterations]
     success_rate, target = _success(request, iterations, frames)
     _add_agent(builder)
     builder.fields |= {
@@ -155,15 +170,19 @@ def add_training(builder: BundleBuilder) -> None:
     }
     times = [each.total_s for each in iterations]
     first, later, keep = next(iter(times), None), times[1:], request.keep_series
+    rollouts = [each.collection_s for each in iterations if each.collection_s is not None]
+    is_uneven = len({*frames}) > 1
     builder.evidence["training"] = TrainingFigures(
         first_iteration_s=first,
         one_off_s=max(times[0] - statistics.median(later), 0.0) if later else None,
-        steady_fps=frames * len(later) / math.fsum(later) if later else None,
+        steady_fps=sum(frames[1:]) / math.fsum(later) if later else None,
         iteration_times_s=times if keep else None,
-        collection_times_s=[each.collection_s for each in iterations] if keep else None,
+        collection_times_s=rollouts if keep and len(rollouts) == len(times) else None,
         episodes_per_iter=[each.episodes.count for each in iterations] if keep else None,
         target=target,
         diverged_at_iteration=diverged.iteration if diverged else None,
         checkpoint_iteration=checkpoints[-1].iteration if checkpoints else None,
         checkpoint_time_s=sum((each.saving_s for each in checkpoints), 0.0),
+        total_frames=sum(frames) if is_uneven else None,
+        frames_per_iter=frames if is_uneven and keep else None,
     )

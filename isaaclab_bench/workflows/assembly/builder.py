@@ -104,7 +104,7 @@ def _failure(facts: RunFacts) -> Failure | None:
 
 def _plugin_packages(facts: RunFacts) -> dict[str, str]:
     packages = dict(facts.task.packages) if facts.task else {}
-    if isinstance(request := facts.request, AgentRequest):
+    if isinstance(request := facts.request, AgentRequest) and not facts.recording:
         packages |= LIBRARIES.find(request.backend).packages(load_library(request.backend).requires)
     return {normalized(name): version for name, version in packages.items()}
 

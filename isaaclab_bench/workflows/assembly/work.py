@@ -19,6 +19,8 @@ def _stalls(facts: RunFacts) -> list[Stall]:
     if facts.request.workflow == "training":
         seconds = [each.total_s for each in facts.iterations]
         times, window_s = Distribution(), math.fsum(seconds)
+        if len({each.steps for each in facts.iterations}) > 1:
+            return []  # An iteration of more steps is longer by right.
         times.add(seconds[1:], first_number=2)  # The first iteration's cost is a figure of its own.
     # Lockstep leaves the time for which other programs held the CPU out of its rates.
     excused_s = math.fsum(turn.interrupted_s for turn in facts.turns)

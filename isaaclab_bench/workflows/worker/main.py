@@ -15,7 +15,7 @@ from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.session import Session
 
 
-def _failure(error: BaseException) -> events.RunFailure:
+def failure_of(error: BaseException) -> events.RunFailure:
     if isinstance(error, NotWritten | WrongWork):
         return events.RunFailure("exception", str(error))
     details = "".join(traceback.format_exception(error))
@@ -37,9 +37,9 @@ def _attempt(job: events.Job, link: events.Link, stopper: Stopper, cleanup: Exit
     except UsageError as error:
         return events.Finished(UsageError(str(error), field=error.field))  # A subclass may not unpickle elsewhere.
     except BaseException as error:  # noqa: BLE001 - whatever the environment raises is the result of the run
-        return events.Finished(_failure(error))
+        return events.Finished(failure_of(error))
     # A library that swallows Ctrl-C must not make the run look complete.
-    return events.Finished(_failure(Stopped(stopper.received)) if stopper.received else None)
+    return events.Finished(failure_of(Stopped(stopper.received)) if stopper.received else None)
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def work(job: events.Job, link: events.Link, signals: list[str]) -> Iterator[Non
             link.send(events.Notice(f"Closing the environment failed: {format_error(error)}"))
 
 
-class _PipeLink:
+class PipeLink:
     def __init__(self, supervisor: Parent) -> None:
         self._supervisor = supervisor
 
@@ -69,5 +69,5 @@ class _PipeLink:
 
 def serve(supervisor: Parent) -> None:
     """Be a worker process. The supervisor writes the files while this one stands still at `Finished`."""
-    with work(supervisor.receive(), _PipeLink(supervisor), []):
+    with work(supervisor.receive(), PipeLink(supervisor), []):
         pass

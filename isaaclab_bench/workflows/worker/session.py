@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from isaaclab_bench.envs.loading import ENGINES, load_task
 from isaaclab_bench.envs.options import EnvOptions
@@ -26,7 +26,6 @@ from isaaclab_bench.measure.window import Window, WindowEnd, lasting, steps_with
 from isaaclab_bench.options.requests import BenchmarkLauncherConfig, SteppedRequest, asks_for_diagnostic
 from isaaclab_bench.processes.child import end_if_forked
 from isaaclab_bench.processes.signals import Stopper
-from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.worker.checks import check_last_step
 
@@ -34,7 +33,14 @@ if TYPE_CHECKING:
     from isaaclab_bench.envs.actions import ActionPool
     from isaaclab_bench.envs.env import Env, SteppedEnv
 
-_Window = TypeVar("_Window", bound=Window | IterationClock)
+
+class Clock(Protocol):
+    is_open: bool
+
+    def close(self, *, synchronize: bool = True) -> WindowEnd: ...
+
+
+_Window = TypeVar("_Window", bound=Clock)
 
 
 def is_first_rank() -> bool:
@@ -229,6 +235,15 @@ class Session:
     @contextmanager
     def timing(self, env: SteppedEnv, window: _Window) -> Iterator[_Window]:
         """Yield a window that is closed and reported however the loop in it ends. Its last step is checked then."""
+        self.open_window(env)
+        try:
+            yield window
+        except BaseException as error:
+            self.abandon_window(env, window, error)
+            raise
+        self.close_window(env, window)
+
+    def open_window(self, env: SteppedEnv) -> None:
         self.describe(env, self._settings)  # The warm-up and the agent may have changed it.
         self.step_log.touch()
         self.send(events.PhaseStarted("timed_window"))
@@ -236,18 +251,23 @@ class Session:
         if self.job.request.distributed:
             _wait_for_all_ranks()
         self.send(events.WindowOpening(os.getpid()))
-        try:
-            yield window
-        except BaseException as error:
-            if window.is_open:
-                self._close_after_failure(window)
-                self._check_after_failure(env, error)
-            raise
+
+    def close_window(self, env: SteppedEnv, window: Clock) -> None:
         end, result = window.close(), self.last_result()
         end, problem = self._wait_for_late_work(env, result, end, can_count=type(window) is Window)
         self.send(events.WindowClosed(end))
         if result is not None or self.step_log.steps:
             self.require(events.WorkChecked(None, problem) if problem else self.check(env, result))
+
+    def abandon_window(self, env: SteppedEnv, window: Clock, error: BaseException) -> None:
+        if not window.is_open:
+            return
+        try:
+            end = window.close()
+        except Exception:  # noqa: BLE001 - a failed device fails again, and the first error is the one to report
+            end = window.close(synchronize=False)
+        self.send(events.WindowClosed(end))
+        self._check_after_failure(env, error)
 
     def check(self, env: SteppedEnv, result: Any) -> events.WorkChecked:
         allowed = getattr(self.job.request, "allow_nan_observations", False)
@@ -281,10 +301,3 @@ class Session:
         if is_late and not (can_count or env.has_own_wait):
             return end, "the env queued work that showed only after the warm-up; give it a synchronize() method"
         return end, None
-
-    def _close_after_failure(self, window: Window | IterationClock) -> None:
-        try:
-            end = window.close()
-        except Exception:  # noqa: BLE001 - a failed device fails again, and the first error is the one to report
-            end = window.close(synchronize=False)
-        self.send(events.WindowClosed(end))

@@ -1,0 +1,119 @@
+"""Finds the iterations where one of our libraries trains in a loop that the user owns. It imports none of them."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from isaaclab_bench._imports import after_import
+from isaaclab_bench.measure.timers import wrapped
+
+
+@dataclass(frozen=True)
+class Training:
+    """One call of a library's training loop. An iteration ends with `calls` calls of the learner's method `update`."""
+
+    algorithm: str
+    steps_per_env: int
+    iterations: int | None
+    learner: object
+    update: str
+    calls: int = 1
+    seed: int | None = None
+
+
+def _setting(config: Any, name: str) -> Any:
+    """skrl's configs were dicts before version 2."""
+    return config.get(name) if isinstance(config, Mapping) else getattr(config, name, None)
+
+
+def _name(learner: object) -> str:
+    return type(learner).__name__.lower()
+
+
+def _of_rsl_rl(runner: Any, num_learning_iterations: int, *_: Any, **__: Any) -> Training:
+    return Training(_name(runner.alg), runner.cfg["num_steps_per_env"], num_learning_iterations, runner.alg, "update")
+
+
+def _of_rl_games(agent: Any) -> Training:
+    budget = agent.max_epochs - agent.epoch_num if agent.max_epochs > 0 else None
+    return Training("ppo" if agent.ppo else "a2c", agent.horizon_length, budget, agent, "train_epoch")
+
+
+def _of_skrl(trainer: Any) -> Training | None:
+    """An off-policy agent has no rollouts."""
+    agent = trainer.agents[-1] if isinstance(trainer.agents, list | tuple) else trainer.agents
+    if not (steps := _setting(agent.cfg, "rollouts")):
+        return None
+    return Training(_name(agent), steps, _setting(trainer.cfg, "timesteps") // steps, agent, "post_interaction", steps)
+
+
+def _of_sb3(model: Any, total_timesteps: int, *_: Any, **__: Any) -> Training:
+    budget = math.ceil(total_timesteps / (model.n_steps * model.n_envs))
+    return Training(_name(model), model.n_steps, budget, model, "train", seed=model.seed)
+
+
+@dataclass(frozen=True)
+class _Loop:
+    module: str
+    classes: tuple[str, ...]
+    method: str
+    read: Callable[..., Training | None]
+    """It takes the arguments of that method."""
+
+
+LOOPS = {
+    "rsl_rl": _Loop("rsl_rl.runners", ("OnPolicyRunner", "DistillationRunner"), "learn", _of_rsl_rl),
+    "rl_games": _Loop("rl_games.common.a2c_common", ("ContinuousA2CBase", "DiscreteA2CBase"), "train", _of_rl_games),
+    "skrl": _Loop("skrl.trainers.torch", ("SequentialTrainer",), "train", _of_skrl),
+    "sb3": _Loop("stable_baselines3.common.on_policy_algorithm", ("OnPolicyAlgorithm",), "learn", _of_sb3),
+}
+
+Around = Callable[[str, Callable[[], Training | None]], AbstractContextManager[object]]
+"""It gives the context in which a library trains, from its name and a function that describes the training."""
+
+
+def after_each_update(training: Training, callback: Callable[[], None]) -> AbstractContextManager[None]:
+    """The learner's class is wrapped, since sb3 pickles the attributes of the learner itself into its checkpoints."""
+    calls = 0
+
+    def wrap(update: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(update)
+        def followed(learner: object, *args: Any, **kwargs: Any) -> Any:
+            nonlocal calls
+            result = update(learner, *args, **kwargs)
+            if learner is training.learner and not (calls := calls + 1) % training.calls:
+                callback()
+            return result
+
+        return followed
+
+    return wrapped(type(training.learner), training.update, wrap)
+
+
+@contextmanager
+def watching_libraries(names: Iterable[str], around: Around) -> Iterator[None]:
+    def watch(name: str, module: ModuleType) -> None:
+        loop = LOOPS[name]
+
+        def wrap(train: Callable[..., Any]) -> Callable[..., Any]:
+            @functools.wraps(train)
+            def watched(*args: Any, **kwargs: Any) -> Any:
+                with around(name, lambda: loop.read(*args, **kwargs)):
+                    return train(*args, **kwargs)
+
+            return watched
+
+        for kind in filter(None, (getattr(module, each, None) for each in loop.classes)):
+            if loop.method in vars(kind):
+                stack.enter_context(wrapped(kind, loop.method, wrap))
+
+    with ExitStack() as stack:
+        for name in names:
+            stack.enter_context(after_import(LOOPS[name].module, functools.partial(watch, name)))
+        yield
