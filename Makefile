@@ -6,11 +6,13 @@ DEVICE ?= cpu
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 JAVASCRIPT := examples/javascript
-NO_ENGINE := not isaaclab and not mjlab and not gpu and not long and not packaging
+NO_ENGINE := not isaaclab and not mjlab and not engines and not gpu and not long and not packaging
+# It names the software Vulkan device that the engines' rig installs for ManiSkill, if it had to.
+WITH_VULKAN = $(addprefix VK_ICD_FILENAMES=,$(abspath $(shell ls .venv-engines/vulkan/share/vulkan/icd.d/*.json 2>/dev/null)))
 RELEASED := tests/fixtures/released
 
 .PHONY: bench demo setup lint format generated freeze test test-quick test-all test-thorough test-agreement
-.PHONY: test-packaging test-isaaclab test-isaaclab-core test-mjlab test-learning test-gpu
+.PHONY: test-packaging test-isaaclab test-isaaclab-core test-mjlab test-engines test-learning test-gpu
 
 demo: .venv/base.stamp | out/demo/robot.py  ## Catch an edit that slows a task down, and write a report. Needs no torch.
 	cd out/demo && ../../$(BIN)/isaaclab-bench ab --task robot:Balance --baseline_ref main --output_path results \
@@ -53,7 +55,7 @@ test: setup
 test-quick: setup
 	$(PYTEST) -m "not slow and not thorough and $(NO_ENGINE)"
 
-test-all: lint test test-thorough test-isaaclab test-mjlab test-packaging test-learning test-agreement  ## All but the GPU's.
+test-all: lint test test-thorough test-isaaclab test-mjlab test-engines test-packaging test-learning test-agreement
 
 test-thorough: setup
 	$(PYTEST) -m "thorough and $(NO_ENGINE)"
@@ -70,12 +72,15 @@ test-isaaclab-core: .venv-isaaclab/rig.stamp $(JAVASCRIPT)/node_modules/.package
 test-mjlab: .venv-mjlab/rig.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 	.venv-mjlab/bin/pytest -m mjlab
 
+test-engines: .venv-engines/rig.stamp  ## The JAX simulators, EnvPool, ManiSkill, and the factories in examples/.
+	$(WITH_VULKAN) .venv-engines/bin/pytest -m engines
+
 test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart-pole.
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
 
-bench: .venv-isaaclab/rig.stamp .venv-mjlab/rig.stamp  ## Our cost, and how often we err. SUITES picks some.
+bench: .venv-isaaclab/rig.stamp .venv-mjlab/rig.stamp .venv-engines/rig.stamp  ## Our cost, and how often we err. SUITES picks some.
 	.venv-isaaclab/bin/python -m pip install --quiet jsonschema
-	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/python -m benchmarks --device $(DEVICE) $(SUITES)'
+	$(WITH_VULKAN) bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/python -m benchmarks --device $(DEVICE) $(SUITES)'
 
 test-gpu: DEVICE = cuda:0
 test-gpu: setup  ## The script itself installs nothing, and runs in any environment with torch and pytest.

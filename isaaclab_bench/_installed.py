@@ -32,6 +32,12 @@ def is_installed(module: str) -> bool:
     return importlib.util.find_spec(module) is not None if module not in sys.modules else bool(sys.modules[module])
 
 
+def is_installed_file(path: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or any(
+        (folder / "pyvenv.cfg").is_file() for folder in (path, *path.parents)
+    )
+
+
 def installed_version(distribution: str) -> str | None:
     """Return the version, or None, which is also the answer for a source tree on the path that is not installed."""
     try:

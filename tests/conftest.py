@@ -7,7 +7,7 @@ import pytest
 from tests.support.commands import Command
 
 ROOT = Path(__file__).parent.parent
-_ENGINE_MARKERS = ("isaaclab", "mjlab")
+_ENGINE_MARKERS = ("isaaclab", "mjlab", "engines")
 _GPU_CHECKS = ROOT / "tests" / "gpu"
 
 if importlib.util.find_spec("hypothesis"):  # An engine's own environment has none.

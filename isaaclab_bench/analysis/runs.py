@@ -11,6 +11,7 @@ from typing import Any
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import AbPlace, sides_apart
+from isaaclab_bench.analysis.frames import frame_words, reset_words
 from isaaclab_bench.analysis.series import RunSeries, series_of
 from isaaclab_bench.analysis.sources import Sources, bundles_in
 from isaaclab_bench.schema import BenchmarkBundle, PlayBundle, RuntimeBundle, TrainingBundle
@@ -75,6 +76,8 @@ class Run:
     request: Mapping[str, Any] | None
     is_imported: bool
     trace: Trace
+    frame_words: str | None
+    reset_words: str | None
 
     @property
     def headline(self) -> float | None:
@@ -163,6 +166,8 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         request=evidence.request if evidence else None,
         is_imported=is_imported(bundle),
         trace=trace_of(bundle),
+        frame_words=frame_words(bundle),
+        reset_words=reset_words(bundle),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity, shortened
+from isaaclab_bench.analysis.frames import frame_words, reset_words
 from isaaclab_bench.cli.output import print_table
 from isaaclab_bench.schema import BenchmarkBundle, Evidence, StartupBundle
 from isaaclab_bench.schema.metrics import metrics_of
@@ -86,7 +87,8 @@ def print_bundle(bundle: BenchmarkBundle, *, with_notices: bool = False) -> None
     print_table(([each.metric.label, quantity(each.value, each.metric.unit), each.note] for each in metrics), right=[1])
     if isinstance(bundle, StartupBundle) and (functions := list(_function_rows(bundle))):
         print_table(functions, headers=("Profiled", "Own", "Cumulative", "Calls", "Function"), right=[1, 2, 3])
-    lines = list(cautions(bundle))
+    held = {"a frame": frame_words(bundle), "a reset": reset_words(bundle)}
+    lines = [*filter(None, ["; ".join(f"{name}: {words}" for name, words in held.items() if words)]), *cautions(bundle)]
     lines += [f"{name}: {path}" for name, path in _files(bundle).items() if path]
     if evidence := bundle.evidence:
         lines += [f"note: {notice}" for notice in evidence.notices if with_notices]
@@ -111,6 +113,8 @@ def bundle_record(bundle: BenchmarkBundle) -> dict[str, Any]:
         "lockstep": is_lockstep(bundle),
         "labels": labels_of(bundle),
         "metrics": {name: metric.value for name, metric in metrics_of(bundle).items()},
+        "frame": frame_words(bundle),
+        "reset": reset_words(bundle),
         **_files(bundle),
         "cautions": list(cautions(bundle)),
     }

@@ -17,7 +17,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from isaaclab_bench.machine.versions import Imported, is_installed_file
+from isaaclab_bench._installed import is_installed_file
+from isaaclab_bench.machine.versions import Imported
 
 _BROKEN_METADATA = (OSError, ValueError, KeyError)
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from isaaclab_bench._installed import installed_version, isaaclab_package, isaaclab_release
+from isaaclab_bench._installed import installed_version, is_installed_file, isaaclab_package, isaaclab_release
 from isaaclab_bench._text import shortened
 from isaaclab_bench.schema.models.identity import Versions
 from isaaclab_bench.schema.models.machine import GitState
@@ -163,12 +163,6 @@ def read_checkout(path: str | Path) -> Checkout:
     dirty = any(not line.endswith("__pycache__/") for line in changes.splitlines())
     edited = any(not line.startswith("??") for line in changes.splitlines())
     return Checkout(GitState(commit=commit, branch=branch, commit_date=date, dirty=dirty, edited=edited))
-
-
-def is_installed_file(path: Path) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or any(
-        (folder / "pyvenv.cfg").is_file() for folder in (path, *path.parents)
-    )
 
 
 def git_environment() -> dict[str, str]:

@@ -45,7 +45,7 @@ RECORD = "record"
 """This is the `workflow` in the request of a loop that the user owns."""
 # A script's arguments that name a run, place its files, or whose effect another field holds.
 _is_harmless_argument = re.compile(
-    r"(\w+\.)*(seed|task|env_id|num_envs|device|rl_library|run_id|run_timestamp|(run|exp|experiment)_name"
+    r"(\w+\.)*(seed|num_envs|rl_library|run_id|run_timestamp|(run|exp|experiment)_name"
     r"|(log|save|out|output)_?(dir|path)|output)"
 ).fullmatch
 
@@ -212,8 +212,12 @@ def _script_arguments(request: Mapping[str, Any]) -> tuple[str, ...]:
         else:
             entries.append(word)
             takes_values = is_flag and "=" not in word
-    keyed = ((each, each.partition("=")[0].lstrip("-+").replace("-", "_")) for each in entries)
-    return tuple(sorted(each for each, key in keyed if not _is_harmless_argument(key)))
+
+    def counts(entry: str) -> bool:
+        key, _, value = entry.partition("=")
+        return value != request.get("task") and not _is_harmless_argument(key.lstrip("-+").replace("-", "_"))
+
+    return tuple(sorted(filter(counts, entries)))
 
 
 def _overrides(request: Mapping[str, Any]) -> tuple[str, ...]:

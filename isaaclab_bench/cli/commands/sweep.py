@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -47,11 +48,21 @@ def _print_plan(sweep: OpenSweep, *, as_json: bool) -> None:
 def _row(cell: SweepCell) -> list[str]:
     margin = None if cell.mean is None or cell.high is None else cell.high - cell.mean
     interval = "n/a" if margin is None else f"+/- {quantity(margin, cell.unit)}"
-    return [cell.title, f"{cell.completed} of {cell.planned}", quantity(cell.mean, cell.unit), interval]
+    simulated = quantity(cell.simulated_s_per_s, "s/s")
+    return [cell.title, f"{cell.completed} of {cell.planned}", quantity(cell.mean, cell.unit), interval, simulated]
+
+
+def _print_cells(cells: Sequence[SweepCell]) -> None:
+    """Where the cells mean different work by a frame, that is said too."""
+    headers = ["Cell", "Runs", "Mean", "95% interval", *["Simulated"] * any(cell.simulated_s_per_s for cell in cells)]
+    print_table((_row(cell)[: len(headers)] for cell in cells), headers=headers, right=range(1, len(headers)))
+    held = {cell.title: (cell.frame or "n/a", cell.reset or "n/a") for cell in cells if cell.completed}
+    if len({*held.values()}) > 1:
+        print_table(([title, *words] for title, words in held.items()), headers=("Cell", "A frame", "A reset"))
 
 
 def _print_result(result: SweepResult) -> None:
-    print_table(map(_row, result.cells), headers=("Cell", "Runs", "Mean", "95% interval"), right=[1, 2, 3])
+    _print_cells(result.cells)
     for cell in result.cells:
         if cell.remarks:
             print(printable(f"note: {cell.title}: {' '.join(cell.remarks)}"))

@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
+from isaaclab_bench._installed import is_installed_file
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.checkouts import checkout
 from isaaclab_bench.machine.repository import Repository
-from isaaclab_bench.machine.versions import is_installed_file
 from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.processes.parent import Interpreter
 

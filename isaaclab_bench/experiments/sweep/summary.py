@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.intervals import mean_of
 from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.experiments.sweep.plan import Cell, PlannedRun
 from isaaclab_bench.options.requests import asks_for_diagnostic
-from isaaclab_bench.schema.metrics import headline_metric
+from isaaclab_bench.schema.metrics import SIMULATED_TIME, headline_metric
 
 ENOUGH_OF_THE_BEST = 0.95
 
@@ -48,6 +48,11 @@ class SweepCell:
     high: float | None
     remarks: tuple[str, ...] = ()
     """These say what the mean hides, such as a stall."""
+    simulated_s_per_s: float | None = None
+    """Unlike FPS, this is the same for engines that count their frames differently."""
+    frame: str | None = None
+    """With `reset`, this says what the runs' frames and resets held."""
+    reset: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,10 @@ def _sweep_run(key: str, run: Run) -> SweepRun:
     return SweepRun(key, run.path, run.status, value, run.failure, run.checkpoint_path)
 
 
+def _all_of(texts: Iterable[str | None]) -> str | None:
+    return " or ".join(dict.fromkeys(filter(None, texts))) or None
+
+
 def _summed_up(cell: Cell, runs: Sequence[Run]) -> SweepCell:
     metric = headline_metric(cell.workflow)
     found = mean_of(runs, metric.name)
@@ -88,8 +97,12 @@ def _summed_up(cell: Cell, runs: Sequence[Run]) -> SweepCell:
     if unlike := {each.name for pair in itertools.combinations(workloads, 2) for each in pair[0].differences(pair[1])}:
         title += f" (its runs differ in {', '.join(sorted(unlike))})"
     count, remarks = found.count if found else 0, tuple(remarks_on(completed))
+    simulated = mean_of(runs, SIMULATED_TIME)
     return SweepCell(
-        title, cell.workflow, masked(dict(cell.values)), len(runs), count, metric.unit, mean, low, high, remarks
+        *(title, cell.workflow, masked(dict(cell.values)), len(runs), count, metric.unit, mean, low, high, remarks),
+        simulated_s_per_s=simulated.mean if simulated else None,
+        frame=_all_of(run.frame_words for run in completed),
+        reset=_all_of(run.reset_words for run in completed),
     )
 
 

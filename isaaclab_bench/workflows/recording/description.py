@@ -12,6 +12,7 @@ from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv
 
+from isaaclab_bench._installed import is_installed_file
 from isaaclab_bench.envs.arrays import arrays_in, device_of, library_of, representative
 from isaaclab_bench.envs.devices import canonical_device
 from isaaclab_bench.envs.engines.isaaclab.backends import physics_backend, physics_settings, rendering_backend
@@ -22,7 +23,6 @@ from isaaclab_bench.envs.modules import source_file
 from isaaclab_bench.envs.outcomes import Outcomes
 from isaaclab_bench.envs.task import ConfiguredTask, engine_version
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.machine.versions import is_installed_file
 from isaaclab_bench.measure.array_probe import ArrayProbe
 
 _PHYSICS: Mapping[str, Any] = {"isaaclab": "physx", "mjlab": "mujoco_warp", "mani_skill": "physx"}

@@ -1,0 +1,56 @@
+"""The PPO of `examples/python/cleanrl_style.py` as an RL library of our `training`, and as a script, unrecorded."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from isaaclab_bench.plugins import Checkpoint, LearnerEnv, RlLibrary, Trainer
+
+example: Any = importlib.import_module("examples.python.cleanrl_style")
+
+
+class CleanRl(Trainer):
+    algorithm = "ppo"
+
+    def build(self, env: LearnerEnv, iterations: int | None) -> None:
+        self.env = env
+        self.agent = example.Agent(env.observations(), env.action_space.shape[0])
+
+    def step(self, actions: Any) -> Any:
+        env = self.env
+        env.step(torch.from_numpy(actions))
+        return env.raw_observations, env.rewards, env.terminated, env.truncated, env.info
+
+    def train(self, after_update: Callable[[], None]) -> None:
+        while True:
+            self.agent.update(self.agent.rollout(self))
+            after_update()
+
+    def parameters(self) -> Iterable[torch.Tensor]:
+        weights: Iterable[torch.Tensor] = self.agent.parameters()
+        return weights
+
+    def save(self, path: Path) -> None:
+        torch.save(self.agent.state_dict(), path)
+
+    def load(self, checkpoint: Checkpoint) -> None:
+        self.agent.load_state_dict(checkpoint.weights)
+
+    def player(self) -> Callable[[], None]:
+        return lambda: self.env.step(self.agent.actor(self.env.observations()))
+
+
+LIBRARY = RlLibrary(CleanRl, {"steps_per_env": example.ROLLOUT})
+
+if __name__ == "__main__":
+    example.isaaclab_bench = SimpleNamespace(
+        record=lambda env, **_: contextlib.nullcontext(SimpleNamespace(env=env, iteration=lambda: None))
+    )
+    example.main()
