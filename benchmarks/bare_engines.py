@@ -11,8 +11,6 @@ from gymnasium import spaces
 
 
 class Bare:
-    """A step returns when its results are ready."""
-
     task: str
     usual_count: int
     single_observation_space = spaces.Box(-1.0, 1.0, (1,))
@@ -35,7 +33,16 @@ class Bare:
         pass
 
 
-class Gymnax(Bare):
+class OnJax(Bare):
+    state: Any
+
+    def synchronize(self) -> None:
+        import jax
+
+        jax.block_until_ready(self.state)  # type: ignore[no-untyped-call]
+
+
+class Gymnax(OnJax):
     task, usual_count = "gymnax:Pendulum-v1", 65536
     single_action_space = spaces.Box(-2.0, 2.0, (1,))
 
@@ -62,10 +69,10 @@ class Gymnax(Bare):
 
     def step(self, actions: Any) -> Any:
         self.keys, observations, self.state, *outcome = self.advance(self.keys, self.state, actions)
-        return observations.block_until_ready(), *outcome
+        return observations, *outcome
 
 
-class Brax(Bare):
+class Brax(OnJax):
     task, usual_count = "brax:ant", 128
     single_action_space = spaces.Box(-1.0, 1.0, (8,))
 
@@ -87,7 +94,7 @@ class Brax(Bare):
 
     def step(self, actions: Any) -> Any:
         state = self.state = self.advance(self.state, actions)
-        return state.obs.block_until_ready(), state.reward, state.done, state.done, {}
+        return state.obs, state.reward, state.done, state.done, {}
 
 
 class Playground(Brax):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import isaaclab_bench as bench
-from benchmarks.bare_engines import LOOPS, Bare
+from benchmarks.bare_engines import LOOPS, Bare, OnJax
 from benchmarks.figures import Figure
 from benchmarks.rounds import interleaved, median_ratio, run
 from isaaclab_bench.envs.actions import ActionPool
@@ -38,16 +38,21 @@ def _rates(kind: type[Bare]) -> dict[str, list[float]]:
     task.configure()
     env, bare = task.create(), kind(count, "cpu", _SEED)
     env.native.close = lambda: None
+    wait = bare.synchronize if isinstance(bare, OnJax) else lambda: None
     _built[:] = [env.native]
 
-    def by_hand(steps: int) -> float:
+    def by_hand(steps: int, *, waits_for_each: bool = False) -> float:
         pool = ActionPool(env, bare.reset(_SEED)[0], seed=_SEED, steps=_WARMUP + steps)
         actions = [batch for batch, _ in zip(pool.after(0), range(_WARMUP + steps), strict=False)]
         for batch in actions[:_WARMUP]:
             bare.step(batch)
+        wait()
         start = time.perf_counter()
         for batch in actions[_WARMUP:]:
-            bare.step(batch)
+            observations = bare.step(batch)[0]
+            if waits_for_each:
+                observations.block_until_ready()
+        wait()
         return steps * count / (time.perf_counter() - start)
 
     def ours(steps: int) -> float:
@@ -56,7 +61,9 @@ def _rates(kind: type[Bare]) -> dict[str, list[float]]:
 
     with env.stepping():
         steps = round(_ROUND_S * by_hand(20) / count)
-        return interleaved({"bare": lambda: by_hand(steps), "runtime": lambda: ours(steps)}, _ROUNDS)
+        rivals = {"bare": lambda: by_hand(steps), "runtime": lambda: ours(steps)}
+        rivals |= {"waiting": lambda: by_hand(steps, waits_for_each=True)} if isinstance(bare, OnJax) else {}
+        return interleaved(rivals, _ROUNDS)
 
 
 def _in_lockstep(command: str, kind: type[Bare]) -> Any:
@@ -75,7 +82,10 @@ def figures(device: str) -> Iterator[Figure]:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path("compiled").absolute())  # It only shortens the startups.
     for kind in LOOPS:
         rates = json.loads(run(_PYTHON, "-m", "benchmarks.engines", kind.__name__).output.splitlines()[-1])
-        yield _figure(f"{kind.task} in runtime", *median_ratio(rates["runtime"], rates["bare"]))
+        ratio, detail = median_ratio(rates["runtime"], rates["bare"])
+        if "waiting" in rates:
+            detail += f"; {median_ratio(rates['runtime'], rates['waiting'])[0]:.3f} over one that waits for each step"
+        yield _figure(f"{kind.task} in runtime", ratio, detail)
         judged, explained = _in_lockstep("ab", kind), _in_lockstep("explain", kind)
         for name, result, speed in (
             ("ab", judged, judged["workloads"][0]["metrics"][0]),

@@ -99,6 +99,7 @@ class Monitor:
             case events.Restarted():
                 self._close_window(None)
                 self._reader = StepReader(self._log)
+                self.facts.notices.clear()
                 self.facts.forget(events.WindowClosed, events.WorkChecked, events.PhaseEnded)
             case events.Finished(outcome):
                 self.conclude(outcome)

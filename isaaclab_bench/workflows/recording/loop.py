@@ -248,7 +248,7 @@ class Loop:
         if (timed := self._timed) and timed.clock.iterations and not timed.clock.is_open:
             return  # The recorded training is over, and this is another.
         if timed and not timed.clock.iterations:  # The steps so far were a check of the env, or an evaluation.
-            self._timed, self._budget = None, 0
+            self._timed, self._budget, self._told = None, 0, set()
             self._session.step_log.counters[self._session.step_log.STEPS] = 0
             self.send(events.Restarted())
         self._library, self._training, self._counts_episodes = library, training, True

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 from isaaclab_bench._streams import flush_log
 from isaaclab_bench._text import printable
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.options.option import RequestOption as Option, check_value
 from isaaclab_bench.options.requests import BenchmarkOutputConfig, BenchmarkTrainingRequest
 from isaaclab_bench.options.values import check_request
 from isaaclab_bench.rl.own_training import LOOPS, watching_libraries
@@ -107,6 +108,7 @@ def record(
         success_window=success_window,
         allow_nan_observations=allow_nan_observations,
     )
+    check_value("library", Option("", type=str | None), library)  # The request calls it its backend.
     checked: Any = check_request(asked)
     request, listener = dataclasses.replace(checked, output=_absolute(checked.output)), Listener()
     Writer(request, listener).require_writable()
