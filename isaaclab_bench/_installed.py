@@ -95,7 +95,8 @@ def old_isaac_lab() -> str | None:
     release = version if version.startswith("2.") else "2"  # The distribution in its checkout is numbered 0.x.
     return (
         f"Isaac Lab {release} is installed, and Isaac Lab's tasks run only with 3.0 or later. "
-        "Other engines' tasks, factories, producers and the commands on stored results work here."
+        "Other engines' tasks, factories, producers and the commands on stored results work here, "
+        "and `isaaclab-bench record` measures a training script of Isaac Lab 2."
     )
 
 

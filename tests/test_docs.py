@@ -40,6 +40,11 @@ def blocks(page, *languages):
     return [text for found, text in _BLOCK.findall(page.read_text(encoding="utf-8")) if found in languages]
 
 
+def save_files(page, folder):
+    for name, text in _SAVE_AS.findall(page.read_text(encoding="utf-8")):
+        (folder / name).write_text(text)
+
+
 def pages_with_examples():
     """A page with `console thorough` blocks runs twice: without them, and in `make test-thorough` with them."""
     for page in PAGES:
@@ -58,12 +63,28 @@ def test_the_examples_of_a_page_run(page, languages, tmp_path, tmp_path_factory,
         monkeypatch.setenv("PYTHONPATH", str(install_example(tmp_path_factory.mktemp("site"))), prepend=os.pathsep)
     if "robot:Balance" in "".join(blocks(page, "python", *languages)):
         run([ROOT / "examples/demo/new_project.sh", tmp_path, *["--history"] * (page.name == "bisect.md")], tmp_path)
-    for name, text in _SAVE_AS.findall(page.read_text(encoding="utf-8")):
-        (tmp_path / name).write_text(text)
+    save_files(page, tmp_path)
     for block in blocks(page, *languages):
         run_examples(block, tmp_path)
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
     run([sys.executable, "page.py"], tmp_path)
+
+
+@pytest.mark.engines
+@pytest.mark.timeout(1200)
+def test_the_examples_on_further_engines_run(tmp_path):
+    page = ROOT / "docs/engines.md"
+    save_files(page, tmp_path)
+    for block in blocks(page, "console engines"):
+        run_examples(block, tmp_path)
+    assert len(list(tmp_path.glob("cheetah/**/benchmark_*.json"))) == 9
+
+
+@pytest.mark.isaaclab
+@pytest.mark.thorough
+def test_isaac_labs_own_training_is_recorded(tmp_path):
+    (block,) = blocks(ROOT / "docs/record.md", "console isaaclab")
+    run_examples(block, tmp_path)
 
 
 @pytest.mark.isaaclab

@@ -105,7 +105,7 @@ def test_it_makes_the_steps_of_a_loop_written_by_hand_and_compiles_in_none(bare,
     observations, _ = env.reset(seed=42), by_hand.reset(42)
     actions = list(ActionPool(env, observations, seed=1, steps=20))
     with jax.log_compiles():
-        rewards = [np.array(env.step(batch)[1]) for batch in actions]
+        rewards = [env.step(batch)[1].tolist() for batch in actions]
     assert [each.message for each in caplog.records if "Compiling" in each.message] == []
     assert np.std(rewards) > 0
     np.testing.assert_allclose(rewards[:8], [by_hand.step(batch)[1] for batch in actions[:8]], rtol=1e-3, atol=1e-3)
@@ -116,8 +116,8 @@ def test_it_makes_the_steps_of_a_loop_written_by_hand_and_compiles_in_none(bare,
 @each_engine
 def test_ab_and_explain_run_on_it(bench, bare):
     shared = ("--task", bare.task, "--num_envs", count_of(bare), "--json")
-    judged = bench("ab", *shared, "--max_pairs", 2, "--threshold", 0.5).json()
-    assert (judged["verdict"] in ("unchanged", "inconclusive"), judged["pairs"]) == (True, 2)
+    judged = bench("ab", *shared, "--max_pairs", 4, "--threshold", 0.5).json()
+    assert (judged["verdict"] in ("unchanged", "inconclusive"), judged["pairs"]) == (True, 4)
     parts = {each["name"] for each in bench("explain", *shared).json()["parts"]}
     assert parts & {"compiled_step", "receive", "physics"}
 
@@ -139,7 +139,7 @@ def test_a_time_limit_of_brax_is_no_failure_and_restores_the_first_state():
     first = env.reset(seed=1)
     observations, _, terminated, truncated, _ = env.step(np.zeros((4, 1), np.float32))
     assert (terminated.any(), truncated.all(), (observations == first).all()) == (False, True, True)
-    assert frame_of(env.native)["step_s"] == pytest.approx(0.08)
+    assert frame_of(env.native)["step_s"] == pytest.approx(2 * 0.02)
 
 
 @real

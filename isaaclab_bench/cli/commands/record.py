@@ -13,7 +13,7 @@ from isaaclab_bench.cli.bundle_view import bundle_record, print_bundle
 from isaaclab_bench.cli.output import ExitCode, print_error, print_json
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser, given_values
-from isaaclab_bench.options.option import options_of
+from isaaclab_bench.options.option import flag_of, options_of
 from isaaclab_bench.options.requests import BenchmarkTrainingRequest
 from isaaclab_bench.options.values import build_request, check_request
 from isaaclab_bench.workflows.events import UNNAMED_LIBRARY, Recording
@@ -42,13 +42,12 @@ class _Listener(QuietListener):
         self.summaries.append(text)
 
 
-def _split(parser: Parser, tokens: Sequence[str]) -> tuple[Sequence[str], Recording]:
+def _split(tokens: Sequence[str], taking_values: set[str]) -> tuple[Sequence[str], Recording]:
     """Our flags end where the script begins. All that follows is its own, as it was typed."""
-    switches = {"--help", "--json", "--no_evidence", "--no_series", "--allow_nan_observations"}
     at = 0
     while at < len(tokens) and tokens[at].startswith("-") and tokens[at] not in ("-m", "--"):
         flag = "--" + tokens[at][2:].replace("-", "_")
-        at += 2 if flag in parser.flags - switches else 1
+        at += 2 if flag in taking_values else 1
     rest = list(tokens[at + (tokens[at : at + 1] == ["--"]) :])
     is_module = rest[:1] == ["-m"]
     script, *arguments = rest[is_module:] or [""]
@@ -91,8 +90,9 @@ def main(name: str, parser: Parser, tokens: Sequence[str]) -> int:
         options["warmup_steps"], help="steps left out of the step timing, and of the rate of a loop without iterations"
     )
     parser.add_options(options, demands=False)
+    switches = {f"--{flag_of(key, option)}" for key, option in options.items() if option.type is bool}
+    own, recording = _split(list(tokens), parser.flags - switches - {"--help"})
     parser.add_json_flag()
-    own, recording = _split(parser, list(tokens))
     args: argparse.Namespace = parser.parse(own)
     if not recording.script:
         raise UsageError(f"Name a script, or a module with -m. See '{parser.prog} --help'.")
