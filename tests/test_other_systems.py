@@ -82,6 +82,17 @@ def test_the_interpreter_is_measured_and_not_its_launcher(bench, system, flags):
 
 
 @slow
+def test_a_recorded_script_keeps_its_streams(bench, system):
+    script = (
+        "import gymnasium\nenv = gymnasium.make('CartPole-v1')\nenv.reset(), env.step(0), env.step(1), print(input())"
+    )
+    Path("train.py").write_text(script, encoding="utf-8")
+    outcome = bench.process("record", "train.py", input="typed\n")
+    assert (outcome.code, outcome.out, only_bundle().runtime.iterations_completed) == (0, "typed\n", 1), outcome
+    assert list(system.iterdir()) == []
+
+
+@slow
 def test_ctrl_c_leaves_a_bundle_and_no_process(bench, system):
     with bench.start(*RUNTIME, tasks.task(tasks.Stalls)) as supervisor:
         wait_until(Path("stalled.txt").exists)

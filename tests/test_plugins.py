@@ -319,3 +319,35 @@ def test_a_library_that_does_not_step_gets_no_rate(bench, example, site):
     )
     assert bench.process("training", "--rl_library", "idle", *DRIFT).code == 1
     assert "without an update" in only_bundle().evidence.failure.message
+
+
+OWN_GPUS = """
+import sys
+from isaaclab_bench.plugins import Engine, EngineDescriptor, TaskInfo
+from tests.support.recorded_tasks import Queueing
+
+class Torchless(Engine):
+    def configure(self, device):
+        self.config = self.options.apply_overrides({"friction": 1.0})
+        return TaskInfo(3)
+
+    def make(self):
+        assert "torch" not in sys.modules
+        env = Queueing()
+        env.metadata = {"reset_state": "cached", "benchmark_settings": self.config}
+        return env
+
+ENGINE = EngineDescriptor(Torchless, lambda: {"A": 0}, devices=("cuda",), takes_overrides=True, count_gpus=lambda: 1)
+"""
+
+
+@slow
+def test_an_engine_runs_on_its_own_gpu_without_torch_and_states_its_work(bench, site):
+    write_plugin(site, "torchless", OWN_GPUS, engines=["torchless = ENGINE"])
+    outcome = bench.process(
+        "runtime", "--task", "torchless:A", "--num_steps", 20, "--warmup_steps", 1, "env.friction=2"
+    )
+    assert (outcome.code, "a reset: a cached state\n" in outcome.out) == (0, True), outcome
+    engine = only_bundle().evidence.engine
+    assert (engine.device, engine.asynchronous, engine.settings) == ("cuda:0", True, {"friction": "2"})
+    assert only_bundle().runtime.total_fps.mean <= 3 * 200

@@ -99,6 +99,8 @@ class _WindowsPopen(subprocess.Popen):
 def _import_without_unix_modules(name, globals=None, *rest, real=builtins.__import__, **keywords):
     if name in _UNIX_MODULES and (globals or {}).get("__name__", "").startswith("isaaclab_bench"):
         raise ModuleNotFoundError(f"No module named {name!r}")
+    if name == "msvcrt" and _we_ask():  # A handle is its descriptor here.
+        return types.SimpleNamespace(get_osfhandle=int, open_osfhandle=lambda handle, flags: handle)
     return real(name, globals, *rest, **keywords)
 
 
@@ -114,6 +116,7 @@ def pretend(platform):
     if is_windows:
         _disguise(subprocess, Popen=_WindowsPopen)
         sys.addaudithook(_follow_windows_rules)
+        os.set_handle_inheritable = os.set_inheritable
         builtins.__import__ = _import_without_unix_modules
     else:
         del psutil.Process.cpu_affinity
