@@ -99,7 +99,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/rsl-rl-6 "rsl-rl-lib==6.1.*"
 	touch $@ .venv/base.stamp
 
-.venv-%/rig.stamp: tests/rigs/%/install.sh pyproject.toml
+.venv-%/rig.stamp: tests/rigs/%/install.sh tests/rigs/venv.sh pyproject.toml
 	PYTHON=$(PYTHON) PIP_QUIET=1 bash $< .venv-$*
 	touch $@
 

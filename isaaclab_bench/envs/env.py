@@ -57,6 +57,8 @@ class SteppedEnv:
         self.asynchronous = bool(self._waits) or device != "cpu"
         self.resets_on_next_step = autoreset_mode(native) is AutoresetMode.NEXT_STEP
         self.resets_anew = resets_anew
+        self.repeated: tuple[Any, int] | None = None
+        """A step was seen to step this env inside it this many times."""
 
     def follow(self, returned: Any) -> bool:
         """Wait from now on for each library and device that has a part in `returned`. Say whether any is new.

@@ -94,10 +94,19 @@ def frame_of(native: Any) -> dict[str, float]:
         skipped_s = found["physics_step_s"] * found["frame_skip"]
         if not any(math.isclose(found["step_s"], skipped_s * n, rel_tol=1e-3) for n in (1, found.get("substeps", 1))):
             del found["step_s"]  # A wrapper states a frame skip of its own, and `dt` is that of the env inside.
-    if (repeats := _repeats(native)) > 1:
-        found["frame_skip"] = found.get("frame_skip", 1) * repeats
-        found |= {"step_s": found["step_s"] * repeats} if "step_s" in found else {}
-    return found
+    return _repeated(found, _repeats(native))
+
+
+def _repeated(frame: dict[str, float], repeats: int) -> dict[str, float]:
+    if repeats <= 1:
+        return frame
+    longer = {"step_s": frame["step_s"] * repeats} if "step_s" in frame else {}
+    return frame | longer | {"frame_skip": frame.get("frame_skip", 1) * repeats}
+
+
+def stepped_frame(env: SteppedEnv) -> dict[str, float]:
+    """What was seen counts before what is stated."""
+    return _repeated(frame_of(env.repeated[0]), env.repeated[1]) if env.repeated else frame_of(env.native)
 
 
 def reset_of(env: SteppedEnv) -> dict[str, str]:

@@ -13,6 +13,8 @@ from typing import Any
 from isaaclab_bench._imports import after_import
 from isaaclab_bench.measure.timers import wrapped
 
+_BLOCK = 250
+
 
 @dataclass(frozen=True)
 class Training:
@@ -25,6 +27,8 @@ class Training:
     update: str
     calls: int = 1
     seed: int | None = None
+    has_rollouts: bool = True
+    """An off-policy agent has none. It updates every few steps, and a block of those stands for an iteration."""
 
 
 def _setting(config: Any, name: str) -> Any:
@@ -45,36 +49,44 @@ def _of_rl_games(agent: Any) -> Training:
     return Training("ppo" if agent.ppo else "a2c", agent.horizon_length, budget, agent, "train_epoch")
 
 
-def _of_skrl(trainer: Any) -> Training | None:
-    """An off-policy agent has no rollouts."""
+def _of_skrl(trainer: Any) -> Training:
     agent = trainer.agents[-1] if isinstance(trainer.agents, list | tuple) else trainer.agents
     if not (steps := _setting(agent.cfg, "rollouts")):
-        return None
+        return Training(_name(agent), _BLOCK, None, agent, "post_interaction", _BLOCK, has_rollouts=False)
     return Training(_name(agent), steps, _setting(trainer.cfg, "timesteps") // steps, agent, "post_interaction", steps)
 
 
 def _of_sb3(model: Any, total_timesteps: int, *_: Any, **__: Any) -> Training:
+    if hasattr(model, "replay_buffer"):
+        every = model.train_freq.frequency
+        calls = math.ceil(_BLOCK / every) if model.train_freq.unit.value == "step" else 1
+        return Training(_name(model), calls * every, None, model, "collect_rollouts", calls, model.seed, False)
     budget = math.ceil(total_timesteps / (model.n_steps * model.n_envs))
     return Training(_name(model), model.n_steps, budget, model, "train", seed=model.seed)
 
 
 @dataclass(frozen=True)
 class _Loop:
-    module: str
     classes: tuple[str, ...]
+    """Each is written as `module:Class`."""
     method: str
-    read: Callable[..., Training | None]
+    read: Callable[..., Training]
     """It takes the arguments of that method."""
 
 
+_RL_GAMES, _SB3 = "rl_games.common.a2c_common", "stable_baselines3.common"
 LOOPS = {
-    "rsl_rl": _Loop("rsl_rl.runners", ("OnPolicyRunner", "DistillationRunner"), "learn", _of_rsl_rl),
-    "rl_games": _Loop("rl_games.common.a2c_common", ("ContinuousA2CBase", "DiscreteA2CBase"), "train", _of_rl_games),
-    "skrl": _Loop("skrl.trainers.torch", ("SequentialTrainer",), "train", _of_skrl),
-    "sb3": _Loop("stable_baselines3.common.on_policy_algorithm", ("OnPolicyAlgorithm",), "learn", _of_sb3),
+    "rsl_rl": _Loop(("rsl_rl.runners:OnPolicyRunner", "rsl_rl.runners:DistillationRunner"), "learn", _of_rsl_rl),
+    "rl_games": _Loop((f"{_RL_GAMES}:ContinuousA2CBase", f"{_RL_GAMES}:DiscreteA2CBase"), "train", _of_rl_games),
+    "skrl": _Loop(("skrl.trainers.torch:SequentialTrainer",), "train", _of_skrl),
+    "sb3": _Loop(
+        (f"{_SB3}.on_policy_algorithm:OnPolicyAlgorithm", f"{_SB3}.off_policy_algorithm:OffPolicyAlgorithm"),
+        "learn",
+        _of_sb3,
+    ),
 }
 
-Around = Callable[[str, Callable[[], Training | None]], AbstractContextManager[object]]
+Around = Callable[[str, Callable[[], Training]], AbstractContextManager[object]]
 """It gives the context in which a library trains, from its name and a function that describes the training."""
 
 
@@ -98,7 +110,7 @@ def after_each_update(training: Training, callback: Callable[[], None]) -> Abstr
 
 @contextmanager
 def watching_libraries(names: Iterable[str], around: Around) -> Iterator[None]:
-    def watch(name: str, module: ModuleType) -> None:
+    def watch(name: str, class_name: str, module: ModuleType) -> None:
         loop = LOOPS[name]
 
         def wrap(train: Callable[..., Any]) -> Callable[..., Any]:
@@ -109,11 +121,11 @@ def watching_libraries(names: Iterable[str], around: Around) -> Iterator[None]:
 
             return watched
 
-        for kind in filter(None, (getattr(module, each, None) for each in loop.classes)):
-            if loop.method in vars(kind):
-                stack.enter_context(wrapped(kind, loop.method, wrap))
+        if (kind := getattr(module, class_name, None)) and loop.method in vars(kind):
+            stack.enter_context(wrapped(kind, loop.method, wrap))
 
     with ExitStack() as stack:
         for name in names:
-            stack.enter_context(after_import(LOOPS[name].module, functools.partial(watch, name)))
+            for module, _, class_name in (each.partition(":") for each in LOOPS[name].classes):
+                stack.enter_context(after_import(module, functools.partial(watch, name, class_name)))
         yield

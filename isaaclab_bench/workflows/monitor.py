@@ -100,7 +100,7 @@ class Monitor:
                 self._close_window(None)
                 self._reader = StepReader(self._log)
                 self.facts.notices.clear()
-                self.facts.forget(events.WindowClosed, events.WorkChecked, events.PhaseEnded)
+                self.facts.forget(events.WindowClosed, events.WorkChecked, events.PhaseEnded, events.Failing)
             case events.Finished(outcome):
                 self.conclude(outcome)
 

@@ -192,6 +192,7 @@ def test_each_spelling_of_a_maniskill_id_gets_its_own_vector_env(task):
         ("gymnax:Pendulum-v1 --device cuda:7", "cannot be used: the engine gymnax sees"),
         ("playground:CartpoleBalance env.impl=c", "env.impl must be jax or warp"),
         ("envpool:Ant-v4 env.batch_size=2", "names no field"),
+        ("PickCube-v1 env.control_mode=nope", "ManiSkill refuses env.control_mode=nope"),
         ("PickCube-v1 --num_envs 4 --device cpu", "ManiSkill simulates 1 environment"),
     ],
 )

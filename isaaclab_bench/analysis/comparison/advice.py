@@ -18,7 +18,9 @@ def _is_at_the_threshold(metric: MetricComparison) -> bool:
     return low is not None and high is not None and not low <= 1 <= high and high - low < metric.threshold
 
 
-def _for_runs(metric: MetricComparison) -> str:
+def _for_runs(metric: MetricComparison, workload: WorkloadComparison) -> str:
+    if any(option.partition("=")[0] == "recorded" for option in workload.workload.options or ()):  # `ab` cannot run it.
+        return "Record more runs of each side, in turns."
     if min(metric.baseline_runs, metric.candidate_runs) == 1 and metric.more_repeats:
         return "One run has no spread: use `ab`, which repeats until the verdict is settled."
     if metric.more_repeats and metric.more_repeats <= _FEW_MORE_RUNS:
@@ -55,4 +57,4 @@ def advice_for(
     if _is_at_the_threshold(metric):
         loss = f"{metric.label} is worse by about {abs(metric.ratio - 1):.1%}, which is next to the threshold"
         return f"{loss}: treat it as a regression, unless you accept it and raise the threshold."
-    return _for_pairs(metric, workload) if are_pairs else _for_runs(metric)
+    return _for_pairs(metric, workload) if are_pairs else _for_runs(metric, workload)

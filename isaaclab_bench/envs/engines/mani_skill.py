@@ -66,7 +66,13 @@ class ManiSkillEngine(Engine):
     def make(self) -> Any:
         from mani_skill.vector.wrappers.gymnasium import ManiSkillVectorEnv
 
-        env = ManiSkillVectorEnv(self.task.uid, **self._arguments)
+        try:
+            env = ManiSkillVectorEnv(self.task.uid, **self._arguments)
+        except (AssertionError, NotImplementedError, RuntimeError) as error:  # Only the built env knows its modes.
+            for name in _ARGUMENTS:
+                if isinstance(value := self._arguments.get(name), str) and value in str(error):
+                    raise UsageError(f"ManiSkill refuses env.{name}={value}: {error}", field=f"env.{name}") from None
+            raise
         env.metadata = {**env.metadata, "reset_state": "new"}
         env.frame_skip = env.base_env.sim_freq // env.base_env.control_freq
         return env

@@ -89,7 +89,7 @@ def _collection_fps(builder: BundleBuilder, iterations: Sequence[IterationEnded]
     known = [(count, each.collection_s) for each, count in zip(iterations, frames, strict=True)]
     timed = [(count, seconds) for count, seconds in known if seconds is not None]
     if iterations and not timed:
-        builder.unmeasured["/runtime/collection_fps"] = "no rollout had the length of the one before it"
+        builder.unmeasured["/runtime/collection_fps"] = "no rollout could be timed apart from the updates"
     return rate_of([count for count, _ in timed], [seconds for _, seconds in timed])
 
 

@@ -19,7 +19,7 @@ _KEPT_OPTIONS = (
     *("success_threshold", "success_window", "ema_alpha", "keep_series"),
 )
 _WHOLE_LOOP = (
-    "No iteration was marked or found, so this is the rate of the whole loop, with all its work between steps."
+    "No iteration was marked or found, so this is the rate of the whole loop, from its first step to its last."
 )
 
 
@@ -29,9 +29,9 @@ def _failure_of_the_loop(facts: RunFacts) -> events.RunFailure | None:
         return events.RunFailure("exception", wrong.problem or "")
     if facts.iterations if facts.agent else facts.steps.steps.count:
         return None
-    return events.RunFailure(
-        "exit", f"the loop ended before {'an iteration did' if facts.agent else 'a step was timed'}"
-    )
+    if facts.agent:
+        return events.RunFailure("exit", "the loop ended before an iteration did")
+    return events.RunFailure("exit", "the loop ended before a step was timed; steps in other processes are not seen")
 
 
 def settle(facts: RunFacts) -> None:

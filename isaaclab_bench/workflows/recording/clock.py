@@ -39,8 +39,8 @@ class LoopClock:
         self.steps = 0
         """These were made since the last iteration ended."""
         self.iterations = 0
-        self.trailing_share = 0.0
-        """This share of the window came after the last step, and may have been no wait for its work."""
+        self.stepping_s = self.trailing_s = 0.0
+        """A loop without iterations ran for this long up to its last step, and for this long after it."""
 
     def open(self, first_step_ns: int) -> None:
         """The first step has been made and waited for. Our own work since then is no part of the loop."""
@@ -82,12 +82,14 @@ class LoopClock:
     def close(self, *, synchronize: bool = True) -> WindowEnd:
         """Queued work ended at some time between the last step and this wait. All of that time counts."""
         closing_sync_s: float | None = 0.0
+        if not self.iterations:
+            self.stepping_s = (self._stepped_at - self._opened_at) / 1e9
+            self.trailing_s = (time.perf_counter_ns() - self._stepped_at) / 1e9
         if self._synchronize and not self.iterations:
-            closing_sync_s, asked_at = None, time.perf_counter_ns()
+            closing_sync_s = None
             if synchronize:
                 self._synchronize()
-                closing_sync_s = ((now := time.perf_counter_ns()) - self._stepped_at) / 1e9
-                self.trailing_share = (asked_at - self._stepped_at) / max(now - self._opened_at, 1)
+                closing_sync_s = (time.perf_counter_ns() - self._stepped_at) / 1e9
         self.is_open = False
         cpu_ns, elapsed_ns = time.process_time_ns() - self._cpu_at_opening, time.perf_counter_ns() - self._opened_at
         return WindowEnd(closing_sync_s, cpu_ns / 1e9, elapsed_ns / 1e9)

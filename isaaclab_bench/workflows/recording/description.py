@@ -13,17 +13,15 @@ from typing import Any
 from gymnasium.vector import AsyncVectorEnv
 
 from isaaclab_bench._installed import is_installed_file
-from isaaclab_bench.envs.arrays import arrays_in, device_of, library_of, representative
+from isaaclab_bench.envs.arrays import arrays_in, device_of, representative
 from isaaclab_bench.envs.devices import canonical_device
 from isaaclab_bench.envs.engines.isaaclab.backends import physics_backend, physics_settings, rendering_backend
 from isaaclab_bench.envs.env import SteppedEnv, attribute, autoreset_mode
 from isaaclab_bench.envs.frames import first_member
 from isaaclab_bench.envs.loading import ENGINES
 from isaaclab_bench.envs.modules import source_file
-from isaaclab_bench.envs.outcomes import Outcomes
 from isaaclab_bench.envs.task import ConfiguredTask, engine_version
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.measure.array_probe import ArrayProbe
 
 _PHYSICS: Mapping[str, Any] = {"isaaclab": "physx", "mjlab": "mujoco_warp", "mani_skill": "physx"}
 _LARGEST_SEED = 2**53 - 1
@@ -69,7 +67,7 @@ def as_five(result: Any) -> Any:
     return observations, rewards, done, info.get("time_outs", done) if isinstance(info, Mapping) else done, info
 
 
-def _rewards(result: Any) -> Any:
+def rewards_of(result: Any) -> Any:
     """With several agents, those of the first."""
     rewards = result[1] if isinstance(result, tuple | list) and len(result) == 5 else None
     return next((array for _, array in arrays_in(rewards)), None)
@@ -86,7 +84,7 @@ def _device(native: Any, result: Any) -> str:
 
 def stepped_env(native: Any, task: str, first_result: Any) -> SteppedEnv:
     """An env without `num_envs` has one for each reward."""
-    count = attribute(native, "num_envs") or (getattr(_rewards(first_result), "shape", None) or (1,))[0]
+    count = attribute(native, "num_envs") or (getattr(rewards_of(first_result), "shape", None) or (1,))[0]
     device, torch = _device(native, first_result), sys.modules.get("torch")
     is_on_torch = torch is not None and (not device.startswith("cuda") or torch.cuda.is_initialized())
     is_known = _engine_name(native) in ("isaaclab", "mjlab") or (
@@ -134,30 +132,3 @@ def describe(env: SteppedEnv) -> tuple[ConfiguredTask, dict[str, str]]:
         packages={},
     )
     return task, unknown
-
-
-def _outcomes_in_torch(env: SteppedEnv, rewards: Any) -> Outcomes:
-    import torch
-
-    from isaaclab_bench.measure.probe import EpisodeProbe
-    from isaaclab_bench.rl.env import Tensors
-
-    with torch.inference_mode(False):  # The rollout may run in that mode, and the end of an iteration outside it.
-        device = torch.device(device_of(rewards) or "cpu")
-        probe = EpisodeProbe(env.num_envs, device, resets_on_next_step=env.resets_on_next_step, spreads=False)
-    ages, limit = (attribute(env.native, name) for name in ("episode_length_buf", "max_episode_length"))
-    if limit and isinstance(ages, torch.Tensor) and not ages.is_meta and ages.max() > 1:
-        probe.expect_early_time_limits(within_steps=int(limit))
-    return Outcomes(probe, env.num_envs, Tensors(rewards, device).without_gradient, torch.bool)
-
-
-def outcomes_of(env: SteppedEnv, first_result: Any) -> Outcomes:
-    """Return what counts the episodes, in the array library of the rewards."""
-    rewards = _rewards(first_result)
-    match library := library_of(rewards):
-        case "numpy" | "jax" | "cupy":
-            probe = ArrayProbe(library, rewards, resets_on_next_step=env.resets_on_next_step)
-            return Outcomes(probe, env.num_envs, probe.xp.asarray, bool)
-        case "torch" | "warp":
-            return _outcomes_in_torch(env, rewards)
-    raise TypeError(f"its rewards are a {type(rewards).__name__}")

@@ -1,34 +1,32 @@
-"""Turns the calls of a user's loop into the events of a run. What it finds wrong, it never raises into that loop."""
+"""Follows the calls of a user's loop, and settles what is recorded. It raises nothing of its own into that loop."""
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.errors import WrongWork, format_error
-from isaaclab_bench.measure.episodes import EpisodeMeans
+from isaaclab_bench.errors import format_error
 from isaaclab_bench.processes.signals import Stopper
 from isaaclab_bench.rl.own_training import Training, after_each_update
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.recording.clock import LoopClock
 from isaaclab_bench.workflows.recording.taps import Tap, Tapped, step_method
 from isaaclab_bench.workflows.worker.main import failure_of
 from isaaclab_bench.workflows.worker.session import Session
 
 if TYPE_CHECKING:
-    from isaaclab_bench.envs.env import SteppedEnv
-    from isaaclab_bench.envs.outcomes import Outcomes
+    from isaaclab_bench.workflows.recording.timed import TimedEnv
 
-_NOTABLE_SHARE = 0.02
-_NO_EPISODES = EpisodeMeans(0, None, None, None)
+# Another env takes over with this many times the frames, so that envs which are stepped in turn never do.
+_TAKES_OVER_AT = 2
+_IN_TURN_SHARE = 0.5
 
 
 def failure_in(error: BaseException | None) -> events.RunFailure | None:
@@ -39,20 +37,8 @@ def failure_in(error: BaseException | None) -> events.RunFailure | None:
     return events.RunFailure("exit", f"the script exited with {'status ' * isinstance(error.code, int)}{error.code!r}")
 
 
-@dataclasses.dataclass
-class _Timed:
-    """The env that is recorded, from its first step on."""
-
-    tapped: Tapped
-    env: SteppedEnv
-    clock: LoopClock
-    as_five: Callable[[Any], Any]
-    outcomes: Outcomes | None = None
-    last_result: Any = None
-
-
 class Loop:
-    """Of the envs that it is shown, it records the first to be stepped. A library that starts to train starts it anew.
+    """Of the envs that it is shown, it records the one that a library trains on, or else the one with the most frames.
 
     With `counts_at_once` it counts episodes from the first step, since an iteration may be marked at any time.
     """
@@ -61,19 +47,21 @@ class Loop:
         self, job: events.Job, link: events.Link, *, task: str | None, seed: int | None, counts_at_once: bool
     ) -> None:
         self._session = Session(job, link, Stopper(), ExitStack())
-        self._session.last_result = lambda: self._timed and self._timed.last_result
-        self._warmup_steps: int = getattr(job.request, "warmup_steps", 0)
         self._pid = os.getpid()
         self._named_task, self._named_seed = task, seed
         self._counts_episodes = counts_at_once
         self._tapped: dict[int, Tapped] = {}
-        self._timed: _Timed | None = None
+        self._inner: Counter[Tapped] = Counter()
+        self._timed: TimedEnv | None = None
+        self._others: set[Tapped] = set()
+        self._switches = 0
+        """Another env was stepped this often right after the recorded one."""
+        self._latest: Tapped | None = None
         self._identity: events.LoopIdentified | None = None
         self._library: str | None = None
         self._training: Training | None = None
         self._budget: int | None = 0
         self._is_training = self._is_inside = False
-        self._told: set[str] = set()
         self.failure: events.RunFailure | None = None
         """This ended a library's training. It stands even if the script catches it."""
 
@@ -84,11 +72,6 @@ class Loop:
 
     def send(self, event: events.Event) -> None:
         self._session.send(event)
-
-    def _notice(self, text: str) -> None:
-        if text not in self._told:
-            self._told.add(text)
-            self.send(events.Notice(text))
 
     def announce(self, task: str) -> None:
         """Name the task before any step, so that a crash has a name too."""
@@ -114,7 +97,7 @@ class Loop:
 
     def _step(self, tapped: Tapped, step: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self._is_inside or os.getpid() != self._pid:
-            self._release(tapped)  # It is a part of another env.
+            self._inner[tapped] += 1
             return step(*args, **kwargs)
         self._is_inside = True
         try:
@@ -123,69 +106,49 @@ class Loop:
             call_ns = time.perf_counter_ns() - start
         finally:
             self._is_inside = False
-        if (timed := self._timed) is None:
+        tapped.steps += 1
+        if self._inner:
+            self._release_inner(tapped)
+        if (timed := self._timed) is None or (timed.tapped is not tapped and self._yields_to(tapped, timed)):
             self._begin(tapped, result, call_ns)
-        elif timed.tapped is not tapped:
-            self._notice(f"The loop stepped a second env, {tapped.task}. Its frames are not counted.")
-        elif timed.clock.is_open:
-            self._count(timed, result)
-            timed.clock.after_step(call_ns)
+        elif timed.tapped is tapped and timed.clock.is_open:
+            timed.after_step(result, call_ns)
+        self._latest = tapped
         return result
 
-    def _count(self, timed: _Timed, result: Any) -> None:
-        result = timed.last_result = timed.as_five(result)
-        try:
-            if timed.outcomes:
-                _, rewards, terminated, truncated, info = result
-                timed.outcomes.record(rewards, terminated, truncated, info if isinstance(info, Mapping) else {})
-        except Exception as error:  # noqa: BLE001 - the loop may well know what to do with such a result
-            self._give_up_counting(timed, error)
+    def _release_inner(self, outer: Tapped) -> None:
+        """These are parts of another env, whose wrappers may repeat each action."""
+        calls, self._inner = self._inner, Counter()
+        calls.pop(outer, None)
+        for inner, count in calls.items():
+            outer.repeated = (inner.env, count) if count > 1 else outer.repeated
+            self._release(inner)
 
-    def _give_up_counting(self, timed: _Timed, error: Exception) -> None:
-        timed.outcomes = None
-        self._notice(f"The episodes of {timed.tapped.task} could not be counted: {format_error(error)}")
+    def _yields_to(self, other: Tapped, timed: TimedEnv) -> bool:
+        self._others.add(other)
+        self._switches += self._latest is timed.tapped
+        if self._training or other.frames <= _TAKES_OVER_AT * timed.tapped.frames:
+            return False
+        self._others = self._others - {other} | {timed.tapped}
+        self._restart()
+        return True
+
+    def _restart(self) -> None:
+        self._timed, self._switches, log = None, 0, self._session.step_log
+        log.counters[log.STEPS] = 0
+        self.send(events.Restarted())
 
     def _begin(self, tapped: Tapped, result: Any, call_ns: int) -> None:
-        """The first step shows the device, and the arrays to wait for. Only that wait counts beside it."""
-        from isaaclab_bench.workflows.recording import description
+        # They need Gymnasium and NumPy, which the script has imported by now.
+        from isaaclab_bench.workflows.recording.description import configured_seed, plain_seed
+        from isaaclab_bench.workflows.recording.timed import TimedEnv
 
-        session, result = self._session, description.as_five(result)
-        began = time.perf_counter_ns()
-        env, problem = description.stepped_env(tapped.env, tapped.task, result), None
-        try:
-            problem = env.step_problem(result)
-            env.follow(result)
-        except ValueError as error:
-            problem = str(error)
-        env.synchronize()
-        call_ns += (time.perf_counter_ns() - began) * env.asynchronous
         training = self._training
-        clock = LoopClock(
-            session.step_log,
-            env.synchronize if env.asynchronous else None,
-            self._warmup_steps,
-            training.steps_per_env if training else None,
-        )
-        timed = self._timed = _Timed(tapped, env, clock, description.as_five)
-        seeds = (self._named_seed, description.configured_seed(tapped.env), tapped.seed, training and training.seed)
-        task, unknown = description.describe(env)
-        self._identify(events.LoopIdentified(tapped.task, description.plain_seed(*seeds), unknown=unknown))
-        self.send(events.Configured(task))
-        for text in task.notices:
-            self._notice(text)
-        if tapped.creation_s is not None:
-            self.send(events.PhaseEnded("env_creation", tapped.creation_s))
-        self.send(events.PhaseEnded("first_step", call_ns / 1e9))
-        if problem:
-            self.send(events.WorkChecked(None, problem))
-            return
-        try:
-            timed.outcomes = description.outcomes_of(env, result) if self._counts_episodes else None
-        except (TypeError, ImportError) as error:
-            self._give_up_counting(timed, error)
-        self._count(timed, result)
-        session.open_window(env)
-        clock.open(call_ns)
+        rollout = training.steps_per_env if training and training.has_rollouts else None
+        timed = self._timed = TimedEnv(self._session, tapped, result, call_ns, rollout)
+        seed = plain_seed(self._named_seed, configured_seed(tapped.env), tapped.seed, training and training.seed)
+        self._identify(events.LoopIdentified(tapped.task, seed, unknown=timed.unknown))
+        timed.open(counts_episodes=self._counts_episodes)
 
     def _reset(self, tapped: Tapped, reset: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         start = time.perf_counter()
@@ -196,8 +159,8 @@ class Loop:
         tapped.seed = kwargs.get("seed") if tapped.seed is None else tapped.seed
         # With a mask or with indices, a loop restarts the envs that have finished, which the probe has seen.
         is_of_all = not (args or any(value is not None for name, value in kwargs.items() if name != "seed"))
-        if (timed := self._timed) and timed.tapped is tapped and timed.outcomes and is_of_all and not self._is_inside:
-            timed.outcomes.probe.restart()
+        if (timed := self._timed) and timed.tapped is tapped and is_of_all and not self._is_inside:
+            timed.after_reset()
         return result
 
     def _close(self, tapped: Tapped, close: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -205,37 +168,37 @@ class Loop:
             error = sys.exception()  # The env may be closed because of it, and the process with the env.
             if failure := failure_in(error):
                 self.send(events.Failing(failure))
-            self.end_window(error if failure else None)
+            self._end_window(error if failure else None)
         self._release(tapped)
         return close(*args, **kwargs)
 
     def end_iteration(self) -> None:
         """Without a step since the last one, it is no iteration, and its time goes to the next."""
-        timed = self._timed
+        timed, training = self._timed, self._training
         if not (timed and timed.clock.is_open and timed.clock.steps and self.is_here):
             return
-        steps, collection_s, total_s = timed.clock.end_iteration()
-        if timed.clock.iterations == 1 and not self._training:
-            self.send(events.AgentReady("unknown", "own", steps, None, ()))
-        episodes = timed.outcomes.probe.take(of_all_ranks=False) if timed.outcomes else _NO_EPISODES
-        self.send(events.IterationEnded(collection_s, total_s, episodes, steps))
+        ended = timed.end_iteration()
+        if timed.clock.iterations == 1 and not training:
+            self.send(events.AgentReady("unknown", "own", ended.steps or 0, None, ()))
+        self.send(dataclasses.replace(ended, collection_s=None) if training and not training.has_rollouts else ended)
 
     @contextmanager
-    def training(self, library: str, read: Callable[[], Training | None]) -> Iterator[None]:
+    def training(self, library: str, read: Callable[[], Training]) -> Iterator[None]:
         """Mark the iterations of a library that trains inside."""
         training = None
         try:
             training = read() if self.is_here and not self._is_training else None
         except Exception as error:  # noqa: BLE001 - another version may keep its settings elsewhere
-            self._notice(f"The iterations of this version of {library} could not be found: {format_error(error)}")
-        if training is None:
+            self.send(events.Notice(f"This version of {library} could not be followed: {format_error(error)}"))
+        if training is None or not self._takes_up(library, training):
             yield
             return
-        self._start_training(library, training)
         self._is_training, self.failure = True, None
         try:
             with after_each_update(training, self.end_iteration):
                 yield
+            if not training.has_rollouts:
+                self.end_iteration()
         except BaseException as error:
             if self.is_here and (failure := failure_in(error)):
                 self.failure = failure
@@ -244,45 +207,50 @@ class Loop:
         finally:
             self._is_training = False
 
-    def _start_training(self, library: str, training: Training) -> None:
-        if (timed := self._timed) and timed.clock.iterations and not timed.clock.is_open:
-            return  # The recorded training is over, and this is another.
-        if timed and not timed.clock.iterations:  # The steps so far were a check of the env, or an evaluation.
-            self._timed, self._budget, self._told = None, 0, set()
-            self._session.step_log.counters[self._session.step_log.STEPS] = 0
-            self.send(events.Restarted())
+    def _takes_up(self, library: str, training: Training) -> bool:
+        """Say whether this is the first training, or goes on with it."""
+        timed, first = self._timed, self._training
+        if timed and timed.clock.iterations:
+            if first and first.learner is not training.learner:
+                self._end_window(None)
+                self.send(events.Notice("Another agent began to train later. Only the first one is recorded."))
+            if not timed.clock.is_open:
+                return False
+        elif timed:  # The steps so far were a check of the env, or an evaluation.
+            self._others, self._budget = set(), 0
+            self._restart()
         self._library, self._training, self._counts_episodes = library, training, True
         budget = self._budget
         self._budget = None if budget is None or training.iterations is None else budget + training.iterations
         if self._identity:
             self._identify(self._identity)
         self.send(events.AgentReady(training.algorithm, "own", training.steps_per_env, self._budget, ()))
+        return True
 
-    def end_window(self, error: BaseException | None) -> None:
-        if not ((timed := self._timed) and (clock := timed.clock).is_open):
+    def _end_window(self, error: BaseException | None) -> None:
+        if not ((timed := self._timed) and timed.clock.is_open):
             return
-        with contextlib.suppress(WrongWork):  # The facts hold it.
-            if error:
-                self._session.abandon_window(timed.env, clock, error)
-                return
-            self._session.close_window(timed.env, clock)
-            if self.failure is None:
-                self.send(events.PhaseStarted("after_the_loop"))
-        if clock.iterations and clock.steps:
-            self._notice(f"The loop made {plural(clock.steps, 'step')} after its last iteration, outside the rates.")
-        if self._training and self._budget and clock.iterations < self._budget:
-            self._notice(f"{self._library} ended training after {clock.iterations:,} of {self._budget:,} iterations.")
-        if clock.trailing_share > _NOTABLE_SHARE:
-            self._notice(
-                f"The last {clock.trailing_share:.0%} of the window came after the last step, and counts since work "
-                "may still have been queued. End the recording, or close the env, right after the loop."
-            )
+        timed.close(error)
+        if error or self.failure:
+            return
+        done = timed.clock.iterations
+        if self._budget and done < self._budget:
+            self.send(events.Notice(f"{self._library} ended training after {done:,} of {self._budget:,} iterations."))
+        if self._others:
+            tasks = ", ".join(sorted({each.task for each in self._others}))
+            frames = plural(sum(each.frames for each in self._others), "frame")
+            others = f"{plural(len(self._others), 'other env')} ({tasks})"
+            self.send(events.Notice(f"The loop also stepped {others}, for {frames} that are not counted."))
+        if not self._training and self._switches > max(_IN_TURN_SHARE * timed.tapped.steps, 1):
+            problem = f"the loop steps {len(self._others) + 1} envs in turn, so one has no rate. Make them a vector env"
+            self.send(events.WorkChecked(None, problem))
+        self.send(events.PhaseStarted("after_the_loop"))
 
     def finish(self, error: BaseException | None) -> events.RunFailure | None:
         """Give the envs their own methods back, and return why the run has failed."""
         failure = failure_in(error)
         try:
-            self.end_window(error if failure else None)
+            self._end_window(error if failure else None)
         finally:
             for tapped in [*self._tapped.values()]:
                 self._release(tapped)

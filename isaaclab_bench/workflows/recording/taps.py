@@ -44,7 +44,15 @@ class Tapped:
     """With its first reset, once that has been seen."""
     seed: int | None = None
     was_reset: bool = False
+    steps: int = 0
+    repeated: tuple[Any, int] | None = None
+    """Its first step stepped this env inside it this many times."""
     taps: list[Tap] = field(default_factory=list)
+
+    @property
+    def frames(self) -> int:
+        count = getattr(getattr(self.env, "unwrapped", self.env), "num_envs", 1)
+        return self.steps * (count if isinstance(count, int) else 1)
 
     def release(self) -> None:
         while self.taps:

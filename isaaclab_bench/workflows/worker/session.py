@@ -177,7 +177,7 @@ class Session:
 
     def describe(self, env: SteppedEnv, settings: Mapping[str, str]) -> None:
         # They need Gymnasium, which the task has imported by now.
-        from isaaclab_bench.envs.frames import frame_of, reset_of, stated_settings
+        from isaaclab_bench.envs.frames import reset_of, stated_settings, stepped_frame
 
         uuids = tuple(cuda.uuids) if (cuda := started_cuda()) else ()
         num_envs, asynchronous = int(env.num_envs), bool(env.asynchronous)
@@ -194,7 +194,7 @@ class Session:
             )
         )
         self._settings = settings
-        self.send(events.WorkDescribed(frame_of(env.native), thread_counts(), reset_of(env)))
+        self.send(events.WorkDescribed(stepped_frame(env), thread_counts(), reset_of(env)))
         for text in env.notices[self._notices_sent :]:
             self.send(events.Notice(text))
         self._notices_sent = len(env.notices)

@@ -2,17 +2,7 @@
 # Install the further simulators, rsl_rl, this package and pytest into a venv.
 # Usage: install.sh VENV      PYTHON names the interpreter for a new venv (default: python3).
 set -euo pipefail
-
-if [ "$#" -ne 1 ] || [ -z "$1" ] || [ "${1#-}" != "$1" ]; then
-    echo "usage: $0 VENV" >&2
-    exit 2
-fi
-venv=$1
-python="$venv/bin/python"
-project="$(CDPATH= cd -- "$(dirname -- "$0")/../../.." && pwd)"
-
-[ -x "$python" ] || "${PYTHON:-python3}" -m venv "$venv"
-"$python" -m pip --version >/dev/null 2>&1 || "$python" -m ensurepip
+source "$(dirname -- "$0")/../venv.sh"
 
 # torch is named so that no dependency swaps it for a newer CUDA build.
 "$python" -m pip install torch==2.13.0 gymnax==1.1.0 brax==0.14.2 playground==0.2.0 envpool==1.2.5 mani_skill==3.0.1 \

@@ -86,7 +86,8 @@ def test_without_an_iteration_it_is_a_runtime_bundle_whose_window_leaves_out_the
     assert (run.result.bundle.kind, runtime.iterations_completed, runtime.steps_per_iteration) == ("runtime", 10, 3)
     assert 0.018 <= runtime.total_wall_time_s < 0.5 <= runtime.startup_time_s.first_step
     assert runtime.environment_step_timing.environment_step_time_s.mean < runtime.iteration_time_s.mean
-    assert "whole loop" in run.result.bundle.evidence.notices[0]
+    tail, whole = run.result.bundle.evidence.notices
+    assert ("A last update there is not counted" in tail, "whole loop" in whole) == (True, True)
 
 
 @pytest.mark.parametrize("warmup_steps", [0, 1, 4])
@@ -106,7 +107,7 @@ def test_time_after_the_last_queued_step_counts_and_is_named():
             run.env.step(None)
         time.sleep(0.3)
     assert run.result.bundle.runtime.total_wall_time_s >= 0.3
-    assert "came after the last step" in run.result.bundle.evidence.notices[0]
+    assert "That counts, since work may have been queued" in run.result.bundle.evidence.notices[0]
 
 
 def test_a_queued_rollout_is_timed_once_its_length_is_known():
@@ -186,7 +187,7 @@ def test_work_that_is_not_what_it_claims_has_no_rate_and_the_loop_goes_on(change
 
 
 def test_a_loop_that_never_steps_does_not_pass_for_a_run():
-    assert recorded(Known(), [0, 0]).evidence.failure.message == "the loop ended before a step was timed"
+    assert recorded(Known(), [0, 0]).evidence.failure.message.startswith("the loop ended before a step was")
 
 
 def test_the_env_stays_itself_and_its_copies_are_not_recorded():
@@ -282,6 +283,50 @@ def test_sb3_is_followed_through_its_own_wrappers_and_saves_as_ever():
     assert (curves(bundle), bundle.run.framework, bundle.run.max_iterations) == (([10] * 4, [5] * 4, [4] * 4), "sb3", 4)
     assert not hasattr(PPO.train, "__wrapped__")
     assert PPO.load("model").n_steps == 10
+
+
+def test_an_off_policy_training_has_blocks_for_iterations_and_ends_before_its_evaluation():
+    from stable_baselines3 import SAC
+    from stable_baselines3.common.evaluation import evaluate_policy
+
+    with api.record(Five(), library="sb3") as run:
+        model = SAC("MlpPolicy", run.env, learning_starts=295, seed=3).learn(300)
+        evaluate_policy(model, model.get_env(), 4)
+    bundle = run.result.bundle
+    assert (bundle.evidence.training.frames_per_iter, curves(bundle)[0], bundle.run.seed) == ([250, 50], [10, 10], 3)
+    assert (bundle.evidence.agent.algorithm, metrics_of(bundle)["collection_fps"].value) == ("sac", None)
+
+
+def test_a_second_agent_is_no_part_of_the_first_ones_training():
+    from stable_baselines3 import PPO
+
+    with api.record(Five(), library="sb3") as run:
+        for frames in (20, 50):
+            PPO("MlpPolicy", run.env, n_steps=10, batch_size=10, n_epochs=1).learn(frames)
+    bundle = run.result.bundle
+    assert (bundle.runtime.iterations_completed, bundle.run.max_iterations) == (2, 2)
+    assert bundle.evidence.notices == ["Another agent began to train later. Only the first one is recorded."]
+
+
+@pytest.mark.parametrize("batch", ["SameStep", "NextStep", "sb3", "one"])
+def test_returns_that_a_wrapper_reports_count_in_place_of_scaled_ones(batch):
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    def scaled():
+        return gymnasium.wrappers.NormalizeReward(gymnasium.wrappers.RecordEpisodeStatistics(Five()))
+
+    if batch in ("sb3", "one"):
+        env = DummyVecEnv([scaled] * 2) if batch == "sb3" else scaled()
+    else:
+        env = gymnasium.vector.SyncVectorEnv([scaled] * 2, autoreset_mode=batch)
+    env.reset()
+    bundle = recorded(env, [2, 3], action=np.zeros((2, 1)))
+    assert (curves(bundle), bundle.evidence.notices) == (([None, 10], [None, 5], [0, 1 if batch == "one" else 2]), [])
+
+
+def test_scaled_returns_that_no_wrapper_reports_are_named():
+    (env := gymnasium.wrappers.NormalizeReward(Five())).reset()
+    assert "NormalizeReward has scaled" in recorded(env, [5]).evidence.notices[0]
 
 
 @pytest.mark.parametrize(

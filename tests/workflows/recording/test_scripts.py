@@ -81,13 +81,46 @@ def test_the_env_is_found_however_gymnasium_makes_it(record, making, num_envs):
     assert (outcome.code, bundle.kind, bundle.run.task, bundle.run.num_envs) == (0, "runtime", "Five-v0", num_envs)
     assert (bundle.runtime.iterations_completed, bundle.evidence.frame.step_s) == (10, 0.1)
     assert bundle.runtime.startup_time_s.env_creation > 0
-    assert (outcome.json()["runs"][0]["seed"], len(bundle.evidence.notices)) == (None, 1)
+    assert (outcome.json()["runs"][0]["seed"], "other env" in outcome.err) == (None, False)
 
 
-def test_a_second_env_is_named_and_not_counted(record):
-    record(f"{BATCH}{LOOP}other = gymnasium.make('CartPole-v1'); other.reset(); other.step(0)")
+OTHER = "other = gymnasium.make('CartPole-v1'); other.reset(); other.step(0); other.step(1)\n"
+
+
+@pytest.mark.parametrize(
+    "source", [BATCH + LOOP + OTHER, OTHER + "other.close()\n" + BATCH + LOOP], ids=["after", "before"]
+)
+def test_the_env_with_the_most_frames_is_recorded_and_the_other_is_named(record, source):
+    outcome = record(source)
     bundle = only_bundle("out")
-    assert (bundle.runtime.iterations_completed, "second env, CartPole-v1" in bundle.evidence.notices[0]) == (10, True)
+    assert (outcome.code, bundle.run.task, bundle.run.num_envs, bundle.run.seed) == (0, "Five-v0", 2, 5)
+    assert bundle.runtime.iterations_completed in (8, 10)  # It takes over at its third step.
+    assert "also stepped 1 other env (CartPole-v1), for 2 frames" in outcome.err
+
+
+def test_envs_that_are_stepped_in_turn_give_no_rate(record):
+    making = "envs = [gymnasium.make('Five-v0') for _ in range(3)]; [env.reset() for env in envs]\n"
+    outcome = record(making + "for env in envs * 4: env.step(np.zeros(1))")
+    assert (outcome.code, "steps 3 envs in turn" in outcome.err) == (1, True)
+    assert "/runtime/total_fps/mean" in only_bundle("out").evidence.unmeasured
+
+
+def test_a_wrapper_of_the_script_that_repeats_actions_makes_the_frame_longer(record):
+    record("""
+        class Repeat(gymnasium.Wrapper):
+            def step(self, action):
+                return [self.env.step(action) for _ in range(4)][-1]
+
+        env = gymnasium.vector.SyncVectorEnv([lambda: Repeat(gymnasium.make("Five-v0"))] * 2)
+        env.reset()
+        for _ in range(11): env.step(np.zeros((2, 1)))
+    """)
+    bundle = only_bundle("out")
+    assert (bundle.runtime.iterations_completed, bundle.evidence.frame.step_s, bundle.evidence.frame.frame_skip) == (
+        10,
+        0.4,
+        4,
+    )
 
 
 @pytest.mark.parametrize(
