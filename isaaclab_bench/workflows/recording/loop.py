@@ -240,7 +240,7 @@ class Loop:
             tasks = ", ".join(sorted({each.task for each in self._others}))
             frames = plural(sum(each.frames for each in self._others), "frame")
             others = f"{plural(len(self._others), 'other env')} ({tasks})"
-            self.send(events.Notice(f"The loop also stepped {others}, for {frames} that are not counted."))
+            self.send(events.Notice(f"The loop also stepped {others}, for {frames}. That work is not counted."))
         if not self._training and self._switches > max(_IN_TURN_SHARE * timed.tapped.steps, 1):
             problem = f"the loop steps {len(self._others) + 1} envs in turn, so one has no rate. Make them a vector env"
             self.send(events.WorkChecked(None, problem))
