@@ -14,7 +14,7 @@ from benchmarks.figures import Figure
 from benchmarks.rounds import COMMAND, Finished, median_ratio, run
 from benchmarks.turns import in_turns
 
-ROUNDS = 5
+ROUNDS = 5  # Each run lasts about a hundred turns, since the script's own clock can be off by one.
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "python" / "cleanrl_style.py"
 
 
@@ -59,7 +59,7 @@ def _isaac_lab(device: str) -> Iterator[Figure]:
 
 
 def _cleanrl() -> Iterator[Figure]:
-    iterations, metadata = 100, Path("site", "cleanrl_style-1.dist-info").absolute()
+    iterations, metadata = 250, Path("site", "cleanrl_style-1.dist-info").absolute()
     metadata.mkdir(parents=True)
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: cleanrl-style\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[isaaclab_bench.rl_libraries]\ncleanrl = benchmarks.cleanrl:LIBRARY\n")

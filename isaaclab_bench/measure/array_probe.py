@@ -42,8 +42,6 @@ class ArrayProbe:
         self, running: _Running, sums: _Sums, rewards: Any, done: Any, success: Any
     ) -> tuple[_Running, _Sums]:
         returns, lengths = running.returns + rewards, running.lengths + running.in_episode
-        if self.xp is np and not np.count_nonzero(done):  # The host has the flags, and most steps end no episode.
-            return _Running(returns, lengths, self._at_start.in_episode), sums
         where = self.xp.where  # Unlike a product, it also clears a NaN.
         sums = _Sums(
             sums.returns + where(done, returns, 0),
@@ -57,6 +55,11 @@ class ArrayProbe:
 
     def record(self, rewards: Any, done: Any, truncated: Any, success: Any) -> None:
         self._running, self._sums = self._advance(self._running, self._sums, rewards, done, success)
+
+    def record_quiet(self, steps: int, rewards: Any) -> None:
+        """Add steps in which no episode ended, with the sum of their rewards."""
+        returns, lengths, in_episode = self._running
+        self._running = _Running(returns + rewards, lengths + in_episode + (steps - 1), self._at_start.in_episode)
 
     def restart(self) -> None:
         self._running = self._at_start

@@ -51,13 +51,26 @@ class Episodes:
         self._is_on_host = library_of(rewards) == "numpy"
         self._reported = np.zeros(3)
         self.are_reported = False
+        self._quiet_steps, self._quiet_rewards = 0, np.zeros(env.num_envs)
 
     def record(self, result: Any) -> None:
         _, rewards, terminated, truncated, info = result
+        # Most steps end no episode. Where the host holds the flags, it only adds up their rewards.
+        is_plain = type(terminated) is type(truncated) is type(rewards) is np.ndarray and rewards.ndim == 1
+        if is_plain and not (np.count_nonzero(terminated) or np.count_nonzero(truncated)):
+            self._quiet_rewards += rewards
+            self._quiet_steps += 1
+            return
+        self._pass_on_quiet_steps()
         done = self._outcomes.record(rewards, terminated, truncated, info if isinstance(info, Mapping) else {})[-1]
         if self._is_on_host and np.count_nonzero(done):
             for each in info if isinstance(info, list | tuple) else [info]:
                 self._take_report(each)
+
+    def _pass_on_quiet_steps(self) -> None:
+        if self._quiet_steps and isinstance(probe := self._outcomes.probe, ArrayProbe):
+            probe.record_quiet(self._quiet_steps, self._quiet_rewards)
+            self._quiet_steps, self._quiet_rewards[:] = 0, 0
 
     def _take_report(self, info: Any) -> None:
         if not isinstance(info, Mapping):
@@ -69,6 +82,7 @@ class Episodes:
             self.are_reported = True
 
     def restart(self) -> None:
+        self._pass_on_quiet_steps()
         self._outcomes.probe.restart()
 
     def take(self) -> EpisodeMeans:

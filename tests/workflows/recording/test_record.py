@@ -51,6 +51,19 @@ def test_frames_and_returns_are_exact(bench, library):
     assert bench("validate", "--strict", "out").code == 0
 
 
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_random_episodes_agree_with_a_plain_count(mode):
+    envs = gymnasium.make_vec("CartPole-v1", 5, "sync", {"autoreset_mode": mode})
+    counted = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs, buffer_length=1000)
+    counted.reset(seed=1)
+    with api.record(envs) as run:
+        for actions in np.random.default_rng(0).integers(2, size=(300, 5)):
+            counted.step(actions)
+        run.iteration()
+    returns = [pytest.approx(np.mean(counted.return_queue))]
+    assert curves(run.result.bundle) == (returns, returns, [len(counted.return_queue)])  # Each step pays 1.
+
+
 def test_an_iteration_holds_its_update_and_its_rollout_does_not():
     bundle = recorded(Known(), [4] * 3, update=lambda: time.sleep(0.1))
     figures = bundle.evidence.training
