@@ -13,7 +13,6 @@ from isaaclab_bench._imports import after_import
 from isaaclab_bench.measure.timers import replaced, wrapped
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.recording.loop import Loop
-from isaaclab_bench.workflows.recording.taps import can_be_tapped
 
 _Function = Callable[..., Any]
 
@@ -50,7 +49,7 @@ class _Finder:
             env, seconds = self._timed(lambda: make(id, *args, **kwargs))
             self._latest_task = getattr(getattr(env.unwrapped, "spec", None), "id", None) or str(getattr(id, "id", id))
             # Some wrappers go past those that Gymnasium has put around the env.
-            for each in filter(can_be_tapped, (env.unwrapped, env)):
+            for each in (env.unwrapped, env):
                 self._loop.watch(each, self._latest_task, seconds)
             return env
 

@@ -17,7 +17,7 @@ from isaaclab_bench.errors import format_error
 from isaaclab_bench.processes.signals import Stopper
 from isaaclab_bench.rl.own_training import Training, after_each_update
 from isaaclab_bench.workflows import events
-from isaaclab_bench.workflows.recording.taps import Tap, Tapped, step_method
+from isaaclab_bench.workflows.recording.taps import Tap, Tapped, can_be_tapped, step_method
 from isaaclab_bench.workflows.worker.main import failure_of
 from isaaclab_bench.workflows.worker.session import Session
 
@@ -88,7 +88,7 @@ class Loop:
             known.release()
         tapped = self._tapped[id(env)] = Tapped(env, self._named_task or task, creation_s)
         for name, around in ((step_method(env), self._step), ("reset", self._reset), ("close", self._close)):
-            if callable(getattr(env, name, None)):
+            if can_be_tapped(env, name):
                 tapped.taps.append(Tap(env, name, partial(around, tapped)))
 
     def _release(self, tapped: Tapped) -> None:

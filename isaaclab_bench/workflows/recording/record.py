@@ -23,7 +23,7 @@ from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.recording.clock import COLUMNS
 from isaaclab_bench.workflows.recording.description import plain_seed, task_id
 from isaaclab_bench.workflows.recording.loop import Loop
-from isaaclab_bench.workflows.recording.taps import can_be_tapped
+from isaaclab_bench.workflows.recording.taps import can_be_tapped, step_method
 from isaaclab_bench.workflows.run import BenchmarkResult
 from isaaclab_bench.workflows.supervisor import monitor_here, scratch_log
 from isaaclab_bench.workflows.writer import Writer, Written
@@ -55,8 +55,8 @@ class RecordedRun(Generic[_Env]):
 def _require_recordable(env: object) -> None:
     if not callable(getattr(env, "step", None)):
         raise UsageError(f"record needs an env with a step method, not a {type(env).__name__}.", field="env")
-    if not can_be_tapped(env):
-        message = f"A {type(env).__name__} takes no new attributes. Record a subclass or a wrapper of it."
+    if not can_be_tapped(env, step_method(env)):
+        message = f"The step method of a {type(env).__name__} cannot be replaced. Record a wrapper of it."
         raise UsageError(message, field="env")
 
 

@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-_ABSENT = object()
+
+def _discard(env: object, name: str) -> bool:
+    """Say whether the env itself had that attribute, and not its class."""
+    try:
+        object.__delattr__(env, name)
+    except AttributeError:
+        return False
+    return True
 
 
 class Tap:
-    """Stands in the env's own attributes for one method, and gives each call to `around`, with that method first."""
+    """Stands in the env's own attributes for one method, and gives each call to `around`, with that method first.
+
+    It uses the setter of `object`. A wrapper's may pass the value on to the env inside. And once anyone has asked for
+    an object's `__dict__`, CPython 3.11 reads its attributes more slowly for good: by 3% of a `SyncVectorEnv`'s step.
+    """
 
     def __init__(self, env: object, name: str, around: Callable[..., Any]) -> None:
-        self._attributes, self._name = vars(env), name
-        self._own = self._attributes.get(name, _ABSENT)
+        self._env, self._name = env, name
         self._method = self.__wrapped__ = getattr(env, name)
         self._call: Callable[..., Any] = functools.partial(around, self._method)
-        self._attributes[name] = self  # Not by `setattr`, which a wrapper may pass on to the env inside.
+        self._was_own = _discard(env, name)
+        object.__setattr__(env, name, self)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._call(*args, **kwargs)
@@ -29,9 +41,10 @@ class Tap:
 
     def remove(self) -> None:
         self._call = self._method  # For whoever has kept it.
-        if self._attributes.get(self._name) is self:
-            del self._attributes[self._name]
-            self._attributes.update({} if self._own is _ABSENT else {self._name: self._own})
+        if getattr(self._env, self._name, None) is self:
+            _discard(self._env, self._name)
+            if self._was_own:
+                object.__setattr__(self._env, self._name, self._method)
 
 
 @dataclass(eq=False)
@@ -64,5 +77,11 @@ def step_method(env: object) -> str:
     return "step_wait" if hasattr(type(env), "env_is_wrapped") and hasattr(type(env), "step_wait") else "step"
 
 
-def can_be_tapped(env: object) -> bool:
-    return isinstance(getattr(env, "__dict__", None), dict) and callable(getattr(env, "step", None))
+def can_be_tapped(env: object, name: str) -> bool:
+    if not callable(getattr(env, name, None)):
+        return False
+    try:
+        Tap(env, name, operator.call).remove()
+    except (AttributeError, TypeError):  # The method is a property, or the env has slots or is compiled.
+        return False
+    return True

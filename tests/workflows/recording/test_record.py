@@ -1,6 +1,7 @@
 """`record` around a loop in the calling process."""
 
 import copy
+import gc
 import pickle
 import subprocess
 import sys
@@ -219,6 +220,25 @@ def test_the_env_stays_itself_and_its_copies_are_not_recorded():
     assert (set(vars(env)), run.result.bundle.runtime.steps_per_iteration) == (before, 3)
 
 
+def test_methods_that_are_the_envs_own_are_given_back_and_one_that_cannot_be_replaced_is_left():
+    env = type("Fixed", (Known,), {"close": property(lambda self: list)})()
+    own = env.step = env.step
+    assert recorded(env, [2]).runtime.steps_per_iteration == 6
+    assert (vars(env)["step"] is own, "reset" in vars(env)) == (True, False)
+
+
+def test_the_env_is_not_made_to_build_the_dict_that_slows_its_attributes():
+    def has_built_it(each):
+        return any(isinstance(held, dict) and "num_envs" in held for held in gc.get_referents(each))
+
+    envs = type("Batch", (gymnasium.vector.SyncVectorEnv,), {})([Five] * 2)
+    envs.reset()
+    recorded(envs, [2, 2], action=np.zeros((2, 1)))
+    assert not has_built_it(envs)
+    vars(envs)
+    assert has_built_it(envs)
+
+
 def test_a_reset_of_all_envs_drops_their_open_episodes_and_one_with_a_mask_does_not():
     with api.record(Known()) as run:
         for options in (None, {"reset_mask": np.zeros(3, bool)}):
@@ -346,7 +366,8 @@ def test_scaled_returns_that_no_wrapper_reports_are_named():
     ("env", "options", "cause"),
     [
         ("CartPole-v1", {}, "needs an env with a step method, not a str"),
-        (type("Slotted", (), {"__slots__": (), "step": print})(), {}, "takes no new attributes"),
+        (type("Slotted", (), {"__slots__": (), "step": print})(), {}, "cannot be replaced"),
+        (type("Forwarding", (), {"step": property(lambda self: print)})(), {}, "cannot be replaced"),
         (Known(), {"warmup_steps": -1}, "warmup_steps must be"),
         (Known(), {"library": ""}, "library must be"),
         (Known(), {"output": "file/out"}, "file"),
