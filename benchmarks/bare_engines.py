@@ -5,6 +5,7 @@ Each has the interface of a factory's result too, so that `ab` can run it in loc
 
 from __future__ import annotations
 
+from types import MappingProxyType
 from typing import Any
 
 from gymnasium import spaces
@@ -35,11 +36,15 @@ class Bare:
 
 class OnJax(Bare):
     state: Any
+    is_queued = True
+    metadata = MappingProxyType({"synchronize_is_complete": True})  # No wait of ours must slow this side.
 
     def synchronize(self) -> None:
         import jax
 
-        jax.block_until_ready(self.state)  # type: ignore[no-untyped-call]
+        if self.is_queued:
+            jax.block_until_ready(self.state)  # type: ignore[no-untyped-call]
+            self.is_queued = False
 
 
 class Gymnax(OnJax):
@@ -65,10 +70,12 @@ class Gymnax(OnJax):
 
     def reset(self, seed: int) -> Any:
         self.keys, observations, self.state = self.start(seed)
+        self.is_queued = True
         return observations, {}
 
     def step(self, actions: Any) -> Any:
         self.keys, observations, self.state, *outcome = self.advance(self.keys, self.state, actions)
+        self.is_queued = True
         return observations, *outcome
 
 
@@ -89,11 +96,12 @@ class Brax(OnJax):
         self.advance = jax.jit(env.step)
 
     def reset(self, seed: int) -> Any:
-        self.state = self.start(seed)
+        self.state, self.is_queued = self.start(seed), True
         return self.state.obs, {}
 
     def step(self, actions: Any) -> Any:
         state = self.state = self.advance(self.state, actions)
+        self.is_queued = True
         return state.obs, state.reward, state.done, state.done, {}
 
 

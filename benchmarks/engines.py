@@ -24,7 +24,7 @@ from isaaclab_bench.envs.options import EnvOptions
 
 _PYTHON = Path(__file__).parents[1] / ".venv-engines" / "bin" / "python"
 _ROUNDS, _ROUND_S, _WARMUP, _SEED = 41, 0.4, 10, 42
-_PAIRS = 4
+_PAIRS = 8
 _built: list[Any] = []
 
 

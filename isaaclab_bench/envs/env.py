@@ -51,6 +51,8 @@ class SteppedEnv:
         self.notices: tuple[str, ...] = ()
         own_wait = attribute(native, "synchronize")
         self.has_own_wait = callable(own_wait)
+        # A wrapper passes the metadata on, and may queue work of its own.
+        self._own_wait_is_all = hasattr(native, "synchronize") and from_metadata(native, "synchronize_is_complete")
         self._followed: set[tuple[object, str | None]] = {*[("torch", device)] * torch, *[("warp", device)] * warp}
         # The env's own wait goes first, since a host thread that it joins may still submit work to the device.
         self._waits: list[Wait] = [own_wait] * self.has_own_wait + device_waits(device, torch=torch, warp=warp)
@@ -70,7 +72,7 @@ class SteppedEnv:
         for owner, device in (place for place in places if place not in self._followed):
             if isinstance(owner, type):
                 self._follow_foreign(f"{owner.__module__}.{owner.__qualname__}", device)
-            elif device is not None:
+            elif device is not None and not self._own_wait_is_all:
                 self._waits += _library_waits(owner, device)
         self._followed |= places.keys()
         accelerators = [device for _, device in places if device and device != "cpu"]

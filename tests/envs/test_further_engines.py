@@ -112,6 +112,18 @@ def test_it_makes_the_steps_of_a_loop_written_by_hand_and_compiles_in_none(bare,
 
 
 @real
+def test_the_wait_of_a_jax_engine_covers_each_step_and_reset():
+    env = built("gymnax:Pendulum-v1", 2**20)
+    for _ in range(2):
+        observations = env.reset(seed=1)
+        env.synchronize()
+        assert observations.is_ready()
+        results = [env.step(observations[:, :1])[:4] for _ in range(3)]
+        env.synchronize()
+        assert all(array.is_ready() for result in results for array in result)
+
+
+@real
 @pytest.mark.timeout(900)
 @each_engine
 def test_ab_and_explain_run_on_it(bench, bare):

@@ -137,6 +137,21 @@ def test_the_first_step_holds_the_wait_for_work_that_only_its_result_shows(bench
     assert bench.bundle(*runtime(tasks.LateJax, "--num_steps", 2)).runtime.startup_time_s.first_step >= 0.2
 
 
+@pytest.mark.parametrize(
+    ("is_complete", "has_wait", "is_followed"), [(True, True, False), (False, True, True), (True, False, True)]
+)
+def test_only_an_env_whose_own_wait_is_complete_is_spared_that_for_all_arrays(
+    bench, monkeypatch, is_complete, has_wait, is_followed
+):
+    waits = []
+    monkeypatch.setattr("isaaclab_bench.envs.env._library_waits", lambda name, _: [lambda: waits.append(name)])
+    monkeypatch.setattr(tasks.LateJax, "metadata", {"synchronize_is_complete": is_complete}, raising=False)
+    if has_wait:
+        monkeypatch.setattr(tasks.LateJax, "synchronize", lambda self: self.world.block_until_ready(), raising=False)
+    assert bench.bundle(*runtime(tasks.LateJax, "--num_steps", 2)).evidence.engine.asynchronous
+    assert ("jax" in waits) == is_followed
+
+
 def test_the_search_of_a_result_is_no_part_of_the_first_step(bench):
     bundle = bench.bundle("startup", "--task", "CartPole-v1", "--top_n", 1000)
     names = [function.name for function in bundle.phases["first_step"].top_functions]

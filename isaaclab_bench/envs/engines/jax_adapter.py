@@ -69,7 +69,12 @@ class JaxEnv:
 
         self.num_envs, self.cfg, self._device = num_envs, cfg, device
         self.single_action_space = space = simulation.action_space
-        self.metadata = {"autoreset_mode": "SameStep", "reset_state": simulation.reset_state}
+        self.metadata = {
+            "autoreset_mode": "SameStep",
+            "reset_state": simulation.reset_state,
+            "synchronize_is_complete": True,
+        }
+        self._queued: Any = None
         vars(self).update(simulation.frame)
         actions = jax.numpy.zeros((num_envs, *space.shape), jax.dtypes.canonicalize_dtype(space.dtype), device=device)
 
@@ -80,7 +85,7 @@ class JaxEnv:
 
         self._reset = jax.jit(reset).lower(self._key(0)).compile()
         self.single_observation_space = _space_of(self.reset()[0])
-        self.compiled_step = jax.jit(simulation.step).lower(self._state, actions).compile()
+        self._step = jax.jit(simulation.step).lower(self._state, actions).compile()
         self.step(actions)  # Warp compiles its kernels only when they first run.
         self.synchronize()
 
@@ -90,17 +95,23 @@ class JaxEnv:
         return jax.device_put(jax.random.PRNGKey(seed), self._device)
 
     def reset(self, *, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
-        self._state, observations = self._reset(self._key(seed or 0))
+        self._state, observations = self._queued = self._reset(self._key(seed or 0))
         return observations, {}
 
-    def step(self, actions: Any) -> Any:
-        self._state, result = self.compiled_step(self._state, actions)
+    def compiled_step(self, actions: Any) -> Any:
+        self._state, result = self._queued = self._step(self._state, actions)
         return result
 
-    def synchronize(self) -> None:
-        import jax
+    def step(self, actions: Any) -> Any:
+        return self.compiled_step(actions)  # A profile replaces that method, and the timed loop has bound this one.
 
-        jax.block_until_ready(self._state)  # type: ignore[no-untyped-call]
+    def synchronize(self) -> None:
+        """A state can have hundreds of arrays, and a profile waits several times a step. So each is waited for once."""
+        if self._queued is not None:
+            import jax
+
+            jax.block_until_ready(self._queued)  # type: ignore[no-untyped-call]
+            self._queued = None
 
     def close(self) -> None:
         """There is nothing to release."""
