@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import io
 import math
+import os
 import time
 from datetime import UTC, datetime
 
@@ -22,6 +23,8 @@ from isaaclab_bench.workflows.listener import Listener
 
 SAMPLE_INTERVAL_S = 0.25
 
+# From a thread, a sample takes the GIL from a recorded loop some 30 times, which stops that loop for about 2 ms.
+_INTERVAL_INSIDE_A_LOOP_S = 1.0
 _KEPT_OUTPUT = 4000
 _MOST_HELD_OUTPUT = 2**20
 
@@ -65,6 +68,7 @@ class Monitor:
         self._held_output = None if job.request.launcher.verbose else io.StringIO()
         self._opened_at: float | None = None
         self._next_sample_at = 0.0
+        self._interval_s = SAMPLE_INTERVAL_S
 
     @property
     def tick_s(self) -> float:
@@ -93,7 +97,9 @@ class Monitor:
                 self._watch.follow(pid)
                 self._watch.open_window()
                 self._opened_at = time.monotonic()
-                self._next_sample_at = self._opened_at + SAMPLE_INTERVAL_S
+                if self.facts.recording and pid == os.getpid():
+                    self._interval_s = _INTERVAL_INSIDE_A_LOOP_S
+                self._next_sample_at = self._opened_at + self._interval_s
             case events.WindowClosed(end):
                 self._close_window(end)
             case events.Restarted():
@@ -129,7 +135,7 @@ class Monitor:
             return
         self._reader.keep_up()
         if (now := time.monotonic()) >= self._next_sample_at:
-            self._next_sample_at = now + SAMPLE_INTERVAL_S
+            self._next_sample_at = now + self._interval_s
             self._watch.sample()
             if show_progress and (progress := progress_of(self.facts, self._log.steps, now - self._opened_at)):
                 self._listener.advance(*progress)

@@ -52,12 +52,13 @@ class Episodes:
         self._reported = np.zeros(3)
         self.are_reported = False
         self._quiet_steps, self._quiet_rewards = 0, np.zeros(env.num_envs)
+        self._no_flags = bytes(env.num_envs)
 
     def record(self, result: Any) -> None:
         _, rewards, terminated, truncated, info = result
         # Most steps end no episode. Where the host holds the flags, it only adds up their rewards.
         is_plain = type(terminated) is type(truncated) is type(rewards) is np.ndarray and rewards.ndim == 1
-        if is_plain and not (np.count_nonzero(terminated) or np.count_nonzero(truncated)):
+        if is_plain and terminated.tobytes() == truncated.tobytes() == self._no_flags:  # It is quicker than `any`.
             self._quiet_rewards += rewards
             self._quiet_steps += 1
             return
