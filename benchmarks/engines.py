@@ -25,6 +25,7 @@ from isaaclab_bench.envs.options import EnvOptions
 _PYTHON = Path(__file__).parents[1] / ".venv-engines" / "bin" / "python"
 _ROUNDS, _ROUND_S, _WARMUP, _SEED = 41, 0.4, 10, 42
 _PAIRS = 8
+_EXPLAINED_S = 10  # `explain` stops after 4 pairs, which must be long to resolve 3%.
 _built: list[Any] = []
 
 
@@ -69,7 +70,7 @@ def _rates(kind: type[Bare]) -> dict[str, list[float]]:
 def _in_lockstep(command: str, kind: type[Bare]) -> Any:
     """The threshold is one that the pairs will not settle, so that all of them run."""
     sides = ("--task", kind.task, "--baseline_args", f"--task {kind.__module__}:{kind.__name__}")
-    own = ("--threshold", 0.001) if command == "ab" else ()
+    own = ("--threshold", 0.001) if command == "ab" else ("--duration", _EXPLAINED_S)
     shared = ("--num_envs", kind.usual_count, "--device", "cpu", "--max_pairs", _PAIRS, "--json")
     return run(_PYTHON, "-m", "isaaclab_bench", command, *sides, *shared, *own, codes=(0, 1, 3)).json()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import importlib
 import inspect
+from operator import itemgetter
 from typing import Any
 
 from isaaclab_bench._installed import Requirement, extra_advice
@@ -33,19 +34,18 @@ class GymnaxEngine(JaxEngine):
 
         env, params = self._env, self._params
 
-        def reset(key: Any) -> tuple[Any, Any]:
+        def reset(key: Any) -> Any:
             key, drawn = jax.random.split(key)
-            observations, state = env.reset(drawn, params)
-            return (key, state), observations
+            return key, *env.reset(drawn, params)
 
         def step(carried: Any, action: Any) -> tuple[Any, tuple[Any, ...]]:
             key, drawn = jax.random.split(carried[0])
-            observations, state, reward, terminated, truncated, info = env.step(drawn, carried[1], action, params)
-            return (key, state), (observations, reward, terminated, truncated, info)
+            observations, state, reward, terminated, truncated, info = env.step(drawn, carried[2], action, params)
+            return (key, observations, state), (reward, terminated, truncated, info)
 
         space = gymnax_space_to_gym_space(env.action_space(params))
         frame: dict[str, Any] = {name: self.config[name] for name in ("dt", "tau") if name in self.config}
-        return Simulation(jax.vmap(reset), jax.vmap(step), space, "new_in_every_step", frame)
+        return Simulation(jax.vmap(reset), jax.vmap(step), itemgetter(1), space, "new_in_every_step", frame)
 
 
 ENGINE = EngineDescriptor(

@@ -6,6 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from isaaclab_bench.envs.engine import Engine, TaskInfo
@@ -25,12 +26,18 @@ def count_gpus() -> int:
 
 @dataclass(frozen=True)
 class Simulation:
-    """A batch of one task. Its `step` restarts finished episodes itself."""
+    """A batch of one task. Its `step` restarts finished episodes itself.
 
-    reset: Callable[[Any], tuple[Any, Any]]
-    """It takes a key for each env, and returns the state and the observations."""
+    The state holds the observations, where the simulator's own step returns them. XLA schedules its work by the order
+    of the results, and another order made gymnax's pendulum a tenth slower on a CPU.
+    """
+
+    reset: Callable[[Any], Any]
+    """It takes a key for each env, and returns the state."""
     step: Callable[[Any, Any], tuple[Any, tuple[Any, ...]]]
-    """It takes the state and the actions, and returns the next state and Gymnasium's five results."""
+    """It takes the state and the actions, and returns the next state and the last four of Gymnasium's results."""
+    observations: Callable[[Any], Any]
+    """It picks them out of a state."""
     action_space: Any
     reset_state: str
     frame: Mapping[str, float | None] = field(default_factory=dict)
@@ -41,16 +48,13 @@ def wrapped_for_brax(env: Any, *, reset_state: str, dt: float, physics_dt: float
     """Return the simulation of an env in the wrappers that Brax trains with, whose actions are from -1 to 1."""
     from gymnasium import spaces
 
-    def reset(keys: Any) -> tuple[Any, Any]:
-        return (state := env.reset(keys)), state.obs
-
     def step(state: Any, actions: Any) -> tuple[Any, tuple[Any, ...]]:
         state = env.step(state, actions)
         truncated = state.info["truncation"] > 0
-        return state, (state.obs, state.reward, (state.done > 0) & ~truncated, truncated, {})
+        return state, (state.reward, (state.done > 0) & ~truncated, truncated, {})
 
     frame = {"dt": dt, "physics_dt": physics_dt, "frame_skip": round(dt / physics_dt)}
-    return Simulation(reset, step, spaces.Box(-1.0, 1.0, (env.action_size,)), reset_state, frame)
+    return Simulation(env.reset, step, attrgetter("obs"), spaces.Box(-1.0, 1.0, (env.action_size,)), reset_state, frame)
 
 
 def _space_of(batch: Any) -> Any:
@@ -74,14 +78,15 @@ class JaxEnv:
             "reset_state": simulation.reset_state,
             "synchronize_is_complete": True,
         }
+        self._observations = simulation.observations
         self._queued: Any = None
         vars(self).update(simulation.frame)
         actions = jax.numpy.zeros((num_envs, *space.shape), jax.dtypes.canonicalize_dtype(space.dtype), device=device)
 
-        def reset(key: Any) -> tuple[Any, Any]:
-            state, observations = simulation.reset(jax.random.split(key, num_envs))
+        def reset(key: Any) -> Any:
+            state = simulation.reset(jax.random.split(key, num_envs))
             stepped = jax.eval_shape(simulation.step, state, actions)[0]  # A reset may leave an integer for a float.
-            return jax.tree.map(lambda new, later: new.astype(later.dtype), state, stepped), observations
+            return jax.tree.map(lambda new, later: new.astype(later.dtype), state, stepped)
 
         self._reset = jax.jit(reset).lower(self._key(0)).compile()
         self.single_observation_space = _space_of(self.reset()[0])
@@ -95,12 +100,12 @@ class JaxEnv:
         return jax.device_put(jax.random.PRNGKey(seed), self._device)
 
     def reset(self, *, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
-        self._state, observations = self._queued = self._reset(self._key(seed or 0))
-        return observations, {}
+        self._state = self._queued = self._reset(self._key(seed or 0))
+        return self._observations(self._state), {}
 
     def compiled_step(self, actions: Any) -> Any:
         self._state, result = self._queued = self._step(self._state, actions)
-        return result
+        return self._observations(self._state), *result
 
     def step(self, actions: Any) -> Any:
         return self.compiled_step(actions)  # A profile replaces that method, and the timed loop has bound this one.
