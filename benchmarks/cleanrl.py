@@ -1,16 +1,20 @@
-"""The PPO of `examples/python/cleanrl_style.py` as an RL library of our `training`, and as a script, unrecorded."""
+"""The PPO of `examples/python/cleanrl_style.py` as an RL library of our `training`, and as a script in turns."""
 
 from __future__ import annotations
 
 import contextlib
 import importlib
-from collections.abc import Callable, Iterable
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import torch
 
+from isaaclab_bench import record
 from isaaclab_bench.plugins import Checkpoint, LearnerEnv, RlLibrary, Trainer
 
 example: Any = importlib.import_module("examples.python.cleanrl_style")
@@ -49,8 +53,27 @@ class CleanRl(Trainer):
 
 LIBRARY = RlLibrary(CleanRl, {"steps_per_env": example.ROLLOUT})
 
+
+@contextlib.contextmanager
+def _in_turns(is_recorded: bool, env: Any, **options: Any) -> Iterator[Any]:
+    """Stands in for `record`. An iteration starts when a line comes, and answers with its seconds, mark included."""
+    unrecorded = contextlib.nullcontext(SimpleNamespace(iteration=lambda: None))
+    with record(env, **options) if is_recorded else unrecorded as run:
+
+        def next_turn(answer: float) -> float:
+            print(answer, flush=True)
+            sys.stdin.readline()
+            return time.perf_counter()
+
+        def iteration() -> None:
+            nonlocal start
+            run.iteration()
+            start = next_turn(time.perf_counter() - start)
+
+        start = next_turn(0.0)
+        yield SimpleNamespace(env=env, iteration=iteration)
+
+
 if __name__ == "__main__":
-    example.isaaclab_bench = SimpleNamespace(
-        record=lambda env, **_: contextlib.nullcontext(SimpleNamespace(env=env, iteration=lambda: None))
-    )
+    example.isaaclab_bench = SimpleNamespace(record=partial(_in_turns, sys.argv.pop(1) == "recorded"))
     example.main()

@@ -1,51 +1,59 @@
-"""A recorded training beside the same script unrecorded, and beside our own `training`. The three take turns."""
+"""A recorded training beside the same script unrecorded, and beside our own `training`. The rivals take turns."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import isaaclab_bench as bench
 from benchmarks.figures import Figure
-from benchmarks.rounds import COMMAND, Finished, median_ratio, run
+from benchmarks.rounds import COMMAND, Finished, interleaved, median_ratio, run, words
 from benchmarks.turns import in_turns
 
-ROUNDS = 5  # Each run lasts about a hundred turns, since the script's own clock can be off by one.
+ROUNDS = 5
+_ROUNDS_BY_ITERATION = 9
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "python" / "cleanrl_style.py"
 
 
-def _number(finished: Finished, pattern: str) -> float:
-    (text,) = re.findall(pattern, finished.output)
-    return float(text)
-
-
-def _against_rivals(
-    name: str, commands: Mapping[str, Sequence[object]], iterations: int, own_clock: str, *, is_rate: bool
-) -> Iterator[Figure]:
-    """`own_clock` finds what the script itself says of its speed. The recorded bundle goes to `out`."""
-    recorded, ours, slowdowns = [], [], []
+def _in_rounds(commands: Mapping[str, Sequence[object]], iterations: int) -> list[tuple[float, dict[str, Finished]]]:
+    """Return each round's recorded FPS over that of our training, and its runs. The recorded bundle goes to `out`."""
+    rounds = []
     for _ in range(ROUNDS):
         found = in_turns(commands)
         (bundle,) = bench.read_bundles("out")
         shutil.rmtree("out")
         if not isinstance(bundle, bench.TrainingBundle) or bundle.runtime.iterations_completed != iterations:
-            raise RuntimeError(f"{name} was not recorded as {iterations} iterations of training")
-        recorded.append(bundle.runtime.total_fps.mean)
-        ours.append(found["ours"].json()["runs"][0]["metrics"]["total_fps"])
-        ratio = _number(found["recorded"], own_clock) / _number(found["plain"], own_clock)
-        slowdowns.append(1 / ratio if is_rate else ratio)
-    ratio, spread = median_ratio(recorded, ours)
-    yield Figure(f"{name}: recorded FPS over our training's", ratio, "x", at_least=0.95, at_most=1.05, detail=spread)
-    ratio, spread = median_ratio(slowdowns, [1.0] * ROUNDS)
-    yield Figure(f"{name}: training time recorded over unrecorded", ratio, "x", at_most=1.02, detail=spread)
+            raise RuntimeError(f"{words(commands['recorded'])} was not recorded as {iterations} iterations of training")
+        ours = found["ours"].json()["runs"][0]["metrics"]["total_fps"]
+        rounds.append((bundle.runtime.total_fps.mean / ours, found))
+    return rounds
+
+
+def _agreement(name: str, ratios: Sequence[float]) -> Figure:
+    ratio, spread = median_ratio(ratios, [1.0] * len(ratios))
+    return Figure(f"{name}: recorded FPS over our training's", ratio, "x", at_least=0.95, at_most=1.05, detail=spread)
+
+
+def _cost(name: str, seconds: Sequence[Sequence[float]]) -> Figure:
+    """Each round has the seconds of the recorded script, and those of the plain one."""
+    ratio, spread = median_ratio(*zip(*seconds, strict=True))
+    return Figure(f"{name}: training time recorded over unrecorded", ratio, "x", at_most=1.02, detail=spread)
+
+
+def _own_clock(finished: Finished) -> float:
+    (text,) = re.findall(r"Training time: ([\d.]+)", finished.output)
+    return float(text)
 
 
 def _isaac_lab(device: str) -> Iterator[Figure]:
-    iterations, num_envs = (40, 1024) if device == "cpu" else (150, 4096)
+    name, (iterations, num_envs) = "Isaac Lab's train", (40, 1024) if device == "cpu" else (150, 4096)
     task = ("--task", "Isaac-Cartpole-Direct", "--num_envs", num_envs, "--device", device, "--seed", 42)
     run(*COMMAND, "runtime", *task, "--num_steps", 1)  # Fills the kernel cache.
     training = ("--rl_library", "rsl_rl", *task, "--max_iterations", iterations)
@@ -55,11 +63,35 @@ def _isaac_lab(device: str) -> Iterator[Figure]:
         "plain": (sys.executable, *theirs),
         "ours": (*COMMAND, "training", *training, "--json"),
     }
-    yield from _against_rivals("Isaac Lab's train", commands, iterations, r"Training time: ([\d.]+)", is_rate=False)
+    rounds = _in_rounds(commands, iterations)
+    yield _agreement(name, [ratio for ratio, _ in rounds])
+    yield _cost(name, [[_own_clock(found[side]) for side in ("recorded", "plain")] for _, found in rounds])
+
+
+def _by_iteration(iterations: int) -> list[float]:
+    """Return the seconds of the example, recorded and plain. Turns by the clock vary by more than the bound here."""
+
+    def take_turn(side: subprocess.Popen[str]) -> float:
+        assert side.stdin
+        assert side.stdout
+        print(file=side.stdin, flush=True)
+        return float(side.stdout.readline())
+
+    with contextlib.ExitStack() as stack:
+        sides = {}
+        for name in ("recorded", "plain"):
+            command = words((sys.executable, "-m", "benchmarks.cleanrl", name, "--iterations", iterations))
+            pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+            side = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet, text=True))
+            stack.callback(side.communicate)
+            assert side.stdout
+            side.stdout.readline()  # It is ready.
+            sides[name] = partial(take_turn, side)
+        return [sum(seconds) for seconds in interleaved(sides, iterations).values()]
 
 
 def _cleanrl() -> Iterator[Figure]:
-    iterations, metadata = 250, Path("site", "cleanrl_style-1.dist-info").absolute()
+    name, iterations, metadata = "The CleanRL-style example", 100, Path("site", "cleanrl_style-1.dist-info").absolute()
     metadata.mkdir(parents=True)
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: cleanrl-style\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[isaaclab_bench.rl_libraries]\ncleanrl = benchmarks.cleanrl:LIBRARY\n")
@@ -67,10 +99,11 @@ def _cleanrl() -> Iterator[Figure]:
     training = ("--rl_library", "cleanrl", "--task", "Pendulum-v1", "--max_iterations", iterations, "--json")
     commands = {
         "recorded": (sys.executable, _EXAMPLE, "--iterations", iterations),
-        "plain": (sys.executable, "-m", "benchmarks.cleanrl", "--iterations", iterations),
         "ours": (*with_library, *COMMAND, "training", *training),
     }
-    yield from _against_rivals("The CleanRL-style example", commands, iterations, r"SPS: (\d+)", is_rate=True)
+    yield _agreement(name, [ratio for ratio, _ in _in_rounds(commands, iterations)])
+    yield _cost(name, [_by_iteration(iterations) for _ in range(_ROUNDS_BY_ITERATION)])
+    shutil.rmtree("out")
 
 
 def figures(device: str) -> Iterator[Figure]:

@@ -29,7 +29,8 @@ class LoopClock:
     def __init__(
         self, log: StepLog, synchronize: Callable[[], None] | None, warmup_steps: int, steps_per_env: int | None
     ) -> None:
-        self._log = log
+        self._counters, self._rows = log.counters, log.rows
+        self._elapsed, self._in_step, self._submitted = (log.columns[name] for name in COLUMNS)
         self._synchronize = synchronize
         self._logged = -warmup_steps
         self._expected = steps_per_env
@@ -45,7 +46,7 @@ class LoopClock:
     def open(self, first_step_ns: int) -> None:
         """The first step has been made and waited for. Our own work since then is no part of the loop."""
         self._cpu_at_opening, self._opened_at = time.process_time_ns(), time.perf_counter_ns()
-        self._began_at = self._log.counters[StepLog.OPENED_AT] = self._opened_at - first_step_ns
+        self._began_at = self._counters[StepLog.OPENED_AT] = self._opened_at - first_step_ns
         self.is_open = True
         self.after_step(first_step_ns)
 
@@ -57,16 +58,16 @@ class LoopClock:
             self._synchronize()
             before, now = now, time.perf_counter_ns()
             self._waited_ns += (now - before) * (number > 0)
-        self._stepped_at, log = now, self._log
+        self._stepped_at = now
         if number <= 0:
-            log.counters[StepLog.OPENED_AT] = now
+            self._counters[StepLog.OPENED_AT] = now
             return
         self._submitted_ns += call_ns
-        row, columns = number % log.rows, log.columns
-        columns[ELAPSED][row] = now
-        columns[SUBMITTED][row] = self._submitted_ns
-        columns[IN_STEP][row] = self._submitted_ns + self._waited_ns
-        log.counters[StepLog.STEPS] = number
+        row = number % self._rows
+        self._elapsed[row] = now
+        self._submitted[row] = self._submitted_ns
+        self._in_step[row] = self._submitted_ns + self._waited_ns
+        self._counters[StepLog.STEPS] = number
 
     def end_iteration(self) -> tuple[int, float | None, float]:
         """Return its steps, the seconds of its rollout if their end was waited for, and its own seconds."""

@@ -14,6 +14,8 @@ from isaaclab_bench.envs.outcomes import Outcomes
 from isaaclab_bench.measure.array_probe import ArrayProbe
 from isaaclab_bench.measure.episodes import EpisodeMeans
 
+_MOST_QUIET_VALUES = 2**13
+
 
 def _outcomes_in_torch(env: SteppedEnv, rewards: Any) -> Outcomes:
     import torch
@@ -51,16 +53,23 @@ class Episodes:
         self._is_on_host = library_of(rewards) == "numpy"
         self._reported = np.zeros(3)
         self.are_reported = False
-        self._quiet_steps, self._quiet_rewards = 0, np.zeros(env.num_envs)
-        self._no_flags = bytes(env.num_envs)
+        self._quiet_rewards: list[bytes] = []
+        self._dtype, self._shape, self._no_flags = getattr(rewards, "dtype", None), (env.num_envs,), bytes(env.num_envs)
+        self._most_quiet_steps = _MOST_QUIET_VALUES // env.num_envs
 
     def record(self, result: Any) -> None:
         _, rewards, terminated, truncated, info = result
-        # Most steps end no episode. Where the host holds the flags, it only adds up their rewards.
-        is_plain = type(terminated) is type(truncated) is type(rewards) is np.ndarray and rewards.ndim == 1
-        if is_plain and terminated.tobytes() == truncated.tobytes() == self._no_flags:  # It is quicker than `any`.
-            self._quiet_rewards += rewards
-            self._quiet_steps += 1
+        # Most steps end no episode. On the host, their rewards are only kept, and added up later. The step has emptied
+        # the CPU's caches, after which one NumPy operation costs more than all of this.
+        if (
+            type(terminated) is type(truncated) is type(rewards) is np.ndarray
+            and terminated.tobytes() == truncated.tobytes() == self._no_flags
+            and rewards.dtype is self._dtype
+            and rewards.shape == self._shape
+        ):
+            self._quiet_rewards.append(rewards.tobytes())
+            if len(self._quiet_rewards) > self._most_quiet_steps:
+                self._pass_on_quiet_steps()
             return
         self._pass_on_quiet_steps()
         done = self._outcomes.record(rewards, terminated, truncated, info if isinstance(info, Mapping) else {})[-1]
@@ -69,9 +78,10 @@ class Episodes:
                 self._take_report(each)
 
     def _pass_on_quiet_steps(self) -> None:
-        if self._quiet_steps and isinstance(probe := self._outcomes.probe, ArrayProbe):
-            probe.record_quiet(self._quiet_steps, self._quiet_rewards)
-            self._quiet_steps, self._quiet_rewards[:] = 0, 0
+        if self._quiet_rewards and isinstance(probe := self._outcomes.probe, ArrayProbe):
+            rewards = np.frombuffer(b"".join(self._quiet_rewards), self._dtype).reshape(-1, *self._shape)
+            probe.record_quiet(len(rewards), rewards.sum(axis=0, dtype=float))
+            self._quiet_rewards.clear()
 
     def _take_report(self, info: Any) -> None:
         if not isinstance(info, Mapping):

@@ -65,6 +65,27 @@ def test_random_episodes_agree_with_a_plain_count(mode):
     assert curves(run.result.bundle) == (returns, returns, [len(counted.return_queue)])  # Each step pays 1.
 
 
+@pytest.mark.parametrize("dtypes", [["f4"], ["i8"], ["f8", "f4", "i2"]])
+def test_a_long_episode_is_exact_whatever_the_type_of_its_rewards_and_though_their_array_is_reused(dtypes):
+    class Long:
+        num_envs, steps = 100, 0
+        buffers = tuple(np.zeros(100, dtype) for dtype in dtypes)
+
+        def step(self, actions):
+            self.steps += 1
+            rewards = self.buffers[self.steps % len(dtypes)]
+            rewards[:] = self.steps
+            return np.zeros((100, 1)), rewards, np.full(100, self.steps == 300), np.zeros(100, bool), {}
+
+    assert curves(recorded(Long(), [150, 150])) == ([None, 300 * 301 / 2], [None, 300], [0, 100])
+
+
+def test_a_thread_inside_the_loops_process_samples_once_a_second():
+    began = time.monotonic()
+    samples = recorded(Known(), [1] * 3, update=lambda: time.sleep(0.4)).evidence.host.ram_samples
+    assert 2 <= samples <= 2 + (time.monotonic() - began)
+
+
 def test_an_iteration_holds_its_update_and_its_rollout_does_not():
     bundle = recorded(Known(), [4] * 3, update=lambda: time.sleep(0.1))
     figures = bundle.evidence.training
