@@ -25,7 +25,7 @@ from isaaclab_bench.envs.options import EnvOptions
 _PYTHON = Path(__file__).parents[1] / ".venv-engines" / "bin" / "python"
 _ROUNDS, _ROUND_S, _WARMUP, _SEED = 41, 0.4, 10, 42
 _PAIRS = 8
-_EXPLAINED_S = 10  # `explain` stops after 4 pairs, which must be long to resolve 3%.
+_EXPLAINED_S = 10  # `explain` is content with 4 pairs, which must then be long to resolve 3%.
 _built: list[Any] = []
 
 
