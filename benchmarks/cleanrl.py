@@ -65,12 +65,13 @@ def _in_turns(is_recorded: bool, env: Any, **options: Any) -> Iterator[Any]:
             sys.stdin.readline()
             return time.perf_counter()
 
+        start = next_turn(0.0)
+
         def iteration() -> None:
             nonlocal start
             run.iteration()
             start = next_turn(time.perf_counter() - start)
 
-        start = next_turn(0.0)
         yield SimpleNamespace(env=env, iteration=iteration)
 
 
