@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -59,6 +60,8 @@ def _in_turns(is_recorded: bool, env: Any, **options: Any) -> Iterator[Any]:
     """Stands in for `record`. An iteration starts when a line comes, and answers with its seconds, mark included."""
     unrecorded = contextlib.nullcontext(SimpleNamespace(iteration=lambda: None))
     with record(env, **options) if is_recorded else unrecorded as run:
+        # Cores differ by more than the bound, so both loops use the same. Our sampler's thread stays free to move.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
         def next_turn(answer: float) -> float:
             print(answer, flush=True)

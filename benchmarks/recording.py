@@ -14,7 +14,7 @@ from pathlib import Path
 
 import isaaclab_bench as bench
 from benchmarks.figures import Figure
-from benchmarks.rounds import COMMAND, Finished, interleaved, median_ratio, run, words
+from benchmarks.rounds import COMMAND, Finished, interleaved, median_of, run, words
 from benchmarks.turns import in_turns
 
 ROUNDS = 5
@@ -37,13 +37,12 @@ def _in_rounds(commands: Mapping[str, Sequence[object]], iterations: int) -> lis
 
 
 def _agreement(name: str, ratios: Sequence[float]) -> Figure:
-    ratio, spread = median_ratio(ratios, [1.0] * len(ratios))
+    ratio, spread = median_of(ratios)
     return Figure(f"{name}: recorded FPS over our training's", ratio, "x", at_least=0.95, at_most=1.05, detail=spread)
 
 
-def _cost(name: str, seconds: Sequence[Sequence[float]]) -> Figure:
-    """Each round has the seconds of the recorded script, and those of the plain one."""
-    ratio, spread = median_ratio(*zip(*seconds, strict=True))
+def _cost(name: str, ratios: Sequence[float]) -> Figure:
+    ratio, spread = median_of(ratios)
     return Figure(f"{name}: training time recorded over unrecorded", ratio, "x", at_most=1.02, detail=spread)
 
 
@@ -65,11 +64,11 @@ def _isaac_lab(device: str) -> Iterator[Figure]:
     }
     rounds = _in_rounds(commands, iterations)
     yield _agreement(name, [ratio for ratio, _ in rounds])
-    yield _cost(name, [[_own_clock(found[side]) for side in ("recorded", "plain")] for _, found in rounds])
+    yield _cost(name, [_own_clock(found["recorded"]) / _own_clock(found["plain"]) for _, found in rounds])
 
 
-def _by_iteration(iterations: int) -> list[float]:
-    """Return the seconds of the example, recorded and plain. Turns by the clock vary by more than the bound here."""
+def _by_iteration(iterations: int) -> float:
+    """Return the example's time, recorded over plain. Turns by the clock vary by more than the bound here."""
 
     def take_turn(side: subprocess.Popen[str]) -> float:
         assert side.stdin
@@ -87,7 +86,8 @@ def _by_iteration(iterations: int) -> list[float]:
             assert side.stdout
             side.stdout.readline()  # It is ready.
             sides[name] = partial(take_turn, side)
-        return [sum(seconds) for seconds in interleaved(sides, iterations).values()]
+        seconds = interleaved(sides, iterations)
+    return sum(seconds["recorded"]) / sum(seconds["plain"])
 
 
 def _cleanrl() -> Iterator[Figure]:

@@ -30,7 +30,10 @@ def interleaved(rivals: Mapping[str, Callable[[], _Result]], rounds: int) -> dic
 
 def median_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> tuple[float, str]:
     """Of the rounds' own ratios, and their range in words."""
-    ratios = [above / below for above, below in zip(numerators, denominators, strict=True)]
+    return median_of([above / below for above, below in zip(numerators, denominators, strict=True)])
+
+
+def median_of(ratios: Sequence[float]) -> tuple[float, str]:
     return statistics.median(ratios), f"{len(ratios)} rounds, {min(ratios):.3g} to {max(ratios):.3g}"
 
 

@@ -52,7 +52,8 @@ class SteppedEnv:
         own_wait = attribute(native, "synchronize")
         self.has_own_wait = callable(own_wait)
         # A wrapper passes the metadata on, and may queue work of its own.
-        self._own_wait_is_all = hasattr(native, "synchronize") and from_metadata(native, "synchronize_is_complete")
+        is_outermost = callable(getattr(native, "synchronize", None))
+        self._own_wait_is_all = is_outermost and from_metadata(native, "synchronize_is_complete")
         self._followed: set[tuple[object, str | None]] = {*[("torch", device)] * torch, *[("warp", device)] * warp}
         # The env's own wait goes first, since a host thread that it joins may still submit work to the device.
         self._waits: list[Wait] = [own_wait] * self.has_own_wait + device_waits(device, torch=torch, warp=warp)

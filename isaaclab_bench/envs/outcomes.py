@@ -8,11 +8,16 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+import numpy as np
+
 from isaaclab_bench.measure.episodes import EpisodeMeans, logged_success
 
 
 class Probe(Protocol):
     def record(self, rewards: Any, done: Any, truncated: Any, success: Any) -> None: ...
+
+    def record_quiet(self, steps: int, rewards: Any) -> None:
+        """Add steps in which no episode ended, with the sum of their rewards."""
 
     def restart(self) -> None: ...
 
@@ -30,13 +35,23 @@ class Outcomes:
         self._convert = convert
         self._flag = flag
         self._has_flagged_success = False
+        self._no_flags = bytes(num_envs)
+
+    def is_quiet(self, terminated: Any, truncated: Any) -> bool:
+        """Say whether the host can see that no episode ended, as in most steps. Bytes are the quickest way to look."""
+        are_on_host = type(terminated) is type(truncated) is np.ndarray
+        return are_on_host and terminated.tobytes() == truncated.tobytes() == self._no_flags
 
     def record(self, rewards: Any, terminated: Any, truncated: Any, info: Mapping[str, Any]) -> tuple[Any, ...]:
         """Return the rewards, and the flags `terminated`, `truncated` and `done`, each with a value for each env."""
+        is_quiet = self.is_quiet(terminated, truncated)
         rewards = self._joined(rewards, operator.add)
         terminated, truncated = self._joined(terminated, operator.and_), self._joined(truncated, operator.and_)
-        done = terminated | truncated
-        self.probe.record(rewards, done, truncated, self._success(info))
+        done, success = terminated | truncated, self._success(info)
+        if is_quiet:
+            self.probe.record_quiet(1, rewards)
+        else:
+            self.probe.record(rewards, done, truncated, success)
         return rewards, terminated, truncated, done
 
     def _joined(self, values: Any, combine: Callable[[Any, Any], Any]) -> Any:

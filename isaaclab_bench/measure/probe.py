@@ -89,6 +89,16 @@ class EpisodeProbe:
             self._keep_as_ended(done)
         self._running_pair ^= self._ended_pair  # Equal bits cancel, so the next episode starts at 0.
 
+    def record_quiet(self, steps: int, rewards: torch.Tensor) -> None:
+        """Add steps in which no episode ended, with the sum of their rewards."""
+        self._return += rewards
+        if self._in_episode is None:
+            self._length.add_(self._one, alpha=steps)
+        else:
+            self._length.add_(self._in_episode).add_(self._one, alpha=steps - 1)
+            self._in_episode.fill_(True)
+        self._head_start_steps = max(self._head_start_steps - steps, 0)
+
     def _keep_as_ended(self, chosen: torch.Tensor) -> None:
         """Copy the running sums of the chosen envs to `_ended`, and zero the others there.
 

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import io
 import math
-import os
 import time
 from datetime import UTC, datetime
 
@@ -22,9 +21,6 @@ from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
 
 SAMPLE_INTERVAL_S = 0.25
-
-# From a thread, a sample takes the GIL from a recorded loop some 30 times, which stops that loop for about 2 ms.
-_INTERVAL_INSIDE_A_LOOP_S = 1.0
 _KEPT_OUTPUT = 4000
 _MOST_HELD_OUTPUT = 2**20
 
@@ -54,7 +50,7 @@ def progress_of(facts: RunFacts, steps: int, elapsed_s: float) -> tuple[int, int
 class Monitor:
     """Every event of a worker comes to `handle`, whether the worker is a process or this one's main thread."""
 
-    def __init__(self, job: events.Job, watch: ResourceWatch, listener: Listener) -> None:
+    def __init__(self, job: events.Job, watch: ResourceWatch, listener: Listener, interval_s: float) -> None:
         self.facts = RunFacts(job.request, in_turns=job.in_turns, recording=job.recording)
         self.is_concluded = False
         self.stop_reason: events.RunFailure | None = None
@@ -68,7 +64,7 @@ class Monitor:
         self._held_output = None if job.request.launcher.verbose else io.StringIO()
         self._opened_at: float | None = None
         self._next_sample_at = 0.0
-        self._interval_s = SAMPLE_INTERVAL_S
+        self._interval_s = interval_s
 
     @property
     def tick_s(self) -> float:
@@ -97,8 +93,6 @@ class Monitor:
                 self._watch.follow(pid)
                 self._watch.open_window()
                 self._opened_at = time.monotonic()
-                if self.facts.recording and pid == os.getpid():
-                    self._interval_s = _INTERVAL_INSIDE_A_LOOP_S
                 self._next_sample_at = self._opened_at + self._interval_s
             case events.WindowClosed(end):
                 self._close_window(end)

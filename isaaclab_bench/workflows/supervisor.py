@@ -31,7 +31,7 @@ from isaaclab_bench.processes.signals import (
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
-from isaaclab_bench.workflows.monitor import Monitor
+from isaaclab_bench.workflows.monitor import SAMPLE_INTERVAL_S, Monitor
 from isaaclab_bench.workflows.preparation import make_job
 from isaaclab_bench.workflows.worker.main import serve, work
 
@@ -192,8 +192,10 @@ def _step_log(stack: ExitStack, request: BenchmarkRequest, *, in_turns: bool = F
     return scratch_log(stack, columns, None if is_open_ended else getattr(request, "num_steps", 0))
 
 
-def monitor_of(stack: ExitStack, job: events.Job, pid: int, listener: Listener) -> Monitor:
-    return stack.enter_context(closing(Monitor(job, stack.enter_context(ResourceWatch(pid)), listener)))
+def monitor_of(
+    stack: ExitStack, job: events.Job, pid: int, listener: Listener, interval_s: float = SAMPLE_INTERVAL_S
+) -> Monitor:
+    return stack.enter_context(closing(Monitor(job, stack.enter_context(ResourceWatch(pid)), listener, interval_s)))
 
 
 @contextmanager
@@ -236,9 +238,11 @@ class _DirectLink:
                 self._monitor.tick(show_progress=False)  # Drawing here would take the GIL from the timed loop.
 
 
-def monitor_here(stack: ExitStack, job: events.Job, listener: Listener) -> tuple[events.Link, RunFacts]:
+def monitor_here(
+    stack: ExitStack, job: events.Job, listener: Listener, interval_s: float = SAMPLE_INTERVAL_S
+) -> tuple[events.Link, RunFacts]:
     """Take the events of this very process, and sample the machine from a thread."""
-    monitor = monitor_of(stack, job, os.getpid(), listener)
+    monitor = monitor_of(stack, job, os.getpid(), listener, interval_s)
     link = _DirectLink(monitor)
     sampler = threading.Thread(target=link.keep_sampling, name="isaaclab-bench-sampler", daemon=True)
     sampler.start()

@@ -1,12 +1,14 @@
 import math
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
 from isaaclab_bench import BenchmarkTrainingRequest, SuccessRateTracker
 from isaaclab_bench.envs.engines.cartpole import Cartpole
 from isaaclab_bench.envs.env import Env
+from isaaclab_bench.envs.outcomes import Outcomes
 from isaaclab_bench.measure.episodes import EpisodeMeans
 from isaaclab_bench.measure.probe import EpisodeProbe
 from isaaclab_bench.rl.env import LearnerEnv
@@ -65,6 +67,26 @@ def test_a_first_episode_cut_short_by_a_set_clock_is_left_out():
     record(probe, [1.0, 5.0], [1, 1], truncated=[1, 0])
     record(probe, [7.0, 0.0], [1, 0], truncated=[1, 0])
     assert probe.take() == EpisodeMeans(2, 6, 1, None)
+
+
+@pytest.mark.parametrize("resets_on_next_step", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_flags_on_the_host_spare_work_and_change_no_figure(resets_on_next_step, seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    quick, full = (probe_of(3, resets_on_next_step=resets_on_next_step) for _ in range(2))
+    on_host, in_torch = (Outcomes(probe, 3, torch.as_tensor, torch.bool) for probe in (quick, full))
+    recorded, ends = [], 0
+    monkeypatch.setattr(quick, "record", lambda *step: recorded.append(EpisodeProbe.record(quick, *step)))
+    for probe in (quick, full):
+        probe.expect_early_time_limits(within_steps=8)
+    for _ in range(200):
+        step = random.normal(size=3), *(random.random((2, 3)) < 0.04)
+        info = {"is_success": random.random(3) < 0.5} if random.random() < 0.1 else {}
+        on_host.record(*step, info)
+        in_torch.record(*map(torch.as_tensor, step), info)
+        ends += np.any(step[1:])
+    assert 0 < len(recorded) == ends < 100
+    assert quick.summary() == full.summary()
 
 
 def test_a_nan_reward_spoils_its_own_episode_alone():

@@ -138,7 +138,8 @@ def test_the_first_step_holds_the_wait_for_work_that_only_its_result_shows(bench
 
 
 @pytest.mark.parametrize(
-    ("is_complete", "has_wait", "is_followed"), [(True, True, False), (False, True, True), (True, False, True)]
+    ("is_complete", "has_wait", "is_followed"),
+    [(True, True, False), (False, True, True), (True, False, True), (True, None, True)],
 )
 def test_only_an_env_whose_own_wait_is_complete_is_spared_that_for_all_arrays(
     bench, monkeypatch, is_complete, has_wait, is_followed
@@ -146,8 +147,9 @@ def test_only_an_env_whose_own_wait_is_complete_is_spared_that_for_all_arrays(
     waits = []
     monkeypatch.setattr("isaaclab_bench.envs.env._library_waits", lambda name, _: [lambda: waits.append(name)])
     monkeypatch.setattr(tasks.LateJax, "metadata", {"synchronize_is_complete": is_complete}, raising=False)
-    if has_wait:
-        monkeypatch.setattr(tasks.LateJax, "synchronize", lambda self: self.world.block_until_ready(), raising=False)
+    if has_wait is not False:
+        wait = has_wait and (lambda self: self.world.block_until_ready())
+        monkeypatch.setattr(tasks.LateJax, "synchronize", wait, raising=False)
     assert bench.bundle(*runtime(tasks.LateJax, "--num_steps", 2)).evidence.engine.asynchronous
     assert ("jax" in waits) == is_followed
 

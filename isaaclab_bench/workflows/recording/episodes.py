@@ -54,16 +54,16 @@ class Episodes:
         self._reported = np.zeros(3)
         self.are_reported = False
         self._quiet_rewards: list[bytes] = []
-        self._dtype, self._shape, self._no_flags = getattr(rewards, "dtype", None), (env.num_envs,), bytes(env.num_envs)
+        self._dtype, self._shape = getattr(rewards, "dtype", None), (env.num_envs,)
         self._most_quiet_steps = _MOST_QUIET_VALUES // env.num_envs
 
     def record(self, result: Any) -> None:
         _, rewards, terminated, truncated, info = result
-        # Most steps end no episode. On the host, their rewards are only kept, and added up later. The step has emptied
-        # the CPU's caches, after which one NumPy operation costs more than all of this.
+        # The rewards of a quiet step are only kept, and added up later. The step has emptied the CPU's caches, after
+        # which one NumPy operation costs more than all of this.
         if (
-            type(terminated) is type(truncated) is type(rewards) is np.ndarray
-            and terminated.tobytes() == truncated.tobytes() == self._no_flags
+            type(rewards) is np.ndarray
+            and self._outcomes.is_quiet(terminated, truncated)
             and rewards.dtype is self._dtype
             and rewards.shape == self._shape
         ):
@@ -78,9 +78,9 @@ class Episodes:
                 self._take_report(each)
 
     def _pass_on_quiet_steps(self) -> None:
-        if self._quiet_rewards and isinstance(probe := self._outcomes.probe, ArrayProbe):
+        if self._quiet_rewards:
             rewards = np.frombuffer(b"".join(self._quiet_rewards), self._dtype).reshape(-1, *self._shape)
-            probe.record_quiet(len(rewards), rewards.sum(axis=0, dtype=float))
+            self._outcomes.probe.record_quiet(len(rewards), rewards.sum(axis=0, dtype=float))
             self._quiet_rewards.clear()
 
     def _take_report(self, info: Any) -> None:

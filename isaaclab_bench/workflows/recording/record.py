@@ -30,6 +30,9 @@ from isaaclab_bench.workflows.writer import Writer, Written
 
 _Env = TypeVar("_Env")
 
+# From a thread, a sample takes the GIL from the loop some 30 times, which stops that loop for about 2 ms.
+_SAMPLE_INTERVAL_S = 1.0
+
 
 class RecordedRun(Generic[_Env]):
     """What `record` yields."""
@@ -114,7 +117,7 @@ def record(
     Writer(request, listener).require_writable()
     with ExitStack() as stack:
         job = events.Job(request, scratch_log(stack, COLUMNS, None), recording=events.Recording())
-        link, facts = monitor_here(stack, job, listener)
+        link, facts = monitor_here(stack, job, listener, _SAMPLE_INTERVAL_S)
         loop = Loop(job, link, task=request.task, seed=plain_seed(seed), counts_at_once=True)
         stack.enter_context(watching_libraries(LOOPS.keys() & {library}, loop.training))
         loop.send(events.PhaseStarted("before_the_loop"))

@@ -25,7 +25,6 @@ class TimedEnv:
 
     def __init__(self, session: Session, tapped: Tapped, result: Any, call_ns: int, steps_per_env: int | None) -> None:
         self.tapped, self._session, self._result = tapped, session, as_five(result)
-        self._has_four_results = self._result is not result
         self._episodes: Episodes | None = None
         session.last_result = lambda: self._result
         began = time.perf_counter_ns()
@@ -78,7 +77,7 @@ class TimedEnv:
         self._notice(f"The episodes of {self.tapped.task} could not be counted: {format_error(error)}")
 
     def after_step(self, result: Any, call_ns: int) -> None:
-        self._result = as_five(result) if self._has_four_results else result
+        self._result = as_five(result)
         self._count()
         self.clock.after_step(call_ns)
 
