@@ -1,4 +1,4 @@
-"""The PPO of `examples/python/cleanrl_style.py` as an RL library of our `training`, and as a script in turns."""
+"""The PPO of `examples/python/cleanrl_style.py` in turns of an iteration: as an RL library, and as a script."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from multiprocessing.connection import Client
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -21,12 +22,34 @@ from isaaclab_bench.plugins import Checkpoint, LearnerEnv, RlLibrary, Trainer
 example: Any = importlib.import_module("examples.python.cleanrl_style")
 
 
+class Turns:
+    """Starts an iteration when the benchmark says so, and answers with its seconds and those of the wait before it."""
+
+    def __init__(self) -> None:
+        # Cores differ by more than the bound, so all loops use the same. Our sampler stays free to move.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        self._link = Client(os.environ["TURNS_ADDRESS"])
+        self._link.recv()
+        self._start, self._waited = time.perf_counter(), 0.0
+
+    def end_with(self, mark: Callable[[], None]) -> None:
+        try:
+            mark()
+        finally:  # Our `training` leaves the loop with an exception.
+            end = time.perf_counter()
+            self._link.send((end - self._start, self._waited))
+            self._link.recv()
+            self._start = time.perf_counter()
+            self._waited = self._start - end
+
+
 class CleanRl(Trainer):
     algorithm = "ppo"
 
     def build(self, env: LearnerEnv, iterations: int | None) -> None:
         self.env = env
         self.agent = example.Agent(env.observations(), env.action_space.shape[0])
+        self.turns = Turns()
 
     def step(self, actions: Any) -> Any:
         env = self.env
@@ -36,7 +59,7 @@ class CleanRl(Trainer):
     def train(self, after_update: Callable[[], None]) -> None:
         while True:
             self.agent.update(self.agent.rollout(self))
-            after_update()
+            self.turns.end_with(after_update)
 
     def parameters(self) -> Iterable[torch.Tensor]:
         weights: Iterable[torch.Tensor] = self.agent.parameters()
@@ -57,25 +80,10 @@ LIBRARY = RlLibrary(CleanRl, {"steps_per_env": example.ROLLOUT})
 
 @contextlib.contextmanager
 def _in_turns(is_recorded: bool, env: Any, **options: Any) -> Iterator[Any]:
-    """Stands in for `record`. An iteration starts when a line comes, and answers with its seconds, mark included."""
+    """Stands in for `record`. A turn includes the mark of its iteration."""
     unrecorded = contextlib.nullcontext(SimpleNamespace(iteration=lambda: None))
     with record(env, **options) if is_recorded else unrecorded as run:
-        # Cores differ by more than the bound, so both loops use the same. Our sampler's thread stays free to move.
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-
-        def next_turn(answer: float) -> float:
-            print(answer, flush=True)
-            sys.stdin.readline()
-            return time.perf_counter()
-
-        start = next_turn(0.0)
-
-        def iteration() -> None:
-            nonlocal start
-            run.iteration()
-            start = next_turn(time.perf_counter() - start)
-
-        yield SimpleNamespace(env=env, iteration=iteration)
+        yield SimpleNamespace(env=env, iteration=partial(Turns().end_with, run.iteration))
 
 
 if __name__ == "__main__":

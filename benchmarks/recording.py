@@ -10,7 +10,9 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from multiprocessing.connection import Connection, Listener
 from pathlib import Path
+from typing import Any
 
 import isaaclab_bench as bench
 from benchmarks.figures import Figure
@@ -18,22 +20,18 @@ from benchmarks.rounds import COMMAND, Finished, interleaved, median_of, run, wo
 from benchmarks.turns import in_turns
 
 ROUNDS = 5
-_ROUNDS_BY_ITERATION = 9
-_EXAMPLE = Path(__file__).parents[1] / "examples" / "python" / "cleanrl_style.py"
+_ROUNDS_BY_ITERATION = 15
+
+# Left alone, glibc hands memory back as its heap happens to lie. Two copies of one script then differ by up to 5%.
+_STEADY_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
-def _in_rounds(commands: Mapping[str, Sequence[object]], iterations: int) -> list[tuple[float, dict[str, Finished]]]:
-    """Return each round's recorded FPS over that of our training, and its runs. The recorded bundle goes to `out`."""
-    rounds = []
-    for _ in range(ROUNDS):
-        found = in_turns(commands)
-        (bundle,) = bench.read_bundles("out")
-        shutil.rmtree("out")
-        if not isinstance(bundle, bench.TrainingBundle) or bundle.runtime.iterations_completed != iterations:
-            raise RuntimeError(f"{words(commands['recorded'])} was not recorded as {iterations} iterations of training")
-        ours = found["ours"].json()["runs"][0]["metrics"]["total_fps"]
-        rounds.append((bundle.runtime.total_fps.mean / ours, found))
-    return rounds
+def _take_training(folder: str, iterations: int) -> bench.TrainingBundle:
+    (bundle,) = bench.read_bundles(folder)
+    shutil.rmtree(folder)
+    if not isinstance(bundle, bench.TrainingBundle) or bundle.runtime.iterations_completed != iterations:
+        raise RuntimeError(f"{folder} does not hold {iterations} iterations of training")
+    return bundle
 
 
 def _agreement(name: str, ratios: Sequence[float]) -> Figure:
@@ -62,32 +60,34 @@ def _isaac_lab(device: str) -> Iterator[Figure]:
         "plain": (sys.executable, *theirs),
         "ours": (*COMMAND, "training", *training, "--json"),
     }
-    rounds = _in_rounds(commands, iterations)
-    yield _agreement(name, [ratio for ratio, _ in rounds])
-    yield _cost(name, [_own_clock(found["recorded"]) / _own_clock(found["plain"]) for _, found in rounds])
+    agreements, costs = [], []
+    for _ in range(ROUNDS):
+        found = in_turns(commands)
+        ours = found["ours"].json()["runs"][0]["metrics"]["total_fps"]
+        agreements.append(_take_training("out", iterations).runtime.total_fps.mean / ours)
+        costs.append(_own_clock(found["recorded"]) / _own_clock(found["plain"]))
+    yield _agreement(name, agreements)
+    yield _cost(name, costs)
 
 
-def _by_iteration(iterations: int) -> float:
-    """Return the example's time, recorded over plain. Turns by the clock vary by more than the bound here."""
+def _by_iteration(commands: Mapping[str, Sequence[object]], iterations: int) -> dict[str, tuple[float, float]]:
+    """Return the seconds that each side worked, and those that it waited between its iterations."""
 
-    def take_turn(side: subprocess.Popen[str]) -> float:
-        assert side.stdin
-        assert side.stdout
-        print(file=side.stdin, flush=True)
-        return float(side.stdout.readline())
+    def take_turn(link: Connection) -> Any:
+        link.send(None)
+        return link.recv()
 
     with contextlib.ExitStack() as stack:
-        sides = {}
-        for name in ("recorded", "plain"):
-            command = words((sys.executable, "-m", "benchmarks.cleanrl", name, "--iterations", iterations))
-            pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
-            side = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet, text=True))
-            stack.callback(side.communicate)
-            assert side.stdout
-            side.stdout.readline()  # It is ready.
-            sides[name] = partial(take_turn, side)
-        seconds = interleaved(sides, iterations)
-    return sum(seconds["recorded"]) / sum(seconds["plain"])
+        listener, links = stack.enter_context(Listener()), {}
+        environment = os.environ | _STEADY_MALLOC | {"TURNS_ADDRESS": str(listener.address)}
+        for name, command in commands.items():
+            quiet = subprocess.DEVNULL
+            stack.enter_context(subprocess.Popen(words(command), env=environment, stdout=quiet, stderr=quiet))
+            links[name] = stack.enter_context(listener.accept())
+        turns = interleaved({name: partial(take_turn, link) for name, link in links.items()}, iterations)
+        for link in links.values():
+            link.send(None)
+    return {name: (sum(own for own, _ in each), sum(waited for _, waited in each)) for name, each in turns.items()}
 
 
 def _cleanrl() -> Iterator[Figure]:
@@ -96,14 +96,25 @@ def _cleanrl() -> Iterator[Figure]:
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: cleanrl-style\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[isaaclab_bench.rl_libraries]\ncleanrl = benchmarks.cleanrl:LIBRARY\n")
     with_library = ("env", f"PYTHONPATH={metadata.parent}{os.pathsep}{os.environ['PYTHONPATH']}")
-    training = ("--rl_library", "cleanrl", "--task", "Pendulum-v1", "--max_iterations", iterations, "--json")
+    training = ("--rl_library", "cleanrl", "--task", "Pendulum-v1", "--max_iterations", iterations)
+    script = (sys.executable, "-m", "benchmarks.cleanrl")
     commands = {
-        "recorded": (sys.executable, _EXAMPLE, "--iterations", iterations),
-        "ours": (*with_library, *COMMAND, "training", *training),
+        "recorded": (*script, "recorded", "--iterations", iterations),
+        "ours": (*with_library, *COMMAND, "training", *training, "--output_path", "ours"),
+        "plain": (*script, "plain", "--iterations", iterations),
     }
-    yield _agreement(name, [ratio for ratio, _ in _in_rounds(commands, iterations)])
-    yield _cost(name, [_by_iteration(iterations) for _ in range(_ROUNDS_BY_ITERATION)])
-    shutil.rmtree("out")
+
+    def fps_while_working(folder: str, waited: float) -> float:
+        runtime = _take_training(folder, iterations).runtime
+        return runtime.total_fps.mean * runtime.total_wall_time_s / (runtime.total_wall_time_s - waited)
+
+    agreements, costs = [], []
+    for _ in range(_ROUNDS_BY_ITERATION):
+        found = _by_iteration(commands, iterations)
+        agreements.append(fps_while_working("out", found["recorded"][1]) / fps_while_working("ours", found["ours"][1]))
+        costs.append(found["recorded"][0] / found["plain"][0])
+    yield _agreement(name, agreements)
+    yield _cost(name, costs)
 
 
 def figures(device: str) -> Iterator[Figure]:
