@@ -174,7 +174,8 @@ def test_the_list_of_brax_tasks_is_whole():
 @real
 @pytest.mark.parametrize("version", ["v4", "v5"])
 @pytest.mark.parametrize("name", ["Ant", "HalfCheetah", "Hopper", "Humanoid", "Swimmer", "Walker2d"])
-def test_the_time_step_of_envpool_is_the_one_that_it_simulates(name, version):
+def test_the_time_step_of_envpool_is_the_one_that_it_simulates(name, version, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # MuJoCo logs its warnings to the working directory.
     env = built(f"envpool:{name}-{version}", 2, "env.frame_skip=3")
     env.reset()
     before, after = (env.step(np.full((2, *env.action_space.shape), 0.3))[4] for _ in range(2))
