@@ -30,7 +30,7 @@ from isaaclab_bench.workflows.writer import Writer, Written
 
 _Env = TypeVar("_Env")
 
-# From a thread, a sample takes the GIL from the loop some 30 times, which stops that loop for about 2 ms.
+# From a thread, a sample takes the GIL from the loop some 30 times, which stops that loop for up to 2 ms.
 _SAMPLE_INTERVAL_S = 1.0
 
 
