@@ -517,6 +517,12 @@ export interface AgentInfo {
    * Building the agent and loading its checkpoint, in seconds.
    */
   creation_s?: number | null;
+  /**
+   * The agent's config as it was built, after overrides and adjustments, by dotted path. Since 1.1.
+   */
+  hyperparameters?: {
+    [k: string]: unknown;
+  };
 }
 
 /**
@@ -1376,6 +1382,40 @@ export interface Resources {
 }
 
 /**
+ * When the mean return of the latest episodes first reached `threshold`.
+ */
+export interface ReturnTarget {
+  /**
+   * Return that counts as working, in the task's reward unit.
+   */
+  threshold: number;
+  /**
+   * Least number of episodes in that mean.
+   */
+  episodes: number;
+  /**
+   * Whether training was to stop there.
+   */
+  stops_training: boolean;
+  /**
+   * Whether the last episodes pass too. Null if they were too few.
+   */
+  holds_at_end?: boolean | null;
+  /**
+   * Number of iterations until then. Null if it was not reached.
+   */
+  iteration?: number | null;
+  /**
+   * Number of frames until then.
+   */
+  frames?: number | null;
+  /**
+   * Training time until then, in seconds. Startup is no part of it.
+   */
+  time_s?: number | null;
+}
+
+/**
  * The backends of a run.
  */
 export interface RunConfig {
@@ -1866,6 +1906,10 @@ export interface TrainingFigures {
    * Number of frames in each iteration, if they differ. Since 1.1.
    */
   frames_per_iter?: number[] | null;
+  /**
+   * Time to the request's `target_return`. Since 1.1.
+   */
+  return_target?: ReturnTarget | null;
 }
 
 /**

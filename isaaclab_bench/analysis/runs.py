@@ -56,7 +56,8 @@ class Run:
     """These are the figures that `show` lists, by name. The first is the headline figure."""
     further: Mapping[str, float | None]
     """These are the startup phases and the numbers in `extra`, by metric name."""
-    target: tuple[float, int] | None
+    targets: Mapping[str, tuple[float, int]]
+    """Each time to a target has its threshold and its window here, by metric name."""
     versions: Mapping[str, str]
     commit: str | None
     is_edited: bool
@@ -123,6 +124,14 @@ def _conditions(bundle: BenchmarkBundle) -> Iterator[tuple[str, str]]:
         yield "warm-up", " or ".join(plural(each, "step") for each in dict.fromkeys(stated))
 
 
+def _targets(bundle: BenchmarkBundle) -> Iterator[tuple[str, tuple[float, int]]]:
+    training = bundle.evidence.training if bundle.evidence else None
+    if training and training.target:
+        yield "time_to_success_s", (training.target.threshold, training.target.window)
+    if training and training.return_target:
+        yield "time_to_return_s", (training.return_target.threshold, training.return_target.episodes)
+
+
 def _commit_date(bundle: BenchmarkBundle) -> datetime | None:
     checkout = bundle.evidence.task_repository if bundle.evidence else None
     text = checkout.commit_date if checkout else (bundle.extra or {}).get(COMMIT_DATE)
@@ -135,7 +144,6 @@ def _commit_date(bundle: BenchmarkBundle) -> datetime | None:
 def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bool = False) -> Run:
     run, evidence, labels = bundle.run, bundle.evidence, labels_of(bundle)
     metrics = {name: each.value for name, each in metrics_of(bundle).items()}
-    target = evidence.training.target if evidence and evidence.training else None
     checkout = evidence.task_repository if evidence else None
     return Run(
         identity=_identity(bundle, next(iter(metrics.values()))),
@@ -149,7 +157,7 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         started=instant(run.start_time_utc),
         metrics=metrics,
         further=further_values(bundle),
-        target=(target.threshold, target.window) if target else None,
+        targets=dict(_targets(bundle)),
         versions=_versions(bundle),
         commit=checkout.commit if checkout else bundle.versions.git_commit,
         is_edited=bool(checkout and checkout.edited),

@@ -387,6 +387,14 @@ class BenchmarkTrainingRequest(_AgentOptions):
     run_timestamp: Annotated[
         str | None, _training("the start of the name of the run's folder, in place of the time", in_backend_args=True)
     ] = None
+    target_return: Annotated[
+        float | None,
+        _training(
+            "the mean return that counts as working; --check_success then stops there",
+            metavar="RETURN",
+            in_workload="check_success",
+        ),
+    ] = None
 
     @property
     def workflow(self) -> Literal["training"]:

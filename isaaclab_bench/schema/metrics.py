@@ -139,11 +139,20 @@ def _of_our_training(field: str, note: str) -> _Source:
     return read
 
 
+def _when(target: Any) -> str:
+    return f"iteration {target.iteration:,}, {target.frames:,} frames" if target.frames else "not reached"
+
+
 def _time_to_success(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
     if not (target := getattr(_evidence(bundle, "training"), "target", None)):
         return None
-    when = f"iteration {target.iteration:,}, {target.frames:,} frames" if target.frames else "not reached"
-    return target.time_s, f"success of {target.threshold:g}, {plural(target.window, 'time')} in a row: {when}"
+    return target.time_s, f"success of {target.threshold:g}, {plural(target.window, 'time')} in a row: {_when(target)}"
+
+
+def _time_to_return(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+    if not (target := getattr(_evidence(bundle, "training"), "return_target", None)):
+        return None
+    return target.time_s, f"a mean of {target.threshold:g} over {plural(target.episodes, 'episode')}: {_when(target)}"
 
 
 def _syncs(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
@@ -191,6 +200,8 @@ METRICS = {metric.name: metric for metric in (
            kinds=("training",)),
     Metric("time_to_success_s", "Time to success", "s", _time_to_success, kinds=("training",), section="learning",
            better="lower", threshold=0.20, alias="time_to_success"),
+    Metric("time_to_return_s", "Time to return", "s", _time_to_return, kinds=("training",), section="learning",
+           better="lower", threshold=0.20, alias="time_to_return"),
     Metric("startup_time_s", "Startup", "s", _startup_time, kinds=(*_TIMED, "startup"),
            better="lower", threshold=0.10, alias="startup"),
     Metric(SYNCS, "Host syncs a step", "", _syncs, better="lower", threshold=0.01, alias="syncs", is_count=True),

@@ -231,6 +231,7 @@ class AgentReady(Event):
     max_iterations: int | None
     adjustments: tuple[tuple[str, int, int], ...]
     """Each holds the key, the configured value and the one used."""
+    hyperparameters: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -143,15 +143,12 @@ def _more_repeats(now: Judgement, judged: Callable[..., Judgement]) -> int | Non
     return more if more in counts else None
 
 
-_TIME_TO_SUCCESS = "time_to_success_s"
-
-
 def _why_not(name: str, sides: Sequence[Sequence[Run]], counts: Sequence[int], *, is_headline: bool) -> str | None:
     runs = [run for side in sides for run in side]
     if not is_headline and len({run.is_ours for run in runs}) > 1:
         return "the two tools measure it differently"
-    if name == _TIME_TO_SUCCESS and all(run.target for run in runs) and any(counts):
-        return None if len({run.target for run in runs}) == 1 else "the runs have different targets"
+    if all(name in run.targets for run in runs) and any(counts):
+        return None if len({run.targets[name] for run in runs}) == 1 else "the runs have different targets"
     lacking = [side for side, count in zip(SIDES, counts, strict=True) if not count]
     return f"not measured in the {' or the '.join(lacking)}" if lacking else None
 
@@ -204,7 +201,7 @@ def compare_metric(
     if metric.is_count and any(values[1]) and not any(values[0]):
         new = Sample.of(values[1]).mean
         return dataclasses.replace(result, verdict="regression", baseline=0.0, candidate=new, note=f"from 0 to {new:g}")
-    if name == _TIME_TO_SUCCESS and counts != totals:
+    if counts != totals and any(name in run.targets for run in baseline):
         verdict, note = _censored(totals, counts, alpha / (analyses or 1))
         return dataclasses.replace(result, verdict=verdict, note=note)
     judged = partial(

@@ -74,8 +74,8 @@ class Mean:
 
 
 def _why_no_mean(runs: Sequence[Run], metric: str, measured: int) -> str | None:
-    if metric == "time_to_success_s":
-        if len({run.target for run in runs}) > 1:
+    if any(metric in run.targets for run in runs):
+        if len({run.targets.get(metric) for run in runs}) > 1:
             return "the runs had different targets"
         if measured < len(runs):
             return f"only {measured} of {len(runs)} runs reached the target"

@@ -30,6 +30,7 @@ def _workload_cells(run: Run, benchmark: str) -> Record:
 
 
 def _facts(run: Run, benchmark: str) -> Record:
+    success, of_return = (run.targets.get(name, (None, None)) for name in ("time_to_success_s", "time_to_return_s"))
     return {
         **_workload_cells(run, benchmark),
         "status": run.status,
@@ -40,8 +41,9 @@ def _facts(run: Run, benchmark: str) -> Record:
         "start_time_utc": None if run.started == UNDATED else run.started.isoformat(timespec="microseconds"),
         "hostname": run.hostname,
         "commit": run.commit,
-        "success_threshold": run.target[0] if run.target else None,
-        "success_window": run.target[1] if run.target else None,
+        "success_threshold": success[0],
+        "success_window": success[1],
+        **({} if of_return[0] is None else {"target_return": of_return[0]}),
     }
 
 

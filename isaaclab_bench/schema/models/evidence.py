@@ -39,6 +39,9 @@ class AgentInfo(Model):
     adjustments: list[Adjustment] = doc("Batch sizes that were changed to fit the number of environments.", [])
     library_imports_s: NonNegative | None = doc("Importing the RL library, in seconds.", None)
     creation_s: NonNegative | None = doc("Building the agent and loading its checkpoint, in seconds.", None)
+    hyperparameters: dict[Text, JsonData] = doc(
+        "The agent's config as it was built, after overrides and adjustments, by dotted path. Since 1.1.", {}
+    )
 
 
 class Target(Model):
@@ -50,6 +53,18 @@ class Target(Model):
     holds_at_end: Flag | None = doc(
         "Whether the last values pass too. A policy can reach its target and lose it.", None
     )
+    iteration: Count | None = doc("Number of iterations until then. Null if it was not reached.", None)
+    frames: Count | None = doc("Number of frames until then.", None)
+    time_s: NonNegative | None = doc("Training time until then, in seconds. Startup is no part of it.", None)
+
+
+class ReturnTarget(Model):
+    """When the mean return of the latest episodes first reached `threshold`."""
+
+    threshold: Number = doc("Return that counts as working, in the task's reward unit.")
+    episodes: Count = doc("Least number of episodes in that mean.")
+    stops_training: Flag = doc("Whether training was to stop there.")
+    holds_at_end: Flag | None = doc("Whether the last episodes pass too. Null if they were too few.", None)
     iteration: Count | None = doc("Number of iterations until then. Null if it was not reached.", None)
     frames: Count | None = doc("Number of frames until then.", None)
     time_s: NonNegative | None = doc("Training time until then, in seconds. Startup is no part of it.", None)
@@ -78,6 +93,7 @@ class TrainingFigures(Model):
         None,
     )
     frames_per_iter: list[Count] | None = doc("Number of frames in each iteration, if they differ. Since 1.1.", None)
+    return_target: ReturnTarget | None = doc("Time to the request's `target_return`. Since 1.1.", None)
 
 
 class EpisodeFigures(Model):

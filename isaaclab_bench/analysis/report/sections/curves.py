@@ -87,7 +87,7 @@ def _learning_chart(group: Group, axes: _Axes, runs: Sequence[Run]) -> Chart:
 
 
 def _outcome_cell(group: Group, metric: Metric) -> Cell:
-    if metric.name == "time_to_success_s" and (targets := {run.target for run in group.runs} - {None}):
+    if targets := {run.targets.get(metric.name) for run in group.runs} - {None}:
         if len(targets) > 1:
             return Cell("n/a", ["the targets differ"])
         if not group.values(metric.name):
