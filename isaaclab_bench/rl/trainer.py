@@ -66,6 +66,10 @@ class Trainer(ABC):
         """Return what the run sets in the config, before the user's overrides."""
         return {}
 
+    def library_defaults(self) -> Mapping[str, Any]:
+        """Return what the library takes where the config says nothing, by dotted path. It is called after `build`."""
+        return {}
+
     @property
     @abstractmethod
     def algorithm(self) -> str:

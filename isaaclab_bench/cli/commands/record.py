@@ -23,7 +23,7 @@ from isaaclab_bench.workflows.writer import Written
 
 _OPTIONS = (
     *("task", "warmup_steps", "path", "formatters", "evidence", "schema_v1_output", "timeout", "labels", "run_id"),
-    *("allow_nan_observations", "success_threshold", "success_window", "ema_alpha", "keep_series"),
+    *("allow_nan_observations", "success_threshold", "success_window", "target_return", "ema_alpha", "keep_series"),
 )
 _NO_ENV = (
     "made no env that could be seen, so nothing was recorded. One is found if this process builds it with "
@@ -88,6 +88,9 @@ def main(name: str, parser: Parser, tokens: Sequence[str]) -> int:
     )
     options["warmup_steps"] = dataclasses.replace(
         options["warmup_steps"], help="steps left out of the step timing, and of the rate of a loop without iterations"
+    )
+    options["target_return"] = dataclasses.replace(
+        options["target_return"], help="the mean return that counts as working"
     )
     parser.add_options(options, demands=False)
     switches = {f"--{flag_of(key, option)}" for key, option in options.items() if option.type is bool}

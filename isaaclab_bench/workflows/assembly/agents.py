@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Sequence
+from typing import Any
 
 from isaaclab_bench.builders import build_learning, split_unmeasured
 from isaaclab_bench.measure.aggregates import rate, rate_of, time_each
 from isaaclab_bench.measure.episodes import Spread
+from isaaclab_bench.measure.returns import iterations_until, least_episodes, reaches, recent_returns
 from isaaclab_bench.measure.statistics import Durations
 from isaaclab_bench.options.requests import BenchmarkTrainingRequest
 from isaaclab_bench.schema import (
@@ -17,6 +19,7 @@ from isaaclab_bench.schema import (
     EpisodeFigures,
     Learning,
     MeanStd,
+    ReturnTarget,
     Runtime,
     Target,
     TrainingFigures,
@@ -47,6 +50,7 @@ def _add_agent(builder: BundleBuilder) -> None:
             adjustments=[Adjustment(key=key, configured=old, used=new) for key, old, new in ready.adjustments],
             library_imports_s=facts.phase_seconds.get("library_imports"),
             creation_s=facts.phase_seconds.get("agent_creation"),
+            hyperparameters=dict(ready.hyperparameters),
         )
 
 
@@ -130,6 +134,14 @@ def _learning(
     return learning
 
 
+def _until(reached: int | None, iterations: Sequence[IterationEnded], frames: Sequence[int]) -> dict[str, Any]:
+    return {
+        "iteration": reached,
+        "frames": reached and sum(frames[:reached]),
+        "time_s": reached and math.fsum(each.total_s for each in iterations[:reached]),
+    }
+
+
 def _success(
     request: BenchmarkTrainingRequest, iterations: Sequence[IterationEnded], frames: Sequence[int]
 ) -> tuple[float | None, Target | None]:
@@ -144,11 +156,23 @@ def _success(
     return tracker.tail_mean, Target(
         threshold=tracker.threshold,
         window=tracker.window,
-        stops_training=request.check_success,
+        stops_training=request.check_success and request.target_return is None,
         holds_at_end=tracker.converged,
-        iteration=reached,
-        frames=reached and sum(frames[:reached]),
-        time_s=reached and math.fsum(each.total_s for each in iterations[:reached]),
+        **_until(reached, iterations, frames),
+    )
+
+
+def _return_target(facts: RunFacts, request: BenchmarkTrainingRequest, frames: Sequence[int]) -> ReturnTarget | None:
+    """A run whose work was not what it claims has no times."""
+    if (threshold := request.target_return) is None or not facts.num_envs or facts.wrong_work:
+        return None
+    means = recent_returns(facts.num_envs, frames, (each.episodes for each in facts.iterations))
+    return ReturnTarget(
+        threshold=threshold,
+        episodes=least_episodes(facts.num_envs),
+        stops_training=request.check_success,
+        holds_at_end=reaches(means[-1], threshold) if means and means[-1] is not None else None,
+        **_until(iterations_until(means, threshold), facts.iterations, frames),
     )
 
 
@@ -180,6 +204,7 @@ def add_training(builder: BundleBuilder) -> None:
         collection_times_s=rollouts if keep and len(rollouts) == len(times) else None,
         episodes_per_iter=[each.episodes.count for each in iterations] if keep else None,
         target=target,
+        return_target=_return_target(facts, request, frames),
         diverged_at_iteration=diverged.iteration if diverged else None,
         checkpoint_iteration=checkpoints[-1].iteration if checkpoints else None,
         checkpoint_time_s=sum((each.saving_s for each in checkpoints), 0.0),

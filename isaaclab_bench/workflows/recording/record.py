@@ -90,6 +90,7 @@ def record(
     success_threshold: float | None = None,
     success_window: int | None = None,
     allow_nan_observations: bool = False,
+    target_return: float | None = None,
 ) -> Iterator[RecordedRun[_Env]]:
     """Measure the loop inside the `with` block, and write its bundle to `output` when the block is left.
 
@@ -110,6 +111,7 @@ def record(
         success_threshold=success_threshold,
         success_window=success_window,
         allow_nan_observations=allow_nan_observations,
+        target_return=target_return,
     )
     check_value("library", Option("", type=str | None), library)  # The request calls it its backend.
     checked: Any = check_request(asked)

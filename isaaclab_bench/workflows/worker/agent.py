@@ -25,6 +25,7 @@ from isaaclab_bench.measure.timers import CallTimer
 from isaaclab_bench.measure.window import StepCalls
 from isaaclab_bench.options.requests import AgentRequest, BenchmarkPlayRequest, BenchmarkTrainingRequest
 from isaaclab_bench.rl.checkpoints import SELECTORS, Checkpoint, newest_checkpoint, refusing_misfit
+from isaaclab_bench.rl.hyperparameters import hyperparameters
 from isaaclab_bench.rl.library import load_trainer
 from isaaclab_bench.rl.loading import configured_trainer, open_checkpoint
 from isaaclab_bench.rl.trainer import Setup, Trainer, has_finite_weights
@@ -176,9 +177,11 @@ def _build(session: Session, request: AgentRequest, agent: Agent, checkpoint: Ch
         _make_deterministic()
     if checkpoint and request.workflow == "play":
         session.send(events.CheckpointKnown(str(checkpoint.path)))
-    adjustments = tuple(trainer.settings.adjustments)
+    adjustments, values = tuple(trainer.settings.adjustments), hyperparameters(trainer)
     name = trainer.config_name or "default"
-    session.send(events.AgentReady(trainer.algorithm, name, trainer.steps_per_env, agent.iterations, adjustments))
+    session.send(
+        events.AgentReady(trainer.algorithm, name, trainer.steps_per_env, agent.iterations, adjustments, values)
+    )
 
 
 @contextmanager

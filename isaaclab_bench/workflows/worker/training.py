@@ -5,13 +5,15 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import math
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from isaaclab_bench._files import require_room
 from isaaclab_bench.errors import NotWritten, UsageError
-from isaaclab_bench.measure.episodes import SuccessRateTracker
+from isaaclab_bench.measure.episodes import EpisodeMeans, SuccessRateTracker
+from isaaclab_bench.measure.returns import RecentReturn, reaches
 from isaaclab_bench.options.requests import DEFAULT_SUCCESS_THRESHOLD, DEFAULT_SUCCESS_WINDOW, BenchmarkTrainingRequest
 from isaaclab_bench.rl.iterations import IterationClock
 from isaaclab_bench.rl.trainer import Trainer, has_finite_weights
@@ -65,6 +67,9 @@ class _Training:
         self._agent = agent
         self._clock = clock
         self._tracker = tracker_for(request)
+        # The probe pools the episodes of all ranks.
+        num_envs = agent.env.num_envs * (int(os.environ["WORLD_SIZE"]) if request.distributed else 1)
+        self._returns, self._frames = RecentReturn(num_envs), num_envs * agent.trainer.steps_per_env
         self._path = agent.trainer.setup.folder / agent.trainer.checkpoint_name
         self._save_due_at = -math.inf
         self._saved_after = self.finished = 0
@@ -76,17 +81,24 @@ class _Training:
         self.finished += 1
         self._session.send(events.IterationEnded(collection_s, total_s, episodes))
         self._require_finite(self.finished)
-        if episodes.success is not None:
-            self._tracker.history.append(episodes.success)
-        elif episodes.count and self._request.check_success and not self._tracker.history:
-            raise _NoSuccess(
-                f"--check_success needs a success value, and {self._request.task} reports none.", field="check_success"
-            )
-        if self.finished == self._agent.iterations or (self._request.check_success and self._tracker.converged):
+        if (self._request.check_success and self._works(episodes)) or self.finished == self._agent.iterations:
             raise _Enough
         if time.monotonic() >= self._save_due_at:
             with self._clock.paused():
                 self.save()
+
+    def _works(self, episodes: EpisodeMeans) -> bool:
+        if (target := self._request.target_return) is not None:
+            return reaches(self._returns.add(self._frames, episodes), target)
+        if episodes.success is not None:
+            self._tracker.history.append(episodes.success)
+        elif episodes.count and not self._tracker.history:
+            raise _NoSuccess(
+                f"--check_success needs a success value, and {self._request.task} reports none. "
+                "Give --target_return to stop at a return.",
+                field="check_success",
+            )
+        return self._tracker.converged
 
     def _require_finite(self, iteration: int) -> None:
         if not has_finite_weights(self._agent.trainer):
@@ -122,7 +134,7 @@ class _Training:
 
 def _notices(request: BenchmarkTrainingRequest, agent: Agent) -> Iterator[str]:
     if agent.checkpoint_path:
-        yield f"Training resumes from {agent.checkpoint_path}. The curves and the time to success count from there."
+        yield f"Training resumes from {agent.checkpoint_path}. The curves and the time to a target count from there."
     if (threshold := tracker_for(request).threshold) > 1:
         yield f"--success_threshold is {threshold:g}, which no rate from 0 to 1 reaches."
     if agent.iterations and request.warmup_steps >= (steps := agent.iterations * agent.trainer.steps_per_env):

@@ -310,6 +310,11 @@ def test_success_flags_give_the_rate_and_the_time_to_it(library):
     assert (bundle.evidence.training.target.iteration, bundle.evidence.training.target.frames) == (2, 36)
 
 
+def test_a_recorded_loop_has_a_time_to_its_target_return():
+    target = recorded(Known(), [12, 6, 6], target_return=1).evidence.training.return_target
+    assert (target.episodes, target.iteration, target.frames, target.stops_training) == (12, 2, 54, False)
+
+
 def test_what_was_not_seen_is_unmeasured_and_the_run_is_no_repeat_of_ours(bench):
     bundle = recorded(Known(), [2, 2], task="Bench-Cartpole-v0")
     assert {"/run/seed", "/runtime/startup_time_s/app_launch"} <= set(bundle.evidence.unmeasured)

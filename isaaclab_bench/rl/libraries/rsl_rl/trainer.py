@@ -16,6 +16,7 @@ from isaaclab_bench._installed import import_extra
 from isaaclab_bench.errors import UsageError, blaming
 from isaaclab_bench.rl.checkpoints import Checkpoint
 from isaaclab_bench.rl.env import LearnerEnv
+from isaaclab_bench.rl.hyperparameters import keyword_defaults
 from isaaclab_bench.rl.trainer import Trainer, call_after
 
 
@@ -87,6 +88,12 @@ class RslRlTrainer(Trainer):
         runner = getattr(runners, settings.get("class_name", "OnPolicyRunner"))
         self._runner = runner(self._vec_env, copy.deepcopy(settings.tree), log_dir, settings.get("device"))
         self._runner.logger.git_status_repos = []
+
+    def library_defaults(self) -> Mapping[str, Any]:
+        algorithm = self._runner.alg
+        defaults = keyword_defaults(type(algorithm), "algorithm.")
+        # The runner passes these two itself.
+        return {key: each for key, each in defaults.items() if not key.endswith((".device", ".multi_gpu_cfg"))}
 
     def load(self, checkpoint: Checkpoint) -> None:
         if self._runner.alg.load(checkpoint.weights, None, True):

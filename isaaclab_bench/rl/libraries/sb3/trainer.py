@@ -8,7 +8,7 @@ import math
 import sys
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,12 @@ from stable_baselines3.common.vec_env import VecNormalize
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.rl.checkpoints import Checkpoint, needs_trust
 from isaaclab_bench.rl.env import LearnerEnv
+from isaaclab_bench.rl.hyperparameters import keyword_defaults
 from isaaclab_bench.rl.libraries.sb3.env import Sb3Env
 from isaaclab_bench.rl.trainer import Trainer, call_after
 
 _DEFAULT_ITERATIONS = 100
+_CLIP_OBS = 100.0
 _NOT_FOR_PPO = ("n_timesteps", "n_minibatches", "normalize_input", "normalize_value", "clip_obs")
 # sb3 keeps the running statistics of normalization in a pickle. Plain arrays in the archive open safely.
 _STATISTICS = "normalization.npz"
@@ -72,7 +74,7 @@ class Sb3Trainer(Trainer):
             self._normalizer = VecNormalize(
                 self._env,
                 norm_reward=settings.get("normalize_value", False),
-                clip_obs=settings.get("clip_obs", 100.0),
+                clip_obs=settings.get("clip_obs", _CLIP_OBS),
                 clip_reward=math.inf,
                 gamma=settings.get("gamma", 0.99),
             )
@@ -82,6 +84,13 @@ class Sb3Trainer(Trainer):
             self._model = PPO(env=self._normalizer or self._env, **arguments)
         if self._model.device.type != torch.device(settings.get("device")).type:
             raise UsageError(f"sb3 cannot use the device {settings.get('device')}, and would fall back to the CPU.")
+
+    def library_defaults(self) -> Mapping[str, Any]:
+        of_ppo = keyword_defaults(PPO)
+        of_policy = keyword_defaults(self._model.policy_class, "policy_kwargs.")
+        del of_ppo["policy_kwargs"]
+        of_policy.pop("policy_kwargs.use_sde", None)  # PPO passes its own on.
+        return of_ppo | of_policy | ({"clip_obs": _CLIP_OBS} if self._normalizer else {})
 
     def _statistics(self) -> dict[str, Any]:
         assert self._normalizer is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -87,6 +88,13 @@ class SkrlTrainer(Trainer):
         self._env = MultiAgentEnv(env, clamp=self.config_name is None) if self._is_multi_agent else SingleAgentEnv(env)
         skrl.logger.setLevel(logging.ERROR)
         self._runner = Runner(self._env, settings.tree)
+
+    def library_defaults(self) -> Mapping[str, Any]:
+        config = self._runner.agent.cfg
+        names = (field.name for field in dataclasses.fields(config))
+        # The runner fills a preprocessor's arguments with the env's spaces.
+        kept = (name for name in names if name != "experiment" and not name.endswith("preprocessor_kwargs"))
+        return {f"agent.{name}": getattr(config, name) for name in kept}
 
     def _modules(self, weights: Any = None) -> Iterator[tuple[Any, Any]]:
         """Yield each module of each agent, with its entry in `weights`."""
