@@ -7,12 +7,22 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from isaaclab_bench._text import printable
 
+# It holds a sign of markup, or a stop within it, as an address or an emoji does.
+_ACTIVE_WORD = r"(?<!\S)\S*(?:[\\`*_~<>\[\]&@#$|]|:\S|[^\W\d]\.\w)\S*"
+
 
 def code(text: str) -> str:
     """Make text from a file a code span. In one, no markup, link, mention or emoji takes effect."""
     text = printable(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}"
+
+
+def prose(text: str, names: Iterable[str]) -> str:
+    """Return a sentence with these names as code spans, and likewise each other word that could be more than text."""
+    names = map(printable, names)
+    known = "".join(rf"(?<!\S){re.escape(name)}(?=[,.;:]?(?:\s|$))|" for name in sorted(names, key=len, reverse=True))
+    return re.sub(known + _ACTIVE_WORD, lambda match: code(match[0]), printable(text))
 
 
 def _table_row(cells: Iterable[str]) -> str:

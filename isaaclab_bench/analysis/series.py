@@ -56,6 +56,12 @@ def _step_times(bundle: BenchmarkBundle) -> Iterator[tuple[tuple[str, str], Seri
         yield ("Iteration (number)", "Iteration time"), _thinned(_numbers(len(times)), times)
 
 
+def frames_of_iterations(bundle: TrainingBundle, count: int) -> list[int]:
+    training = bundle.evidence.training if bundle.evidence else None
+    frames = (training.frames_per_iter if training else None) or []
+    return frames if len(frames) == count else [bundle.runtime.steps_per_iteration] * count
+
+
 def _curves(bundle: BenchmarkBundle) -> Iterator[tuple[tuple[str, str], Series]]:
     if not isinstance(bundle, TrainingBundle):
         return
@@ -64,8 +70,7 @@ def _curves(bundle: BenchmarkBundle) -> Iterator[tuple[tuple[str, str], Series]]
     for name, curve in ((RETURN, bundle.learning.reward), (SUCCESS, bundle.learning.success_rate)):
         values = (curve.series_per_iter if curve else None) or []
         if len(values) == len(times):
-            frames = (training and training.frames_per_iter) or ()
-            frames = frames if len(frames) == len(values) else [bundle.runtime.steps_per_iteration] * len(values)
+            frames = frames_of_iterations(bundle, len(values))
             yield (FRAMES, name), _thinned(np.cumsum(frames, dtype=np.float64), values)
             yield (SECONDS, name), _thinned(np.cumsum(np.minimum(times, LARGEST)), values)
         else:  # Isaac Lab drops iterations without an episode, and does not say which.

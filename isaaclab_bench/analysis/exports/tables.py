@@ -94,7 +94,7 @@ def _inert(cell: Cell) -> Cell:
     return _FORMULA_START.sub("'", printable(cell))
 
 
-def _csv(records: Sequence[Record]) -> str:
+def csv_text(records: Sequence[Record]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, records[0]))
@@ -116,4 +116,4 @@ def _mean_record(mean: Mean) -> Record:
 
 def csv_files(runs: Sequence[Run], means: Sequence[Mean]) -> dict[str, str]:
     tables = {"runs.csv": _records(runs), "summary.csv": list(map(_mean_record, means))}
-    return {name: _csv(records) for name, records in tables.items() if records}
+    return {name: csv_text(records) for name, records in tables.items() if records}

@@ -1,0 +1,1 @@
+"""Sets the learning of libraries or configs side by side, over their seeds."""
