@@ -18,6 +18,7 @@ from .analysis.comparison.verdicts import (
     WorkloadComparison as WorkloadComparison,
 )
 from .analysis.comparison.workloads import compare as compare
+from .analysis.explanation.memory import MemoryExplanation as MemoryExplanation
 from .analysis.explanation.result import (
     Change as Change,
     Explanation as Explanation,
@@ -31,7 +32,17 @@ from .analysis.history.shifts import (
     WorkloadHistory as WorkloadHistory,
     history as history,
 )
+from .analysis.learning.comparison import compare_learning as compare_learning
+from .analysis.learning.result import (
+    LearningComparison as LearningComparison,
+    LearningEstimate as LearningEstimate,
+    LearningRow as LearningRow,
+    LearningSeed as LearningSeed,
+    LearningTable as LearningTable,
+)
 from .analysis.report.writing import ReportResult as ReportResult, write_report as write_report
+from .analysis.scaling.curves import Cost as Cost
+from .analysis.scaling.result import ScalePoint as ScalePoint, Scaling as Scaling
 from .cli.dispatch import (
     run_benchmark_cli as run_benchmark_cli,
     run_play_cli as run_play_cli,
@@ -43,7 +54,8 @@ from .experiments.ab.suite import run_ab_sweep as run_ab_sweep
 from .experiments.ab.variants import Variant as Variant
 from .experiments.bisection.result import Bisection as Bisection, Culprit as Culprit, SuspectRange as SuspectRange
 from .experiments.bisection.run import bisect as bisect
-from .experiments.explain import explain as explain
+from .experiments.explain import explain as explain, explain_memory as explain_memory
+from .experiments.scale.run import scale as scale
 from .experiments.sweep.runner import plan_sweep as plan_sweep, run_sweep as run_sweep
 from .experiments.sweep.summary import (
     Saturation as Saturation,

@@ -46,7 +46,25 @@ def quantity(value: float | None, unit: str = "") -> str:
     """Return a figure at a readable precision, with its unit. What was not measured is `n/a`."""
     if value is None:
         return "n/a"
+    if unit.partition("/")[0] == "B":
+        return size(value) + unit[1:]
     if unit == "s" and 0 < abs(value) < 1:
-        value, unit = (value * 1e3, "ms") if abs(value) >= 1e-3 else (value * 1e6, "us")
+        factor, unit = (1e3, "ms") if abs(value) >= 1e-3 else (1e6, "us") if abs(value) >= 1e-7 else (1e9, "ns")
+        value *= factor
     digits = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
     return f"{digits}{'' if unit == '%' else ' '}{unit}".rstrip()
+
+
+def size(count: float) -> str:
+    """Return a number of bytes in a unit that suits it."""
+    units = ("B", "KiB", "MiB", "GiB", "TiB")
+    power = next((power for power in range(len(units)) if abs(count) < 999.5 * 1024**power), len(units) - 1)
+    value = count / 1024**power
+    return f"{value:,.{0 if abs(value) >= 9.95 or not (power and value) else 1}f} {units[power]}"
+
+
+def duration(seconds: float) -> str:
+    """Return a time as roughly as a forecast deserves."""
+    units = (("year", 365 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
+    name, length = next(((name, length) for name, length in units if seconds >= 2 * length), ("second", 1))
+    return plural(round(seconds / length), name)

@@ -518,11 +518,51 @@ export interface AgentInfo {
    */
   creation_s?: number | null;
   /**
-   * The agent's config as it was built, after overrides and adjustments, by dotted path. Since 1.1.
+   * The agent's config as it was built, after overrides and adjustments, by dotted path. The seed, the budget and the output folder are left out. Since 1.1.
    */
   hyperparameters?: {
     [k: string]: unknown;
   };
+}
+
+/**
+ * A line whose allocations were still alive when the run ended.
+ */
+export interface Allocation {
+  /**
+   * The line, as `file:line`. What a library allocates counts for the line that calls it.
+   */
+  source: string;
+  /**
+   * Where the memory is, such as `cpu` or `cuda:0`.
+   */
+  device: string;
+  /**
+   * What the line held at the end, of all that it allocated in the traced steps, in bytes.
+   */
+  kept_bytes: number;
+  /**
+   * Its steady growth in their second half, in bytes a step, or 0 without any.
+   */
+  bytes_per_step: number;
+  /**
+   * The line that called its function, as `file:line`.
+   */
+  called_from?: string | null;
+}
+
+/**
+ * What tracing found.
+ */
+export interface Allocations {
+  /**
+   * Number of traced steps.
+   */
+  steps: number;
+  /**
+   * Those that grow, the fastest first, and then those that hold the most.
+   */
+  lines?: Allocation[];
 }
 
 /**
@@ -779,6 +819,10 @@ export interface Evidence {
    * What a reset holds. Since 1.1.
    */
   reset?: Reset | null;
+  /**
+   * Memory over time, and whether it leaks. Since 1.1.
+   */
+  memory?: Memory | null;
 }
 
 /**
@@ -953,6 +997,32 @@ export interface GpuResources {
    * Memory in use, in GiB.
    */
   mem_gb: MeanStd;
+}
+
+/**
+ * Whether memory keeps growing with the steps.
+ */
+export interface Growth {
+  /**
+   * `growing` steadily until the end, `stable` apart from what filled once or settled, or `unknown`.
+   */
+  verdict: "growing" | "stable" | "unknown";
+  /**
+   * The verdict with its figures, or why there is none, as one line.
+   */
+  summary: string;
+  /**
+   * Growth in the second half of the run, without single jumps, in bytes a step. Null if it was not judged.
+   */
+  bytes_per_step?: number | null;
+  /**
+   * The same, plus what an allocator's reserve could hide, in bytes a step.
+   */
+  at_most_bytes_per_step?: number | null;
+  /**
+   * If it is growing, the time until no memory is left, in seconds.
+   */
+  time_to_limit_s?: number | null;
 }
 
 /**
@@ -1157,6 +1227,66 @@ export interface MeanStd {
    * Largest sample, so the slowest one for a time. In the same unit.
    */
   peak?: number | null;
+}
+
+/**
+ * RAM, and the memory of the run's GPU.
+ */
+export interface Memory {
+  /**
+   * Whether RAM leaks.
+   */
+  ram_growth: Growth;
+  /**
+   * Whether GPU memory leaks.
+   */
+  gpu_growth: Growth;
+  /**
+   * Resident memory. Null if it was not measured.
+   */
+  ram?: MemorySeries | null;
+  /**
+   * GPU memory. Null if it was not measured.
+   */
+  gpu?: MemorySeries | null;
+  /**
+   * Part of the device's memory that holds the random actions, in bytes.
+   */
+  action_pool_bytes?: number;
+  /**
+   * The lines, if they were traced. It makes the run a diagnostic.
+   */
+  allocations?: Allocations | null;
+}
+
+/**
+ * Memory over the timed window, or in a startup run over the launch. The three lists belong together.
+ */
+export interface MemorySeries {
+  /**
+   * Whose memory it is: that of the run's processes, or of the whole GPU if NVML does not tell them apart.
+   */
+  scope: "run" | "device";
+  /**
+   * Time of each point since the first, in seconds.
+   */
+  times_s?: number[];
+  /**
+   * Number of timed steps that had been made by then.
+   */
+  steps?: number[];
+  /**
+   * Memory in use, in bytes. Of samples that were merged, it is the lowest.
+   */
+  used_bytes?: number[];
+  /**
+   * Most memory that was seen in use, the launch included, in bytes.
+   */
+  peak_bytes?: number | null;
+  /**
+   * What was in use at the end plus what was still free, in bytes.
+   */
+  limit_bytes?: number | null;
 }
 
 /**

@@ -15,7 +15,7 @@ from isaaclab_bench.analysis.frames import frame_words, reset_words
 from isaaclab_bench.analysis.series import RunSeries, series_of
 from isaaclab_bench.analysis.sources import Sources, bundles_in
 from isaaclab_bench.schema import BenchmarkBundle, PlayBundle, RuntimeBundle, TrainingBundle
-from isaaclab_bench.schema.metrics import further_values, metrics_of
+from isaaclab_bench.schema.metrics import LEAKS, further_values, metrics_of
 from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.storage.flat.copies import Trace, copies_among, is_imported, trace_of
 from isaaclab_bench.schema.storage.flat.importing import COMMIT_DATE, UNDATED
@@ -58,6 +58,8 @@ class Run:
     """These are the startup phases and the numbers in `extra`, by metric name."""
     targets: Mapping[str, tuple[float, int]]
     """Each time to a target has its threshold and its window here, by metric name."""
+    growth: Mapping[str, float]
+    """These are the bytes a step behind each leak's metric, also where they are no leak."""
     versions: Mapping[str, str]
     commit: str | None
     is_edited: bool
@@ -144,7 +146,8 @@ def _commit_date(bundle: BenchmarkBundle) -> datetime | None:
 def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bool = False) -> Run:
     run, evidence, labels = bundle.run, bundle.evidence, labels_of(bundle)
     metrics = {name: each.value for name, each in metrics_of(bundle).items()}
-    checkout = evidence.task_repository if evidence else None
+    checkout, memory = (evidence.task_repository, evidence.memory) if evidence else (None, None)
+    rates = {name: getattr(memory, field).bytes_per_step for name, field in LEAKS.items()} if memory else {}
     return Run(
         identity=_identity(bundle, next(iter(metrics.values()))),
         workload=workload_of(bundle),
@@ -158,6 +161,7 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         metrics=metrics,
         further=further_values(bundle),
         targets=dict(_targets(bundle)),
+        growth={name: rate for name, rate in rates.items() if rate is not None},
         versions=_versions(bundle),
         commit=checkout.commit if checkout else bundle.versions.git_commit,
         is_edited=bool(checkout and checkout.edited),

@@ -65,17 +65,19 @@ def add_markdown_flag(parser: Parser) -> None:
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the result as Markdown; - prints it")
 
 
-def require_outputs(args: argparse.Namespace) -> None:
-    given = [path for path in (args.markdown, getattr(args, "junit", None)) if path]
-    files = [path for path in given if str(path) != "-"]
+def require_outputs(args: argparse.Namespace, forms: Sequence[str] = ("markdown", "junit")) -> None:
+    """Check the flags of these names, each of which takes a file, or `-` to print."""
+    given = [path for form in forms if (path := getattr(args, form, None))]
+    files, flags = [path for path in given if str(path) != "-"], [f"--{form}" for form in forms]
+    listed = f"{', '.join(flags[:-1])} and {flags[-1]}"
     if args.json + len(given) - len(files) > 1:
-        raise UsageError("Only one of --json, --markdown and --junit can be printed. Give the others a file.")
+        raise UsageError(f"Only one of --json, {listed} can be printed. Give the others a file.")
     if len({real_path(path) for path in files}) < len(files):
-        raise UsageError("--markdown and --junit need a file each.")
+        raise UsageError(f"{listed} need a file each.")
     for path in files:
         require_writable_file(path)
         if may_hold_results(path):
-            raise UsageError(f"Will not replace {path} with a verdict: it may hold results.")
+            raise UsageError(f"Will not replace {path}: it may hold results.")
 
 
 def show_result(args: argparse.Namespace, text: str, as_markdown: str, record: Callable[[], object]) -> None:

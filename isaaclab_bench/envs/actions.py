@@ -68,7 +68,9 @@ class ActionPool(Sequence[Any]):
         self._is_reused = steps > count or not are_apart
         self.copies_because: str | None = None
         """This says why each step pays for a batch of its own. It is None if none does."""
-        self._block, self._batches = self._place(self._draw(), are_apart=are_apart)
+        drawn = self._draw()
+        self.nbytes = sum(int(part.nbytes) for part in _parts(drawn))
+        self._block, self._batches = self._place(drawn, are_apart=are_apart)
 
     def _layout(self, count: int, order: np.random.Generator) -> tuple[int, list[int]]:
         """Return the number of rows, and the row at which each batch starts."""

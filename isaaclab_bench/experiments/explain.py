@@ -1,4 +1,4 @@
-"""Where a step's time goes: one profiled run, or two sides in pairs."""
+"""Where a step's time goes, from one profiled run or two sides in pairs, and where memory stays."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from pathlib import Path
 from isaaclab_bench._streams import flush_log
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.explanation.costs import profile_of
+from isaaclab_bench.analysis.explanation.memory import MemoryExplanation, allocations_of, explain_allocations
 from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.analysis.explanation.stored import explain_runs
 from isaaclab_bench.errors import UsageError
@@ -22,8 +23,9 @@ from isaaclab_bench.experiments.ab.gate import (
 from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits
 from isaaclab_bench.experiments.ab.profiles import profile_contest, with_profile
 from isaaclab_bench.experiments.ab.variants import Place, Variant
-from isaaclab_bench.options.requests import BenchmarkRequest
+from isaaclab_bench.options.requests import BenchmarkRequest, BenchmarkStartupRequest, SteppedRequest
 from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.preparation import prepare, with_steps_to_tell
 from isaaclab_bench.workflows.run import execute
 
 
@@ -47,6 +49,36 @@ def explain_contest(
         found = profile_contest(contest, stage, limits, deadline)
     is_same = contest.requests["baseline"] == contest.requests["candidate"]
     return dataclasses.replace(found, notes=(*found.notes, *side_notes(ready, has_same_settings=is_same)))
+
+
+def trace_memory(request: BenchmarkRequest, listeners: Listeners) -> MemoryExplanation:
+    """Tracing takes memory itself, so an ordinary run gives the verdict and a second one the lines."""
+    if isinstance(request := prepare(request), BenchmarkStartupRequest):
+        raise UsageError("explain --memory is about steps. A startup bundle holds the memory of its launch itself.")
+    counted = dataclasses.replace(request, duration=None) if isinstance(request, SteppedRequest) else request
+    traced = prepare(dataclasses.replace(counted, trace_memory=True))
+    with listeners(request.task) as listener:
+        first = execute(request, listener)
+    if isinstance(traced, SteppedRequest):
+        traced = dataclasses.replace(traced, num_steps=first.bundle.runtime.iterations_completed)
+    with listeners(f"{request.task}, traced") as listener:
+        second = execute(traced, listener)
+    if not allocations_of(second.bundle):
+        unit = "iterations" if request.workflow == "training" else "steps"
+        raise UsageError(f"{request.task} made too few {unit} to trace their memory. Give it more.")
+    found = explain_allocations(second.bundle, first.bundle)
+    return dataclasses.replace(found, output_paths=(*first.output_paths, *second.output_paths))
+
+
+def explain_memory(request: BenchmarkRequest) -> MemoryExplanation:
+    """Say whether a runtime, training or play request leaks, and name the lines whose allocations stay.
+
+    It runs twice, for 10,000 steps unless it has a length of its own. A run that fails raises `BenchmarkError`.
+    """
+    try:
+        return trace_memory(with_steps_to_tell(prepare(request)), lambda title: nullcontext(Listener()))
+    finally:
+        flush_log()
 
 
 def explain(

@@ -37,14 +37,19 @@ class UnsharedMemory:
     pss: int | None
 
 
-def resident_bytes(pid: int) -> int:
-    """Return what a process and its descendants hold now."""
-    tree, total = ProcessTree(pid), 0
-    tree.refresh()
+def resident_by_process(tree: ProcessTree) -> dict[psutil.Process, int]:
+    held = {}
     for process in tree.members:
         with contextlib.suppress(*UNREADABLE):
-            total += process.memory_info().rss
-    return total
+            held[process] = process.memory_info().rss
+    return held
+
+
+def resident_bytes(pid: int) -> int:
+    """Return what a process and its descendants hold now."""
+    tree = ProcessTree(pid)
+    tree.refresh()
+    return sum(resident_by_process(tree).values())
 
 
 def free_bytes(held: int) -> int:
@@ -115,7 +120,7 @@ class MemoryProbe:
             with contextlib.suppress(*UNREADABLE):
                 info = process.memory_info()
                 if info.rss:  # A process that is ending has given up its memory already.
-                    high_water = _high_water(process.pid) or getattr(info, "peak_wset", None)
+                    high_water = high_water_mark(process.pid) or getattr(info, "peak_wset", None)
                     readings[process] = _Reading(info.rss, info.vms, high_water)
         return readings
 
@@ -144,7 +149,7 @@ def unshared_memory(tree: ProcessTree) -> UnsharedMemory | None:
     return UnsharedMemory(sum(info.uss for info in infos), pss)
 
 
-def _high_water(pid: int) -> int | None:
+def high_water_mark(pid: int) -> int | None:
     kib = linux.read_counters(linux.PROC / str(pid) / "status", "VmHWM").get("VmHWM")
     return None if kib is None else kib * _KIB
 
@@ -154,4 +159,4 @@ def _reset_high_water(pid: int) -> bool:
         (linux.PROC / str(pid) / "clear_refs").write_bytes(b"5")
     except OSError:
         return False
-    return _high_water(pid) is not None  # Some sandboxes take the write and keep no mark.
+    return high_water_mark(pid) is not None  # Some sandboxes take the write and keep no mark.

@@ -17,7 +17,16 @@ from isaaclab_bench.machine.gpu import cuda_ordinal
 from isaaclab_bench.machine.gpu.sampling import GpuSampler
 from isaaclab_bench.machine.host_load import HostLoad
 from isaaclab_bench.machine.linux import Cgroup
-from isaaclab_bench.machine.memory import GIB, MemoryProbe, UnsharedMemory, unshared_memory
+from isaaclab_bench.machine.memory import (
+    GIB,
+    MemoryProbe,
+    UnsharedMemory,
+    free_bytes,
+    high_water_mark,
+    resident_by_process,
+    unshared_memory,
+)
+from isaaclab_bench.machine.memory_log import MemoryUse
 from isaaclab_bench.machine.other_work import Footprint, OtherWork
 from isaaclab_bench.machine.process_tree import ProcessTree
 from isaaclab_bench.measure.aggregates import Aggregator
@@ -107,6 +116,10 @@ class ResourceWatch:
                 self._window.is_open = False
             self._gpus.close()
 
+    @property
+    def is_of_this_process(self) -> bool:
+        return self._pid == os.getpid()
+
     def follow(self, pid: int) -> None:
         """Watch this process instead, from the next window on."""
         with self._lock:
@@ -146,6 +159,28 @@ class ResourceWatch:
                 window.is_open, window.own_cpu_s, window.elapsed_s = False, own_cpu_s, elapsed_s
                 if self._sample(window):
                     window.unshared = unshared_memory(self._tree)
+
+    def ram(self, *, in_full: bool) -> MemoryUse | None:
+        """Return what the processes hold now, or None once the worker is dead. Without `in_full` it is quick."""
+        with self._lock:
+            if in_full and not self._window:
+                self._tree.refresh()
+            held = resident_by_process(self._tree)
+            if not (root := self._tree.root) or not (of_root := held.get(root)):
+                return None
+            used = sum(held.values())
+            if not in_full:
+                return MemoryUse(used)
+            if self._window:
+                return MemoryUse(used, free_bytes(used), int(self._window.memory.rss.peak))
+            # The mark of this very process may be from before the run.
+            mark = None if self.is_of_this_process else high_water_mark(root.pid)
+            return MemoryUse(used, free_bytes(used), used - of_root + (mark or 0))
+
+    def gpu_memory(self) -> list[MemoryUse]:
+        """Return the run's own and the whole device's, where known. In a window, they are its last sample's."""
+        with self._lock:
+            return self._gpus.memory(self._tree, is_sampled=self._window is not None)
 
     def usage(self) -> ResourceUsage:
         """Return what has been measured so far."""

@@ -247,6 +247,15 @@ _Profile = Annotated[
         in_workload=True,
     ),
 ]
+_TraceMemory = Annotated[
+    bool,
+    Option(
+        "find the lines whose allocations stay, as explain --memory does, which makes the run a diagnostic",
+        usage="python",
+        in_sweep=False,
+        in_workload=True,
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -268,6 +277,7 @@ class BenchmarkRuntimeRequest(_RunOptions):
     allow_nan_observations: _AllowNan = False
     count_syncs: _CountSyncs = False
     profile: _Profile = False
+    trace_memory: _TraceMemory = False
 
     @property
     def workflow(self) -> Literal["runtime"]:
@@ -312,6 +322,7 @@ class _AgentOptions(_RunOptions):
     ] = field(default_factory=dict, hash=False)
     allow_nan_observations: _AllowNan = False
     profile: _Profile = False
+    trace_memory: _TraceMemory = False
 
 
 @dataclass(frozen=True)
@@ -448,6 +459,10 @@ def sets_its_length(request: SteppedRequest) -> bool:
 
 def asks_for_profile(request: BenchmarkRequest) -> bool:
     return not isinstance(request, BenchmarkStartupRequest) and request.profile
+
+
+def traces_memory(request: BenchmarkRequest) -> bool:
+    return not isinstance(request, BenchmarkStartupRequest) and request.trace_memory
 
 
 def asks_for_diagnostic(request: BenchmarkRequest) -> bool:

@@ -54,6 +54,7 @@ from isaaclab_bench.schema.models.measured import (
     StartupPhase,
     StartupTime,
 )
+from isaaclab_bench.schema.models.memory import Allocation, Allocations, Growth, Memory, MemorySeries
 from isaaclab_bench.schema.models.profile import (
     FunctionSource,
     HostSync,
@@ -80,6 +81,8 @@ __all__ = [
     "SCHEMA_VERSION",
     "Adjustment",
     "AgentInfo",
+    "Allocation",
+    "Allocations",
     "BenchmarkBundle",
     "BundleError",
     "BundleKind",
@@ -100,6 +103,7 @@ __all__ = [
     "GpuDeviceInfo",
     "GpuFigures",
     "GpuResources",
+    "Growth",
     "Hardware",
     "HostFigures",
     "HostSync",
@@ -111,6 +115,8 @@ __all__ = [
     "Lockstep",
     "MeanStd",
     "MeanStdPeak",
+    "Memory",
+    "MemorySeries",
     "PartTime",
     "PhysicsBackend",
     "PlayBundle",

@@ -45,6 +45,8 @@ class Metric:
     """The report lists it in this section's table."""
     is_count: bool = False
     """It has no noise, so any growth from 0 is a change."""
+    is_tracked: bool = True
+    """The exports for tracking services hold its mean."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,24 @@ def _syncs(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
     return _at(figures, "/evidence/syncs/per_step") if _evidence(bundle, "syncs") else None
 
 
+RAM_LEAK, GPU_LEAK = "ram_leak_per_step", "gpu_leak_per_step"
+LEAKS = {RAM_LEAK: "ram_growth", GPU_LEAK: "gpu_growth"}
+"""Each of these metrics has its verdict in this field of the evidence's `memory`."""
+
+
+def _leak(name: str) -> _Source:
+    """Memory that is stable has no leak, whatever little it crept. A run on the CPU has no row for the GPU."""
+
+    def read(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+        memory, engine = _evidence(bundle, "memory"), _evidence(bundle, "engine")
+        if memory is None or (name == GPU_LEAK and not (engine and str(engine.device).startswith("cuda"))):
+            return None
+        growth = getattr(memory, LEAKS[name])
+        return {"growing": growth.bytes_per_step, "stable": 0.0}.get(growth.verdict), growth.summary
+
+    return read
+
+
 def _phase_pointers(bundle: BenchmarkBundle) -> dict[str, str]:
     if isinstance(bundle, StartupBundle):
         return {name: pointer(("phases", name, "total_time_s")) for name in bundle.phases}
@@ -212,6 +232,10 @@ METRICS = {metric.name: metric for metric in (
     Metric("gpu_util_pct", "GPU use", "%", "/resources/gpu_util_pct/mean", note="whole device", section="resources"),
     Metric("gpu_mem_peak_gb", "GPU memory, peak", "GiB", "/resources/gpu_mem_gb/peak", note="whole device",
            section="resources", better="lower", threshold=0.10, alias="memory"),
+    Metric(RAM_LEAK, "RAM leak", "B/step", _leak(RAM_LEAK),
+           better="lower", threshold=0.20, alias="memory_growth", is_count=True, is_tracked=False),
+    Metric(GPU_LEAK, "GPU memory leak", "B/step", _leak(GPU_LEAK),
+           better="lower", threshold=0.20, alias="memory_growth", is_count=True, is_tracked=False),
 )}
 # fmt: on
 

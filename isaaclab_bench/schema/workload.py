@@ -74,8 +74,11 @@ def without_evidence(bundle: BenchmarkBundle) -> BenchmarkBundle:
 
 
 def is_profiled(bundle: BenchmarkBundle) -> bool:
-    evidence = bundle.evidence
-    return evidence is not None and (evidence.profile is not None or (evidence.request or {}).get("profile") is True)
+    """Say whether the steps ran under an instrument, for their time or for their memory."""
+    if (evidence := bundle.evidence) is None:
+        return False
+    request = evidence.request or {}
+    return evidence.profile is not None or any(request.get(name) is True for name in ("profile", "trace_memory"))
 
 
 def is_diagnostic(bundle: BenchmarkBundle) -> bool:

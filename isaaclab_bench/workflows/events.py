@@ -17,6 +17,7 @@ from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.options.requests import BenchmarkRequest
 
 if TYPE_CHECKING:
+    from isaaclab_bench.measure.allocations import KeptLine
     from isaaclab_bench.measure.cuda import KernelTime
     from isaaclab_bench.measure.profiling import FunctionRow
     from isaaclab_bench.measure.sampling import Function, Stack
@@ -68,6 +69,8 @@ class RunFailure:
     signal: str | None = None
     exit_code: int | None = None
     details: str | None = None
+    is_urgent: bool = False
+    """As a reason to stop a worker, it leaves that no time to report."""
 
 
 class Event:
@@ -120,6 +123,11 @@ class WorkDescribed(Event):
     frame: Mapping[str, float]
     threads: Mapping[str, int]
     reset: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ActionsDrawn(Event):
+    nbytes: int
 
 
 @dataclass(frozen=True)
@@ -190,6 +198,12 @@ class StacksSampled(Event):
     steps: int
     seconds: Mapping[Stack, float]
     functions: Mapping[str, Function]
+
+
+@dataclass(frozen=True)
+class AllocationsTraced(Event):
+    steps: int
+    lines: list[KeptLine]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from isaaclab_bench.machine.watch import ResourceUsage
 from isaaclab_bench.measure.step_reader import StepStatistics
 from isaaclab_bench.measure.turns import Turn
 from isaaclab_bench.options.requests import BenchmarkRequest
+from isaaclab_bench.schema import MemorySeries
 from isaaclab_bench.workflows import events
 
 _Event = TypeVar("_Event", bound=events.Event)
@@ -54,6 +55,8 @@ class RunFacts:
     phase: str = "worker_start"
     steps: StepStatistics = field(default_factory=StepStatistics)
     resources: ResourceUsage | None = None
+    memory: tuple[MemorySeries | None, MemorySeries | None] = (None, None)
+    """These are RAM and GPU memory."""
     notices: list[str] = field(default_factory=list)
     failure: events.RunFailure | None = None
     usage_error: UsageError | None = None

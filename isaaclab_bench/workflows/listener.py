@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from isaaclab_bench._streams import flush_log, log, write_or_drop
 from isaaclab_bench._text import printable
 from isaaclab_bench.envs.task import ConfiguredTask
+from isaaclab_bench.machine.memory_log import MemoryUse
 
 
 class Listener:
@@ -25,6 +26,9 @@ class Listener:
 
     def advance(self, done: int, total: int, detail: str) -> None:
         """Show progress. It is called a few times a second, from outside the process that is measured."""
+
+    def memory(self, ram: MemoryUse | None, gpu: MemoryUse | None) -> None:
+        """The run holds this much now. It is called a few times a second, during the launch too."""
 
     def output(self, text: str) -> None:
         """Show what the environment itself printed."""
@@ -48,6 +52,30 @@ class QuietListener(Listener):
 
     def summary(self, text: str) -> None:
         pass
+
+
+class NoticesOnce(Listener):
+    """Passes all on, but no notice that is in `told`. Each of a workload's runs would say the same."""
+
+    def __init__(self, listener: Listener, told: set[str]) -> None:
+        self._listener, self._told = listener, told
+
+    def phase(self, name: str) -> None:
+        self._listener.phase(name)
+
+    def advance(self, done: int, total: int, detail: str) -> None:
+        self._listener.advance(done, total, detail)
+
+    def output(self, text: str) -> None:
+        self._listener.output(text)
+
+    def log(self, text: str) -> None:
+        self._listener.log(text)
+
+    def notice(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            super().notice(text)
 
 
 Listeners = Callable[[str], AbstractContextManager[Listener]]

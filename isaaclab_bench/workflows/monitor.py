@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from isaaclab_bench._text import quantity
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.watch import ResourceWatch
+from isaaclab_bench.measure.growth import FEWEST_STEPS
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.step_reader import StepReader
 from isaaclab_bench.measure.window import WindowEnd
@@ -19,6 +20,7 @@ from isaaclab_bench.options.requests import SteppedRequest, asks_for_diagnostic
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
+from isaaclab_bench.workflows.memory_watch import MemoryWatch
 
 SAMPLE_INTERVAL_S = 0.25
 _KEPT_OUTPUT = 4000
@@ -47,6 +49,12 @@ def progress_of(facts: RunFacts, steps: int, elapsed_s: float) -> tuple[int, int
     return len(iterations), agent.max_iterations, ", ".join([*details, f"reward {quantity(reward)}"])
 
 
+def _may_show_growth(job: events.Job) -> bool:
+    request = job.request
+    is_counted = isinstance(request, SteppedRequest) and not (request.duration or job.in_turns or job.recording)
+    return not is_counted or getattr(request, "num_steps", 0) >= FEWEST_STEPS
+
+
 class Monitor:
     """Every event of a worker comes to `handle`, whether the worker is a process or this one's main thread."""
 
@@ -65,11 +73,18 @@ class Monitor:
         self._opened_at: float | None = None
         self._next_sample_at = 0.0
         self._interval_s = interval_s
+        # A thread of the measured process would take the GIL from the timed loop each time.
+        is_dense = _may_show_growth(job) and not watch.is_of_this_process
+        self._memory = MemoryWatch(watch, lambda: self._log.steps, interval_s, is_dense=is_dense)
+        self._is_launching = True
 
     @property
     def tick_s(self) -> float:
         """`tick` wants to be called this often. Bare steps can be fast enough to wrap the log."""
-        return 0.02 if self._log.may_wrap and self.facts.request.workflow == "runtime" else SAMPLE_INTERVAL_S
+        usual_s = 0.02 if self._log.may_wrap and self.facts.request.workflow == "runtime" else SAMPLE_INTERVAL_S
+        if self.facts.in_turns:  # It is called between the turns anyway.
+            return usual_s
+        return min(usual_s, max(self._memory.dense_due_at - time.monotonic(), 0))
 
     def handle(self, event: events.Event) -> None:
         self.facts.add(event)
@@ -91,7 +106,10 @@ class Monitor:
                 self.notice(text)
             case events.WindowOpening(pid):
                 self._watch.follow(pid)
+                self._end_launch()
                 self._watch.open_window()
+                self._memory.open_window()
+                self._sample_memory()
                 self._opened_at = time.monotonic()
                 self._next_sample_at = self._opened_at + self._interval_s
             case events.WindowClosed(end):
@@ -125,23 +143,41 @@ class Monitor:
             self._listener.notice(text)
 
     def tick(self, *, show_progress: bool = True) -> None:
+        if is_due := (now := time.monotonic()) >= self._next_sample_at:
+            self._next_sample_at = now + self._interval_s
         if self._opened_at is None:
+            if is_due and self._is_launching:
+                self._sample_memory()
             return
         self._reader.keep_up()
-        if (now := time.monotonic()) >= self._next_sample_at:
-            self._next_sample_at = now + self._interval_s
-            self._watch.sample()
-            if show_progress and (progress := progress_of(self.facts, self._log.steps, now - self._opened_at)):
-                self._listener.advance(*progress)
+        if not is_due:
+            self._memory.sample_if_due()
+            return
+        self._watch.sample()
+        self._sample_memory()
+        if show_progress and (progress := progress_of(self.facts, self._log.steps, now - self._opened_at)):
+            self._listener.advance(*progress)
+
+    def _sample_memory(self) -> None:
+        self._listener.memory(*self._memory.sample())
+
+    def _end_launch(self) -> None:
+        """Its peak is read before a window resets the kernel's mark."""
+        if self._is_launching:
+            self._is_launching = False
+            self._sample_memory()
 
     def _close_window(self, end: WindowEnd | None) -> None:
         if self._opened_at is not None:
             self._opened_at = None
             self._watch.close_window(own_cpu_s=end.cpu_s if end else None, elapsed_s=end.elapsed_s if end else None)
+            self._memory.close_window()
+            self._sample_memory()
 
     def conclude(self, outcome: events.RunFailure | UsageError | None) -> None:
         facts, self.is_concluded = self.facts, True
         self._close_window(None)
+        self._end_launch()
         if isinstance(outcome, UsageError):
             facts.usage_error = outcome
             return
@@ -153,6 +189,7 @@ class Monitor:
         facts.steps = self._reader.finish((closed and closed.end.closing_sync_s) or 0.0)
         facts.steps.add_to_total(math.fsum(turn.drain_s - turn.interrupted_s for turn in facts.turns))
         facts.resources = self._watch.usage()
+        facts.memory = self._memory.series()
 
     def close(self) -> None:
         """Unmap the step log. Windows cannot delete a file that is mapped."""

@@ -22,6 +22,7 @@ from isaaclab_bench.options.requests import (
     asks_for_diagnostic,
     asks_for_profile,
     sets_its_length,
+    traces_memory,
 )
 from isaaclab_bench.options.values import check_request
 from isaaclab_bench.rl.library import check_library_options, load_library, options_by_library, with_defaults
@@ -29,6 +30,8 @@ from isaaclab_bench.rl.loading import agent_choice
 from isaaclab_bench.workflows.events import Job, ProfilePlan
 
 _Request = TypeVar("_Request", bound=BenchmarkRequest)
+
+_STEPS_TO_SHOW_A_LEAK = 10_000
 
 
 class _BackendArgsParser(Parser):
@@ -97,6 +100,7 @@ def _require_profilable(request: BenchmarkRequest) -> None:
         (not request.output.evidence, "evidence", "is kept in the bundle's evidence"),
         (request.distributed, "distributed", "is of one process"),
         (getattr(request, "check_success", False), "check_success", "needs all of its iterations"),
+        (traces_memory(request) and getattr(request, "duration", None), "duration", "of memory counts its steps"),
     ):
         if applies:
             flag = flag_of(field, options_of(type(request))[field])
@@ -120,7 +124,9 @@ def prepare(request: _Request) -> _Request:
         prepared = _with_library_checked(prepared)
     if isinstance(prepared, SteppedRequest):
         _require_one_length(prepared)
-    if asks_for_profile(prepared):
+    if asks_for_profile(prepared) and traces_memory(prepared):
+        raise UsageError("Tracing memory would distort a profile. Give each a run of its own.", field="trace_memory")
+    if asks_for_profile(prepared) or traces_memory(prepared):
         _require_profilable(prepared)
     if getattr(prepared, "count_syncs", False) and not prepared.output.evidence:
         raise UsageError("Synchronizations are kept in the evidence, which --no_evidence leaves out.", field="evidence")
@@ -138,6 +144,13 @@ def with_seed_offset(request: _Request, offset: int) -> _Request:
     """Return a prepared request with a later seed, for another repeat, pair or rank."""
     assert request.seed is not None, "a prepared request has a seed"
     return dataclasses.replace(request, seed=(request.seed + offset) % SEED_LIMIT)
+
+
+def with_steps_to_tell(request: _Request) -> _Request:
+    """Return a request that is long enough to show a leak, unless it has a length of its own."""
+    if isinstance(request, SteppedRequest) and not sets_its_length(request):
+        return cast("_Request", dataclasses.replace(request, num_steps=_STEPS_TO_SHOW_A_LEAK))
+    return request
 
 
 def make_job(request: BenchmarkRequest, step_log: StepLogLayout, profile: ProfilePlan | None = None) -> Job:

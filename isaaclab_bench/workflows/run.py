@@ -77,8 +77,10 @@ def measure(
             yield supervisor.finish()
 
 
-def _run_alone(request: BenchmarkRequest, listener: Listener, signals: list[str], writer: Writer) -> Written:
-    with measure(request, listener, signals, writer) as facts:
+def _run_alone(
+    request: BenchmarkRequest, listener: Listener, signals: list[str], writer: Writer, cancel: Cancel | None
+) -> Written:
+    with measure(request, listener, signals, writer, cancel) as facts:
         written = facts.usage_error or writer.write(facts)
     if isinstance(written, UsageError):
         raise written
@@ -102,13 +104,16 @@ def _run_as_rank(request: BenchmarkRequest, listener: Listener, signals: list[st
     return written
 
 
-def execute(request: BenchmarkRequest, listener: Listener) -> BenchmarkResult[Any]:
+def execute(request: BenchmarkRequest, listener: Listener, cancel: Cancel | None = None) -> BenchmarkResult[Any]:
     request = prepare(request)
     writer = Writer(request, listener)
     writer.require_writable()
     signals: list[str] = []
     try:
-        written = (_run_as_rank if request.distributed else _run_alone)(request, listener, signals, writer)
+        if request.distributed:
+            written = _run_as_rank(request, listener, signals, writer)
+        else:
+            written = _run_alone(request, listener, signals, writer, cancel)
     except UsageError:
         if signals:
             raise KeyboardInterrupt from None

@@ -163,7 +163,7 @@ class Supervisor:
             self._kill_at = 0
         else:
             self._monitor.stop_reason = reason
-            self._kill_at = time.monotonic() + STOP_GRACE_S
+            self._kill_at = time.monotonic() + STOP_GRACE_S * (not reason.is_urgent)
             self._worker.stop()
 
     def _settle(self) -> None:

@@ -193,7 +193,9 @@ def test_time_to_success_needs_every_run_at_the_same_target(second, why):
     run = run_of(*runs([1000]))
     means, warnings = means_of(
         [
-            dataclasses.replace(run, target=(threshold, 5), metrics={"time_to_success_s": seconds})
+            dataclasses.replace(
+                run, targets={"time_to_success_s": (threshold, 5)}, metrics={"time_to_success_s": seconds}
+            )
             for threshold, seconds in ((0.8, 1.0), second)
         ]
     )

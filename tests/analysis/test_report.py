@@ -169,6 +169,7 @@ def test_absurd_figures_give_no_broken_chart(report, value):
 
 @given(st.lists(st.floats(-1e99, 1e99), min_size=1, max_size=4), st.booleans(), st.booleans())
 @example([3e-71], True, False)
+@example([-3e-71], True, True)
 def test_an_axis_holds_its_values_and_tells_its_ticks_apart(values, whole, tight):
     positive = [max(abs(value), 1e-99) for value in values]
     for axis, held in ((linear_axis("", values, whole=whole, tight=tight), values), (log_axis("", positive), positive)):

@@ -114,7 +114,7 @@ def test_the_schema_for_editors_agrees(bench):
 @pytest.mark.parametrize("workflow", REQUEST_TYPES)
 def test_every_field_of_a_request_is_an_option(workflow):
     fields = {field.name for field in dataclasses.fields(REQUEST_TYPES[workflow])}
-    assert fields - keys_of(workflow).keys() - {"library_options", "profile"} == {
+    assert fields - keys_of(workflow).keys() - {"library_options", "profile", "trace_memory"} == {
         "output",
         "launcher",
         "in_process",

@@ -118,6 +118,7 @@ def test_the_table_names_the_smallest_count_that_saturates(bench):
         definition | {"options": {"task": task(tasks.SaturatesAt16), "num_steps": 10, "warmup_steps": 1}}, "out"
     )
     assert [(each.num_envs, each.is_largest) for each in result.saturations] == [(16, False)]
+    assert result.saturations[0].verdict != "still_rising"
     first, second = (run.value for run in result.runs[::3])
     cell = result.cells[0]
     assert (cell.mean, cell.high - cell.mean) == pytest.approx(
@@ -137,3 +138,8 @@ def test_play_follows_its_training_run(bench, sweep):
     assert Counter(bundle.run.status for bundle in read_bundles("out")) == {"completed": 2, "crashed": 2}
     shutil.rmtree(next(Path("out/runs").glob("0001_*")))
     assert bench(*command, "--dry_run").out.endswith("4 runs, 2 to do, 2 crashed, which --retry_failed runs again\n")
+
+
+def test_the_table_names_no_count_that_noise_could_have_chosen(bench, sweep):
+    command = sweep(options={"task": task(tasks.OneByOne), "num_steps": 5}, matrix={"num_envs": [4, 8]}, repeats=1)
+    assert "cannot tell which count to use" in bench(*command).out

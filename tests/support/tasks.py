@@ -238,3 +238,8 @@ class CrashesWhileFlagged(Counted):
 class SaturatesAt16(Idle):
     def work(self):
         time.sleep(0.01 * max(1, self.num_envs / 16) * (1.5 if self.num_envs > 16 else 1))
+
+
+class OneByOne(Idle):
+    def work(self):
+        time.sleep(0.005 * self.num_envs)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.comparison.verdicts import MetricComparison, WorkloadComparison
+from isaaclab_bench.schema.metrics import LEAKS
 
 # Beyond these, another way is quicker than more of the same.
 _FEW_MORE_RUNS = 10
@@ -52,6 +53,8 @@ def advice_for(
     if ran_out_of_time:
         return "Allow more time, with a larger --budget."
     metric, workload = max(still_open, key=lambda each: each[0].more_repeats or float("inf"))
+    if metric.ratio is None and metric.name in LEAKS:
+        return "Make each run longer, so that it can tell whether it leaks. `show` says what each found."
     if metric.ratio is None:
         return "Give training more iterations, so that every run reaches its target."
     if _is_at_the_threshold(metric):

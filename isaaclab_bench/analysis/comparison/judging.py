@@ -11,10 +11,12 @@ from functools import partial
 
 from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.criteria import Criterion
+from isaaclab_bench.analysis.comparison.leaks import compare_leak, leak_rates
 from isaaclab_bench.analysis.comparison.rolling import Nights
 from isaaclab_bench.analysis.comparison.verdicts import MetricComparison, Verdict, adjectives
 from isaaclab_bench.analysis.intervals import ALPHA, Sample, difference_margin, mean_margin
 from isaaclab_bench.analysis.runs import Run
+from isaaclab_bench.schema.metrics import LEAKS
 
 PASSING_RISK = 0.05
 """A loss of exactly the threshold passes this often."""
@@ -167,6 +169,7 @@ def _note(result: MetricComparison, *, has_spread: bool) -> str:
     counts = result.baseline_runs, result.candidate_runs
     single = [side for side, count in zip(SIDES, counts, strict=True) if count == 1 and not has_spread]
     notes = [f"one run has no spread ({' and '.join(single)})"] if single else []
+    notes += ["both sides leak"] * (result.name in LEAKS)
     if result.verdict == "not_comparable":
         notes.append("the baseline's mean is 0, so there is no ratio")
     elif result.verdict == "unchanged" and result.low is not None and result.high is not None:
@@ -196,6 +199,11 @@ def compare_metric(
         name, metric.label, metric.unit, higher_is_better, criterion.threshold, criterion.decides,
         "not_comparable", counts[0], counts[1],
     )  # fmt: skip
+    if name in LEAKS:
+        if settled := compare_leak(result, baseline, candidate):
+            return settled
+        values, nights = [leak_rates(side, name) for side in sides], None
+        counts = [len(each) for each in values]
     if why := _why_not(name, sides, counts, is_headline=name == next(iter(baseline[0].metrics))):
         return dataclasses.replace(result, note=why)
     if metric.is_count and any(values[1]) and not any(values[0]):

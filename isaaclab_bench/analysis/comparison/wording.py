@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.comparison.verdicts import (
     WorkloadComparison,
     adjectives,
 )
-from isaaclab_bench.schema.metrics import SIMULATED_TIME, SYNCS
+from isaaclab_bench.schema.metrics import LEAKS, SIMULATED_TIME, SYNCS
 from isaaclab_bench.schema.workload import Difference
 
 COLUMNS = ("Metric", "Baseline", "Candidate", "Change", "Interval", "Runs", "Verdict", "Note")
@@ -98,6 +98,10 @@ def _finding(workload: WorkloadComparison, quote: _Quote) -> str:
     if metric and metric.name == SYNCS:
         old, new = quantity(metric.baseline), quantity(metric.candidate)
         return f"the host syncs of {quote(workload.title)} went from {old} to {new} a step"
+    if metric and metric.name in LEAKS and metric.ratio is None:
+        what = metric.label.removesuffix(" leak")
+        leak = f"leaks {quantity(1000 * metric.candidate, 'B')} of {what} in 1,000 steps" if metric.candidate else None
+        return f"{quote(workload.title)} {leak or f'no longer leaks {what}'}"
     if metric is None or metric.ratio is None:
         return f"{quote(workload.title)} is {'worse' if workload.verdict == 'regression' else 'better'}"
     subject = quote(workload.title if metric is workload.metrics[0] else f"{metric.label} of {workload.title}")

@@ -88,7 +88,7 @@ def _means(benchmark: str, runs: Sequence[Run], warnings: list[str]) -> Iterator
         warnings.append(f"{benchmark}: its means pool runs that differ in {shortened(', '.join(mixed), 200)}.")
     for name in dict.fromkeys(name for run in runs for name in run.metrics):
         measured = sum(run.value(name) is not None for run in runs)
-        if measured and (metric := metric_named(name)) and metric.better:
+        if measured and (metric := metric_named(name)) and metric.better and metric.is_tracked:
             if why := _why_no_mean(runs, name, measured):
                 warnings.append(f"{benchmark}: no mean of {name}, since {why}.")
             elif interval := mean_of(runs, name):

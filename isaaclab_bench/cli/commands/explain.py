@@ -1,13 +1,16 @@
-"""`explain` says where the time of a step goes, and what changed between two sides."""
+"""`explain` says where the time of a step goes, what changed between two sides, and which lines keep memory."""
 
 from __future__ import annotations
 
 import argparse
 import sys
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.comparison.criteria import Criteria
+from isaaclab_bench.analysis.explanation import memory
 from isaaclab_bench.analysis.explanation.rendering import markdown, plain_text, record
 from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.cli import sides
@@ -19,10 +22,11 @@ from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.gate import new_folder
 from isaaclab_bench.experiments.ab.pairs import Limits
 from isaaclab_bench.experiments.ab.profiles import with_profile, with_profiles
-from isaaclab_bench.experiments.explain import explain_alone, explain_contest
+from isaaclab_bench.experiments.explain import explain_alone, explain_contest, trace_memory
 from isaaclab_bench.experiments.repeats import repeats_of
 from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.options.requests import REQUEST_TYPES
+from isaaclab_bench.workflows.preparation import with_steps_to_tell
 from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted
 
 
@@ -32,6 +36,7 @@ def _add_arguments(parser: Parser) -> None:
         "The workflow is runtime unless another is named, and takes its own flags, such as --num_envs, --num_steps "
         "and --output_path. With any flag of a side, both sides are profiled and compared."
     )
+    parser.add_argument("--memory", action="store_true", help="say whether it leaks, and which lines keep memory")
     sides.add_side_flags(parser)
     add_markdown_flag(parser)
     add_quiet_flag(parser)
@@ -54,10 +59,27 @@ def _two_sides(workflow: str, tokens: Sequence[str], args: argparse.Namespace) -
         return explain_contest(contest, places, limits, folder, listeners)
 
 
-def _show(explanation: Explanation, args: argparse.Namespace) -> None:
-    wrote = "".join(f"wrote {printable(path)}\n" for path in explanation.output_paths if not explanation.pairs)
-    text = f"{plain_text(explanation, terminal_width())}\n{wrote}"
-    show_result(args, text, markdown(explanation), lambda: record(explanation))
+def _memory(workflow: str, tokens: Sequence[str], args: argparse.Namespace) -> memory.MemoryExplanation:
+    request, own = parse_workflow(workflow, tokens)
+    if sides.names_a_side(args) or sides.limits_of(args) != Limits() or own.repeats != 1:
+        raise UsageError("--memory looks at one run. To hold two sides against each other: ab --metric memory_growth")
+    if getattr(own, "num_steps", None) is None:
+        request = with_steps_to_tell(request)
+    with listeners_for(engine_log(request) if args.quiet else None) as listeners, keeping_stdout_free(request):
+        return trace_memory(request, listeners)
+
+
+def _wrote(paths: Sequence[Path]) -> str:
+    return "".join(f"wrote {printable(path)}\n" for path in paths)
+
+
+def _show(found: Explanation | memory.MemoryExplanation, args: argparse.Namespace) -> None:
+    if isinstance(found, Explanation):
+        text = f"{plain_text(found, terminal_width())}\n{_wrote(() if found.pairs else found.output_paths)}"
+        show_result(args, text, markdown(found), partial(record, found))
+    else:
+        text = f"{memory.plain_text(found, terminal_width())}\n{_wrote(found.output_paths)}"
+        show_result(args, text, memory.markdown(found), partial(memory.record, found))
 
 
 def main(name: str, parser: Parser, given: list[str]) -> int:
@@ -67,8 +89,9 @@ def main(name: str, parser: Parser, given: list[str]) -> int:
     if not any("--task" in token for token in given):
         raise UsageError("explain needs --task. To see a stored profile again, use show.")
     require_outputs(args)
+    run = _memory if args.memory else _two_sides if sides.names_a_side(args) else _one_side
     try:
-        explanation = (_two_sides if sides.names_a_side(args) else _one_side)(workflow, shared, args)
+        explanation = run(workflow, shared, args)
     except (BenchmarkError, BenchmarkInterrupted) as error:
         print_failure(error)
         for path in error.result.output_paths:

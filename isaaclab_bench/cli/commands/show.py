@@ -6,6 +6,7 @@ import argparse
 from typing import Any
 
 from isaaclab_bench._text import printable
+from isaaclab_bench.analysis.explanation import memory
 from isaaclab_bench.analysis.explanation.costs import profile_of
 from isaaclab_bench.analysis.explanation.rendering import plain_text, record
 from isaaclab_bench.analysis.explanation.stored import explain_pairs, explain_runs, profiled_pairs
@@ -24,16 +25,20 @@ def add_arguments(parser: Parser) -> None:
 def _show_one(bundle: BenchmarkBundle, source: str | None, *, as_json: bool) -> dict[str, Any] | None:
     """Print it, or return its record."""
     explanation = explain_runs([bundle]) if profile_of(bundle) else None
+    traced = memory.explain_allocations(bundle) if memory.allocations_of(bundle) else None
     if as_json:
         return {
             **bundle_record(bundle),
             **({"explanation": record(explanation)} if explanation else {}),
+            **({"memory_explanation": memory.record(traced)} if traced else {}),
             "source": source,
         }
     print_bundle(bundle, with_notices=True)
     print(f"  from {printable(source)}\n")
     if explanation:
         print(f"{plain_text(explanation, terminal_width())}\n")
+    if traced:
+        print(f"{memory.plain_text(traced, terminal_width())}\n")
     return None
 
 

@@ -9,10 +9,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench.analysis.scaling.throughput import ENOUGH_OF_THE_BEST
 from isaaclab_bench.cli.output import ExitCode, print_error, print_json, print_table
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.experiments.sweep.runner import OpenSweep, complete_sweep, open_sweep
-from isaaclab_bench.experiments.sweep.summary import SweepCell, SweepResult
+from isaaclab_bench.experiments.sweep.summary import Saturation, SweepCell, SweepResult
 from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.workflows.run import BenchmarkError
 
@@ -61,18 +62,21 @@ def _print_cells(cells: Sequence[SweepCell]) -> None:
         print_table(([title, *words] for title, words in held.items()), headers=("Cell", "A frame", "A reset"))
 
 
+def _saturation(found: Saturation) -> str:
+    if found.verdict == "flat":
+        return f"num_envs={found.num_envs} is the smallest count that reaches {ENOUGH_OF_THE_BEST:.0%} of the best"
+    if found.verdict == "still_rising":
+        return "throughput is still rising at the largest count measured; `scale` searches on"
+    return "cannot tell which count to use from these runs; add repeats, make them longer, or use `scale`"
+
+
 def _print_result(result: SweepResult) -> None:
     _print_cells(result.cells)
     for cell in result.cells:
         if cell.remarks:
             print(printable(f"note: {cell.title}: {' '.join(cell.remarks)}"))
     for each in result.saturations:
-        reach = (
-            "is the best, and the largest count measured"
-            if each.is_largest
-            else f"reaches {each.share_of_best:.0%} of the best throughput"
-        )
-        print(printable(f"{each.title}: num_envs={each.num_envs} {reach}; no smaller count reaches 95%"))
+        print(printable(f"{each.title}: {_saturation(each)}"))
     for run in result.failed:
         print(printable(f"{run.status}: {run.key}: {run.failure}"))
     completed = f"{len(result.runs) - len(result.failed):,} of {plural(len(result.runs), 'run')} completed"

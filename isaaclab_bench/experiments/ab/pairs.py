@@ -24,15 +24,16 @@ from isaaclab_bench.experiments.ab.lockstep import (
     require_room,
 )
 from isaaclab_bench.experiments.ab.runners import Outcome, Ready, Runner
+from isaaclab_bench.measure.growth import LONG_ENOUGH_S
 from isaaclab_bench.options.option import check_int
 from isaaclab_bench.options.requests import MOST_COUNTED_STEPS, BenchmarkRequest, SteppedRequest, asks_for_diagnostic
 from isaaclab_bench.options.values import request_data
 from isaaclab_bench.processes.signals import describe_interrupt
 from isaaclab_bench.schema import check_path, parse_bundle
-from isaaclab_bench.schema.metrics import SYNCS
+from isaaclab_bench.schema.metrics import GPU_LEAK, LEAKS, SYNCS
 from isaaclab_bench.schema.workload import MODE_LABEL
-from isaaclab_bench.workflows.listener import Listener, Listeners
-from isaaclab_bench.workflows.preparation import prepare, with_seed_offset
+from isaaclab_bench.workflows.listener import Listener, Listeners, NoticesOnce
+from isaaclab_bench.workflows.preparation import prepare, with_seed_offset, with_steps_to_tell
 from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 
 DEFAULT_MAX_PAIRS = 16
@@ -40,6 +41,19 @@ ABANDONED_FOLDER = ".lockstep"
 
 _SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S = 0.5, 1.0
 _SAMPLED_TURN_S = 0.01  # The sampler starts anew for each turn.
+
+
+def _gates_leaks(criteria: Criteria) -> bool:
+    return not LEAKS.keys().isdisjoint(criteria.deciding)
+
+
+def _fit_for(criteria: Criteria, request: BenchmarkRequest, *, sets_length: bool) -> BenchmarkRequest:
+    """Return a request that measures what is to decide."""
+    if isinstance(request, SteppedRequest) and SYNCS in criteria.deciding:
+        request = dataclasses.replace(request, count_syncs=True)
+    if _gates_leaks(criteria) and not request.output.evidence:
+        raise UsageError("Memory growth is kept in the evidence, which --no_evidence leaves out.", field="evidence")
+    return with_steps_to_tell(request) if _gates_leaks(criteria) and not sets_length else request
 
 
 @dataclass(frozen=True)
@@ -62,12 +76,7 @@ class Contest:
         sets_length: bool,
         title: str = "",
     ) -> Contest:
-        if (
-            SYNCS in criteria.deciding
-            and isinstance(baseline, SteppedRequest)
-            and isinstance(candidate, SteppedRequest)
-        ):
-            baseline, candidate = (dataclasses.replace(each, count_syncs=True) for each in (baseline, candidate))
+        baseline, candidate = (_fit_for(criteria, each, sets_length=sets_length) for each in (baseline, candidate))
         first = prepare(baseline)
         second = prepare(
             dataclasses.replace(candidate, seed=first.seed) if baseline.seed == candidate.seed else candidate
@@ -101,7 +110,8 @@ class Contest:
             return Length(least_s=request.duration)
         if self.sets_length:
             return Length(request.num_steps)
-        return Length(request.num_steps, SHORTEST_DEFAULT_S, LONGEST_DEFAULT_S)
+        longest_s = LONG_ENOUGH_S if _gates_leaks(self.criteria) else LONGEST_DEFAULT_S
+        return Length(request.num_steps, SHORTEST_DEFAULT_S, longest_s)
 
     def passes(self) -> list[Length]:
         """Return the length of each pass that a worker takes in turns: counting, the timed window and sampling."""
@@ -141,30 +151,6 @@ class Stage:
     folder: Path
     listeners: Listeners
     signals: Sequence[str]
-
-
-class _NoticesOnce(Listener):
-    """Each of a workload's runs would say the same."""
-
-    def __init__(self, listener: Listener, told: set[str]) -> None:
-        self._listener, self._told = listener, told
-
-    def phase(self, name: str) -> None:
-        self._listener.phase(name)
-
-    def advance(self, done: int, total: int, detail: str) -> None:
-        self._listener.advance(done, total, detail)
-
-    def output(self, text: str) -> None:
-        self._listener.output(text)
-
-    def log(self, text: str) -> None:
-        self._listener.log(text)
-
-    def notice(self, text: str) -> None:
-        if text not in self._told:
-            self._told.add(text)
-            super().notice(text)
 
 
 def _move(files: Sequence[str], folder: Path) -> tuple[str, ...]:
@@ -227,7 +213,7 @@ class PairRunner:
         return dataclasses.replace(run, failure=run.failure or outcome.failure.message) if outcome.failure else run
 
     def _check_first(self, ready: Ready) -> None:
-        if ready.device != "cpu" and "gpu_mem_peak_gb" in self.contest.criteria.deciding:
+        if ready.device != "cpu" and not {"gpu_mem_peak_gb", GPU_LEAK}.isdisjoint(self.contest.criteria.deciding):
             raise NoLockstep("GPU memory is that of the whole device, which would hold both sides")
         require_room(ready)
 
@@ -297,7 +283,7 @@ class PairRunner:
     def run_pair(self) -> None:
         with self._stage.listeners(f"{self.contest.title}, pair {self.count + 1}") as listener:
             for runner in self._stage.runners.values():
-                runner.listener = _NoticesOnce(listener, self._told)
+                runner.listener = NoticesOnce(listener, self._told)
             pair = self._run(runner.listener)
         for side, run in pair.items():
             self.runs[side].append(run)

@@ -10,13 +10,12 @@ from typing import Any
 
 from isaaclab_bench._secrets import masked
 from isaaclab_bench.analysis.conditions import remarks_on
-from isaaclab_bench.analysis.intervals import mean_of
+from isaaclab_bench.analysis.intervals import mean_of, values_of
 from isaaclab_bench.analysis.runs import Run
+from isaaclab_bench.analysis.scaling.throughput import ScalingVerdict, judge_throughput
 from isaaclab_bench.experiments.sweep.plan import Cell, PlannedRun
 from isaaclab_bench.options.requests import asks_for_diagnostic
 from isaaclab_bench.schema.metrics import SIMULATED_TIME, headline_metric
-
-ENOUGH_OF_THE_BEST = 0.95
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,8 @@ class Saturation:
     share_of_best: float
     is_largest: bool
     """No larger count has a result, so more may still pay."""
+    verdict: ScalingVerdict = "inconclusive"
+    """Unless it is `flat`, the count is only the best guess. `scale` judges in the same way."""
 
 
 @dataclass(frozen=True)
@@ -106,23 +107,15 @@ def _summed_up(cell: Cell, runs: Sequence[Run]) -> SweepCell:
     )
 
 
-def _saturations(cells: Mapping[Cell, SweepCell]) -> Iterator[Saturation]:
-    curves: dict[tuple[int, str], dict[int, float]] = {}
-    for cell, found in cells.items():
-        count = cell.request.num_envs
-        if (
-            "num_envs" in cell.values
-            and count
-            and found.mean
-            and cell.workflow != "startup"
-            and not asks_for_diagnostic(cell.request)
-        ):
-            curves.setdefault((cell.block, cell.title_without("num_envs")), {})[count] = found.mean
+def _saturations(by_cell: Mapping[Cell, Sequence[Run]]) -> Iterator[Saturation]:
+    curves: dict[tuple[int, str], dict[int, list[float]]] = {}
+    for cell, runs in by_cell.items():
+        count, rates = cell.request.num_envs, list(filter(None, values_of(runs, "total_fps")))
+        if "num_envs" in cell.values and count and rates and not asks_for_diagnostic(cell.request):
+            curves.setdefault((cell.block, cell.title_without("num_envs")), {})[count] = rates
     for (_, title), curve in curves.items():
-        if len(curve) > 1:
-            best = max(curve.values())
-            count = min(count for count, fps in curve.items() if fps >= ENOUGH_OF_THE_BEST * best)
-            yield Saturation(title, count, curve[count] / best, count == max(curve))
+        if found := judge_throughput(curve):
+            yield Saturation(title, found.num_envs, found.share_of_best, found.num_envs == max(curve), found.verdict)
 
 
 def summarize(folder: Path, planned: Sequence[PlannedRun], done: Mapping[str, Run]) -> SweepResult:
@@ -134,5 +127,5 @@ def summarize(folder: Path, planned: Sequence[PlannedRun], done: Mapping[str, Ru
         folder,
         tuple(_sweep_run(run.key, done[run.key]) for run in planned),
         tuple(cells.values()),
-        tuple(_saturations(cells)),
+        tuple(_saturations(by_cell)),
     )

@@ -12,6 +12,7 @@ from isaaclab_bench.machine.gpu import cuda_ordinal
 from isaaclab_bench.machine.gpu.cuda_order import UnknownGpu, visible_gpus
 from isaaclab_bench.machine.gpu.nvml import NVML_ERRORS, PERMANENT_ERRORS, Gpu, Nvml, error_name
 from isaaclab_bench.machine.memory import GIB
+from isaaclab_bench.machine.memory_log import MemoryUse
 from isaaclab_bench.machine.other_work import GpuListing
 from isaaclab_bench.machine.process_tree import ProcessTree
 from isaaclab_bench.measure.aggregates import Aggregator
@@ -46,6 +47,8 @@ class GpuProbe:
         self.power_limit_w: float | None = None
         self.listings: set[GpuListing] = set()
         self.missed = 0
+        self.latest: list[MemoryUse] = []
+        """The last sample found these: the run's own memory, and then the whole device's."""
         self._failures: dict[_Query, str] = {}
         self._answered: set[_Query] = set()
         self._given_up: set[_Query] = set()
@@ -56,8 +59,10 @@ class GpuProbe:
         return self._failures.get(query)
 
     def sample_memory(self) -> None:
+        self.latest = []
         if (memory := self._query("memory", self.gpu.memory)) is not None:
             self.memory.add(memory.used)
+            self.latest = [MemoryUse(memory.used, max(memory.total - memory.used, 0), scope="device")]
 
     def give_up_memory(self, why: str) -> None:
         """Drop the samples so far, and take no more."""
@@ -84,7 +89,8 @@ class GpuProbe:
         listed = (self._query("graphics processes", lambda: self.gpu.processes("Graphics")) or {}) | compute
         held = [used for pid, used in listed.items() if pid in own_pids]
         if held and None not in held and self.missed == missed_before:
-            self.process_memory.add(sum(used or 0 for used in held))
+            self.process_memory.add(own := sum(used or 0 for used in held))
+            self.latest.insert(0, MemoryUse(own, self.latest[-1].free if self.latest else None))
         self.listings.add(GpuListing(frozenset(compute.keys() - own_pids), hidden_own=0 if held else own_count))
 
     def disturbances(self, device: str) -> list[Disturbance]:
@@ -153,13 +159,28 @@ class GpuSampler:
                 probe.sample_processes(tree.pids_seen, len(tree.members))
                 probe.sample_clocks()
 
+    def memory(self, tree: ProcessTree, *, is_sampled: bool) -> list[MemoryUse]:
+        """Return that of the run's GPU. A reading outside a window must not count among the window's samples."""
+        if isinstance(gpu := self._gpu_of_run(), UnknownGpu):
+            return []
+        probe = self._probe(gpu) if is_sampled else GpuProbe(gpu)
+        if not is_sampled:
+            probe.sample_memory()
+            probe.sample_processes(tree.pids_seen, len(tree.members))
+        latest, probe.latest = probe.latest, []
+        return latest
+
+    def _gpu_of_run(self) -> Gpu | UnknownGpu:
+        gpus, ordinal = self._visible.by_ordinal, cuda_ordinal(self._device)
+        return gpus[ordinal] if ordinal is not None and ordinal < len(gpus) else UnknownGpu("", self._why_no_gpu())
+
     def usage(self, aggregator: Aggregator, why_no_sample: str | None) -> GpuUsage:
         """Return what has been measured so far. `why_no_sample` is None if the window was sampled."""
         gpus = self._visible.by_ordinal
         ordinal = cuda_ordinal(self._device)
         if not self._visible.is_known or (ordinal is not None and not gpus):
             aggregator.unmeasured["/hardware/gpu_devices"] = self._visible.why_none
-        run_gpu = gpus[ordinal] if ordinal is not None and ordinal < len(gpus) else UnknownGpu("", self._why_no_gpu())
+        run_gpu = self._gpu_of_run()
         probe = self._probe(run_gpu) if isinstance(run_gpu, Gpu) else None
         return GpuUsage(
             devices=[_identify(aggregator, f"/hardware/gpu_devices/{i}", gpu) for i, gpu in enumerate(gpus)],

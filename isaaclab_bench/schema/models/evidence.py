@@ -17,6 +17,7 @@ from isaaclab_bench.schema.models.fields import (
     VersionOne,
 )
 from isaaclab_bench.schema.models.machine import Disturbance, GitState, GpuFigures, HostFigures, Ranks
+from isaaclab_bench.schema.models.memory import Memory
 from isaaclab_bench.schema.models.profile import HostSyncs, Profile
 
 
@@ -40,7 +41,9 @@ class AgentInfo(Model):
     library_imports_s: NonNegative | None = doc("Importing the RL library, in seconds.", None)
     creation_s: NonNegative | None = doc("Building the agent and loading its checkpoint, in seconds.", None)
     hyperparameters: dict[Text, JsonData] = doc(
-        "The agent's config as it was built, after overrides and adjustments, by dotted path. Since 1.1.", {}
+        "The agent's config as it was built, after overrides and adjustments, by dotted path. The seed, the budget "
+        "and the output folder are left out. Since 1.1.",
+        {},
     )
 
 
@@ -273,3 +276,4 @@ class Evidence(Model):
     syncs: HostSyncs | None = doc("The host's synchronizations with the device, if they were counted. Since 1.1.", None)
     profile: Profile | None = doc("Where a step's time went. It makes the run a diagnostic. Since 1.1.", None)
     reset: Reset | None = doc("What a reset holds. Since 1.1.", None)
+    memory: Memory | None = doc("Memory over time, and whether it leaks. Since 1.1.", None)

@@ -7,6 +7,7 @@ from isaaclab_bench.schema import BenchmarkBundle
 from isaaclab_bench.workflows.assembly.agents import add_play, add_training
 from isaaclab_bench.workflows.assembly.builder import BundleBuilder, add_ranks
 from isaaclab_bench.workflows.assembly.lockstep import add_lockstep
+from isaaclab_bench.workflows.assembly.memory import add_memory
 from isaaclab_bench.workflows.assembly.profile import add_profile
 from isaaclab_bench.workflows.assembly.recording import add_recording
 from isaaclab_bench.workflows.assembly.runtime import add_runtime
@@ -32,6 +33,7 @@ def assemble(facts: RunFacts) -> BenchmarkBundle:
     _ADD_OWN_FIELDS[facts.request.workflow](builder)
     add_work(builder)
     add_profile(builder)
+    add_memory(builder)
     if facts.in_turns:
         add_lockstep(builder)
     if facts.recording:

@@ -16,7 +16,7 @@ from isaaclab_bench.workflows.facts import RunFacts
 
 _KEPT_OPTIONS = (
     *("task", "backend", "warmup_steps", "timeout", "allow_nan_observations"),
-    *("success_threshold", "success_window", "ema_alpha", "keep_series"),
+    *("success_threshold", "success_window", "target_return", "ema_alpha", "keep_series"),
 )
 _WHOLE_LOOP = (
     "No iteration was marked or found, so this is the rate of the whole loop, from its first step to its last."

@@ -47,7 +47,8 @@ def _remove_rates(builder: BundleBuilder, why: str) -> None:
     builder.unmeasured |= dict.fromkeys(RATE_POINTERS, why)
     builder.evidence["steps"] = None
     if training := builder.evidence.get("training"):
-        builder.evidence["training"] = training.model_copy(update=dict.fromkeys((*_TIMES_OF_TRAINING, "target")))
+        unknown = dict.fromkeys((*_TIMES_OF_TRAINING, "target", "return_target"))
+        builder.evidence["training"] = training.model_copy(update=unknown)
 
 
 def add_work(builder: BundleBuilder) -> None:

@@ -23,7 +23,7 @@ from isaaclab_bench.machine.threads import thread_counts
 from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.turns import Order, Turn, TurnWindow
 from isaaclab_bench.measure.window import Window, WindowEnd, lasting, steps_within
-from isaaclab_bench.options.requests import BenchmarkLauncherConfig, SteppedRequest, asks_for_diagnostic
+from isaaclab_bench.options.requests import BenchmarkLauncherConfig, SteppedRequest, asks_for_diagnostic, traces_memory
 from isaaclab_bench.processes.child import end_if_forked
 from isaaclab_bench.processes.signals import Stopper
 from isaaclab_bench.workflows import events
@@ -32,6 +32,7 @@ from isaaclab_bench.workflows.worker.checks import check_last_step
 if TYPE_CHECKING:
     from isaaclab_bench.envs.actions import ActionPool
     from isaaclab_bench.envs.env import Env, SteppedEnv
+    from isaaclab_bench.measure.allocations import AllocationTracer
 
 
 class Clock(Protocol):
@@ -99,6 +100,7 @@ class Session:
         self._notices_sent = 0
         self._switch_words = note_switch_words()
         self._settings: Mapping[str, str] = {}
+        self._tracer: AllocationTracer | None = None
 
     def send(self, event: events.Event) -> Any:
         end_if_forked(self._pid)
@@ -173,6 +175,11 @@ class Session:
             env.synchronize()
             reset_s = time.perf_counter() - reset_at
         self.send(events.PhaseEnded("env_reset", reset_s))
+        if traces_memory(self.job.request):
+            from isaaclab_bench.measure.allocations import AllocationTracer
+
+            self._tracer = AllocationTracer()
+            env.step = self._tracer.counting(env.step)
         return env, observations
 
     def describe(self, env: SteppedEnv, settings: Mapping[str, str]) -> None:
@@ -202,7 +209,9 @@ class Session:
     def draw_actions(self, env: Env, observations: Any, steps: int) -> ActionPool:
         from isaaclab_bench.envs.actions import ActionPool  # It needs NumPy, which the task has imported by now.
 
-        return ActionPool(env, observations, seed=self.seed, steps=steps)
+        pool = ActionPool(env, observations, seed=self.seed, steps=steps)
+        self.send(events.ActionsDrawn(pool.nbytes))
+        return pool
 
     def require(self, found: events.WorkChecked | events.Notice | None) -> None:
         """Pass on what a check has found, and end the run if that leaves it without a rate."""
@@ -233,15 +242,26 @@ class Session:
         return self.timing(env, TurnWindow(self.step_log, synchronize, report, Scheduler(), sheds=env.device == "cpu"))
 
     @contextmanager
-    def timing(self, env: SteppedEnv, window: _Window) -> Iterator[_Window]:
+    def timing(self, env: SteppedEnv, window: _Window, iterations: int = 0, steps_each: int = 1) -> Iterator[_Window]:
         """Yield a window that is closed and reported however the loop in it ends. Its last step is checked then."""
         self.open_window(env)
         try:
-            yield window
+            with self._tracing(iterations or getattr(self.job.request, "num_steps", 0), steps_each):
+                yield window
         except BaseException as error:
             self.abandon_window(env, window, error)
             raise
         self.close_window(env, window)
+
+    @contextmanager
+    def _tracing(self, iterations: int, steps_each: int) -> Iterator[None]:
+        if self._tracer:
+            self._tracer.start(iterations, steps_each)
+        try:
+            yield
+        finally:
+            if self._tracer and (found := self._tracer.stop()):
+                self.send(events.AllocationsTraced(*found))
 
     def open_window(self, env: SteppedEnv) -> None:
         self.describe(env, self._settings)  # The warm-up and the agent may have changed it.

@@ -154,7 +154,7 @@ def run(session: Session, request: BenchmarkTrainingRequest) -> None:
         training = _Training(session, request, agent, clock)
         passes = IterationPasses(session, agent) if request.profile else None
         try:
-            with session.timing(env, clock), contextlib.suppress(_Enough):
+            with session.timing(env, clock, agent.iterations or 0, steps_per_env), contextlib.suppress(_Enough):
                 clock.open()
                 if passes:
                     passes.train(training.after_update)

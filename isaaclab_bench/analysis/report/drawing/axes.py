@@ -46,7 +46,8 @@ def linear_axis(label: str, values: Iterable[float], *, whole: bool = False, tig
     decade = 10.0 ** math.floor(math.log10(rough))
     step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= rough * (1 - 1e-9))
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    last = max(last, first + 1)  # Whole ticks can be far apart beside the values.
+    first -= first * step > low + (high - low) * 1e-7  # Whole ticks can be far apart beside the values.
+    last = max(last, first + 1)
     end = high if tight else last * step
     ticks = [index * step for index in range(first, last + 1) if index * step <= end + step * 1e-6]
     size = max(map(abs, ticks))
