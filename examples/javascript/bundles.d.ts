@@ -556,7 +556,7 @@ export interface Allocation {
  */
 export interface Allocations {
   /**
-   * Number of traced steps.
+   * Number of traced steps, which are the run's last.
    */
   steps: number;
   /**

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import itertools
+import time
 import tracemalloc
 from collections import Counter
 from collections.abc import Callable
@@ -14,7 +15,9 @@ from typing import Any, NamedTuple
 from isaaclab_bench.measure import array_origins
 from isaaclab_bench.measure.code import is_library, is_ours, short_path
 
-_FRAMES = 16
+_FRAMES = 10
+_TRACED_S, _FEWEST_STEPS, _FEWEST_ITERATIONS = 3.0, 1000, 8
+"""Tracing makes Isaac Lab's step 30 times slower, so it covers only what takes this long without it."""
 _MOST_LINES = 20
 _LEAST_BYTES, _LEAST_OF_OUR_BYTES = 4096, 2**20
 _LEAST_SHARE = 1 / 3
@@ -53,52 +56,68 @@ def _place(traceback: tracemalloc.Traceback, device: str) -> _Place:
 
 
 class AllocationTracer:
-    """Looks at what is held after half, three quarters and all of the steps."""
+    """Traces the last iterations, and looks at what is held after half, three quarters and all of them.
+
+    Outside training, an iteration is one step.
+    """
 
     def __init__(self) -> None:
-        self._steps = 0
-        self._starts_at: int | None = None
-        self._weighs_at: int | None = None
-        self._array_bytes = 0
-        """All arrays held this much after a quarter. They are followed only if they hold more after half."""
-        self._due: list[int] = []
+        self._steps = self._iterations = 0
+        self._steps_each = 1
+        self._paced_from = 0.0
+        self._first: int | None = None
         self._looks: list[tuple[int, Counter[_Place]]] = []
         self._arrays = array_origins.ArrayOrigins()
+        self._array_bytes = 0
+        """All arrays held this much after a quarter. They are followed only if they hold more after half."""
         self._tracing = ExitStack()
 
     def counting(self, step: Callable[[Any], Any]) -> Callable[[Any], Any]:
         def counted(actions: Any) -> Any:
-            if self._steps == self._starts_at:
-                self._tracing.callback(tracemalloc.stop)
-                tracemalloc.start(_FRAMES)
-            if self._steps == self._weighs_at:
-                self._array_bytes = self._all_array_bytes()
-            if self._steps in self._due:
-                self._looks.append((self._steps, self._held()))
-                if len(self._looks) == 1 and self._all_array_bytes() >= self._array_bytes + _LEAST_BYTES:
-                    self._tracing.enter_context(self._arrays.following())
+            if self._iterations and not self._steps % self._steps_each:
+                self._before_iteration(self._steps // self._steps_each)
             self._steps += 1
             return step(actions)
 
         return counted
 
     def start(self, iterations: int, steps_each: int) -> None:
-        """Each look comes before an iteration. The first rollout and update import much, and are not traced."""
-        last, first = iterations - 1, int(steps_each > 1)
-        self._steps, self._starts_at, self._weighs_at = 0, first * steps_each, max(last // 4, first) * steps_each
-        self._due = [steps_each * number for number in (last // 2, last * 3 // 4, last) if number > first]
+        self._steps, self._iterations, self._steps_each = 0, iterations, steps_each
+
+    def _is_time_to_trace(self, number: int) -> bool:
+        """The first iteration imports and compiles much. It is neither traced nor counted in the pace."""
+        left = self._iterations - 1 - number
+        if number <= 1:
+            self._paced_from = time.perf_counter()
+        is_affordable = number > 1 and left * (time.perf_counter() - self._paced_from) / (number - 1) <= _TRACED_S
+        return number > 0 and (is_affordable or left <= max(_FEWEST_STEPS / self._steps_each, _FEWEST_ITERATIONS))
+
+    def _before_iteration(self, number: int) -> None:
+        if self._first is None:
+            if not self._is_time_to_trace(number):
+                return
+            self._first = number
+            self._tracing.callback(tracemalloc.stop)
+            tracemalloc.start(_FRAMES)
+        traced, planned = number - self._first, self._iterations - 1 - self._first
+        if traced == planned // 4:
+            self._array_bytes = self._all_array_bytes()
+        if traced and traced in (planned // 2, planned * 3 // 4, planned):
+            self._looks.append((traced * self._steps_each, self._held()))
+            if len(self._looks) == 1 and self._all_array_bytes() >= self._array_bytes + _LEAST_BYTES:
+                self._tracing.enter_context(self._arrays.following())
 
     def stop(self) -> tuple[int, list[KeptLine]] | None:
         """Return the traced steps and the lines, or None if the steps were too few to look thrice."""
-        first, self._starts_at, self._weighs_at, self._due = self._starts_at or 0, None, None, []
+        self._iterations = 0
         self._tracing.close()
         if len(self._looks) < 3:
             return None
-        last, kept = self._looks[-1]
+        steps, kept = self._looks[-1]
         # Our own buffers are bounded, and would only distract. One that is not must show all the same.
         least = {False: _LEAST_BYTES, True: _LEAST_OF_OUR_BYTES}
         lines = [self._line(place, count) for place, count in kept.items() if count >= least[place.is_ours]]
-        return last - first, sorted(lines, key=lambda line: (-line.bytes_per_step, -line.kept_bytes))[:_MOST_LINES]
+        return steps, sorted(lines, key=lambda line: (-line.bytes_per_step, -line.kept_bytes))[:_MOST_LINES]
 
     def _all_array_bytes(self) -> int:
         gc.collect()

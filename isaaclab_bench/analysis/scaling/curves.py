@@ -2,7 +2,8 @@
 
 The last few percent of throughput are smaller than the noise between runs, so neighbouring counts cannot settle them.
 Each run therefore adds to one curve. Its shape is not known either: a grid of shapes is weighed by how well each
-explains the runs, and curves are drawn by those weights. If no shape fits, the curves join the measured means.
+explains the runs, and curves are drawn by those weights. Where a count departs from all shapes by more than
+its repeats differ, the curves follow it.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ _ASSUMED_NOISE = 0.13
 """A run on a busy machine deviates by this much. It stands in where no count was repeated."""
 _LEAST_NOISE = 0.005
 _FEWEST_FITTED_COUNTS = 4
-_CLOSE_FIT, _FIT_WITHOUT_REPEATS, _MISFIT_RISK = 0.03, 0.04, 0.01
+_FIT_WITHOUT_REPEATS, _MISFIT_RISK = 0.04, 0.05
 _DRAWS = 1000
 
 # A step takes the `power` norm of a fixed time and a time for each env: the sum where host and device take turns, and
@@ -72,12 +73,13 @@ class Curves:
         self._squares = sum(each.variance * (each.count - 1) for each in logs)
         self._freedom = int(sum(self._runs - 1))
         self._random = np.random.default_rng(0)
-        self._shapes = self._drawn_shapes() if len(logs) >= _FEWEST_FITTED_COUNTS else None
-        self._drawn_means = self._means + self._drawn_errors()
-
-    @property
-    def is_fitted(self) -> bool:
-        return self._shapes is not None
+        self._shapes: Array | None = None
+        misfits, own_share = np.tile(self._means, (_DRAWS, 1)), np.ones(len(logs))
+        if len(logs) >= _FEWEST_FITTED_COUNTS:
+            self._shapes, misfits, least_misfit = self._drawn_shapes()
+            own_share = self._own_share(least_misfit)
+        self._departures = own_share * misfits + np.sqrt(own_share) * self._drawn_errors()
+        self.is_fitted = not own_share.any()
 
     def step_cost(self, up_to: float = math.inf) -> tuple[Cost, float]:
         """Fit the two times by their relative errors. Return them with the largest error, as a logarithm."""
@@ -94,18 +96,22 @@ class Curves:
             expected = columns @ costs
         return Cost(*map(float, costs)), float(np.abs(np.log(expected / frame_s)).max())
 
-    def _fits(self, misfit: Array) -> bool:
+    def _own_share(self, misfit: Array) -> Array:
+        """Return the share of each count's misfit that is the curve's own, and no noise."""
         from scipy.special import fdtrc
 
         freedom = misfit.size - 2
         variance = self._runs @ misfit**2 / freedom
-        if np.abs(misfit).max() < _CLOSE_FIT:
-            return True
-        if not self._squares:
-            return bool(variance < _FIT_WITHOUT_REPEATS**2)
-        return bool(fdtrc(freedom, self._freedom, variance / (self._squares / self._freedom)) > _MISFIT_RISK)
+        if not self._freedom:
+            return np.full(misfit.size, float(variance > _FIT_WITHOUT_REPEATS**2))
+        noise = max(self._squares / self._freedom, _LEAST_NOISE**2)
+        is_real = fdtrc(freedom, self._freedom, variance / noise) < _MISFIT_RISK
+        own = is_real * (variance - noise) / self._runs.mean()
+        shares: Array = own / (own + noise / self._runs)
+        return shares
 
-    def _drawn_shapes(self) -> Array | None:
+    def _drawn_shapes(self) -> tuple[Array, Array, Array]:
+        """Return them with their misfits at the measured counts, and with those of the best shape."""
         cost, _ = self.step_cost()
         even = cost.fixed / cost.per_env if cost.per_env else math.inf
         shapes, weights = _shapes(min(max(even, self.counts[0] / 50), self.counts[-1] * 50))
@@ -113,10 +119,9 @@ class Curves:
         misfits -= np.average(misfits, axis=1, weights=self._runs)[:, None]
         runs = self._runs.sum()
         squares = self._squares + misfits**2 @ self._runs + runs * _LEAST_NOISE**2
-        if not self._fits(misfits[squares.argmin()]):
-            return None
         weights = weights * (squares / squares.min()) ** ((1 - runs) / 2)  # This allows for any level of noise.
-        return shapes[self._random.choice(len(shapes), _DRAWS, p=weights / weights.sum())]
+        drawn = self._random.choice(len(shapes), _DRAWS, p=weights / weights.sum())
+        return shapes[drawn], misfits[drawn], misfits[squares.argmin()]
 
     def _drawn_errors(self) -> Array:
         noise = np.full((_DRAWS, 1), _ASSUMED_NOISE)
@@ -127,8 +132,6 @@ class Curves:
 
     def at(self, counts: ArrayLike) -> Array:
         """Return a row for each curve, in logarithms of FPS. Only the differences within a row have a meaning."""
-        if self._shapes is not None:
-            return _log_fps(self._shapes, counts)
         weights = [np.interp(np.log(counts), np.log(self.counts), row) for row in np.eye(self.counts.size)]
-        curves: Array = self._drawn_means @ np.array(weights)
-        return curves
+        curves: Array = self._departures @ np.array(weights)
+        return curves if self._shapes is None else curves + _log_fps(self._shapes, counts)

@@ -140,7 +140,8 @@ class Search:
                 for at in (max(even, 1), max(even / 16, 1), 4 * max(even, 1))
             ]
             others.append(measured[-1])
-        others += self._doubtful()
+        samples = self._samples()
+        others += [max(samples, key=lambda count: statistics.fmean(samples[count])), *self._doubtful()]
         return [count for count in dict.fromkeys((found.num_envs, *others)) if count not in self.failed]
 
     def _doubtful(self) -> Iterator[int]:

@@ -48,7 +48,7 @@ class Allocation(Model):
 class Allocations(Model):
     """What tracing found."""
 
-    steps: PositiveCount = doc("Number of traced steps.")
+    steps: PositiveCount = doc("Number of traced steps, which are the run's last.")
     lines: list[Allocation] = doc("Those that grow, the fastest first, and then those that hold the most.", [])
 
 
