@@ -21,12 +21,15 @@ class RecentReturn:
     """The mean return of the fewest latest iterations whose episodes are enough, and fill most of their frames.
 
     Short episodes end first, and many may do so while the long ones are under way. Those fill few of the frames.
+    That can flatter only where longer episodes earn less. Where they have been earning more, the count alone will do.
     """
 
     def __init__(self, num_envs: int) -> None:
         self.episodes = least_episodes(num_envs)
-        # These three are running totals. The returns are exact, since a target may be the highest return there is.
-        self._counts, self._returns, self._surplus = [0], [Fraction(0)], [0.0]
+        # These four are running totals. The returns are exact, since a target may be the highest return there is.
+        self._counts, self._returns, self._lengths, self._surplus = [0], [Fraction(0)], [0.0], [0.0]
+        self._known: tuple[float, float] | None = None
+        """These are the mean return and length of the last episodes that filled their frames, or else of the first."""
         # Of the starts that leave enough episodes, a later one with no more surplus serves wherever an earlier does.
         self._starts: list[int] = []
         self._next_start = 0
@@ -39,6 +42,7 @@ class RecentReturn:
         counts, returns, surplus, starts = self._counts, self._returns, self._surplus, self._starts
         counts.append(counts[-1] + count)
         returns.append(returns[-1] + count * Fraction(reward))
+        self._lengths.append(self._lengths[-1] + count * length)
         # Some envs spend a frame on each reset.
         surplus.append(surplus[-1] + count * (length + 1) - _LEAST_SHARE * frames)
         while counts[-1] - counts[self._next_start] >= self.episodes:
@@ -46,10 +50,20 @@ class RecentReturn:
                 starts.pop()
             starts.append(self._next_start)
             self._next_start += 1
-        if not (fitting := bisect_right(starts, surplus[-1], key=surplus.__getitem__)):
+        if not starts:
             return None
-        start = starts[fitting - 1]
-        return float((returns[-1] - returns[start]) / (counts[-1] - counts[start]))
+        latest, fitting = self._means_since(starts[-1]), bisect_right(starts, surplus[-1], key=surplus.__getitem__)
+        if self._known is None or fitting == len(starts):
+            self._known = latest
+        if latest[0] > self._known[0] and latest[1] > self._known[1]:
+            return latest[0]
+        return self._means_since(starts[fitting - 1])[0] if fitting else None
+
+    def _means_since(self, start: int) -> tuple[float, float]:
+        count = self._counts[-1] - self._counts[start]
+        return float((self._returns[-1] - self._returns[start]) / count), (
+            self._lengths[-1] - self._lengths[start]
+        ) / count
 
 
 def recent_returns(num_envs: int, frames: Iterable[int], episodes: Iterable[EpisodeMeans]) -> list[float | None]:

@@ -54,7 +54,7 @@ class RequestOption(Option):
     parse: Callable[[str], Any] | None = None
     """It reads the flag's text, where the type alone does not say how."""
     takes_flags: bool = False
-    """The value may itself start with two hyphens."""
+    """The value may itself start with a hyphen."""
     needs: str | None = None
     """The flag is refused without this other option, since it would have no effect."""
 

@@ -403,6 +403,7 @@ class BenchmarkTrainingRequest(_AgentOptions):
         _training(
             "the mean return that counts as working; --check_success then stops there",
             metavar="RETURN",
+            takes_flags=True,
             in_workload="check_success",
         ),
     ] = None

@@ -67,6 +67,15 @@ def test_a_task_that_never_runs_is_an_error_and_one_that_never_fits_says_so(benc
     assert (outcome.code, "No count fits: RAM reached" in outcome.out) == (1, True)
 
 
+@pytest.mark.slow
+def test_slow_steps_get_a_short_warm_up(bench):
+    found = bench("scale", "--task", task(tasks.OneByOne), "--num_envs", 1, "--max_envs", 2, "--num_steps", 1, "--json")
+    warm_ups = {
+        each.run.num_envs: each.evidence.request["warmup_steps"] for each in read_bundles(found.json()["folder"])
+    }
+    assert warm_ups[1] == 5 < warm_ups[2] <= 50
+
+
 @pytest.mark.thorough
 def test_with_a_library_the_learner_counts(bench):
     tokens = ("--task", "Bench-Cartpole-v0", "--num_envs", 16, "--max_envs", 32, "--json")

@@ -64,6 +64,10 @@ def test_the_largest_is_not_predicted_from_a_rise_that_may_be_noise():
     assert searched(memory=lambda count: 100 * MIB + 100 * count).largest() == (8192, "lower_bound")
 
 
+def test_an_envs_time_is_not_stated_while_it_is_lost_in_the_noise():
+    assert [searched(max_envs=count).throughput().shows_per_env for count in (4, 300)] == [False, True]
+
+
 def test_max_envs_is_tried_and_never_passed():
     search = searched(max_envs=300)
     assert (search.largest(), search.stopped_by(), search.throughput().verdict) == (

@@ -45,6 +45,12 @@ def test_a_staggered_start_shows_only_the_falls_at_first():
     assert found[-1] == pytest.approx(-72.8)
 
 
+def test_a_policy_whose_episodes_grow_longer_and_better_is_not_kept_waiting():
+    """Few of its frames lie in finished episodes, since it improves so fast."""
+    found = means(100, [ended(160, 20.0, 20), ended(50, 30.0, 30), ended(30, 50.0, 50), ended(20, 90.0, 90)])
+    assert (iterations_until(found, 45), found[-1]) == (4, pytest.approx(48))
+
+
 def test_the_highest_possible_return_can_be_reached():
     found = means(100, [ended(100, 1e17 / 3), ended(101, 0.1), ended(70, 4.95), ended(73, 4.95)])
     assert iterations_until(found[2:], 4.95) == 2
@@ -57,7 +63,9 @@ def test_a_return_that_is_not_finite_counts_as_the_null_that_is_stored_for_it():
 
 def test_it_takes_the_fewest_iterations_that_will_do():
     generator = np.random.default_rng(0)
-    episodes = [ended(int(generator.integers(9)), generator.normal(), int(generator.integers(50))) for _ in range(200)]
+    episodes = [
+        ended(int(generator.integers(9)), -length, length) for length in generator.integers(50, size=200).tolist()
+    ]
 
     def plainly(end):
         for start in reversed(range(end)):

@@ -14,9 +14,10 @@ from isaaclab_bench import (
     read_bundles,
     run_benchmark,
 )
+from isaaclab_bench.schema.storage.writing import to_data
 from tests.support import hungry_tasks as hungry
 from tests.support.node import validate_with_ajv
-from tests.support.runs import runs, saved
+from tests.support.runs import runs, saved, with_fps
 from tests.support.tasks import task
 
 MIB = 2**20
@@ -94,7 +95,7 @@ def test_explain_names_the_line_of_a_leak_and_show_names_it_again(bench):
 @pytest.mark.slow
 def test_explain_tells_a_cache_from_a_leak(bench):
     found = explain_memory(BenchmarkRuntimeRequest(task(hungry.FillsACache)))
-    (line,) = found.lines
+    line = max(found.lines, key=lambda each: each.kept_bytes)
     assert (line.source.endswith(line_of(hungry.FillsACache.work, "np.ones")), line.bytes_per_step) == (True, 0)
     assert line.kept_bytes == pytest.approx(40e6, rel=0.05)
     assert (found.ram_growth.verdict, "does not grow steadily" in found.summary) == ("stable", True)
@@ -172,6 +173,21 @@ def judged(*states):
 def test_the_gate(baseline, candidate, verdict):
     comparison = compare(judged(*baseline), judged(*candidate), metrics=["memory_growth"])
     assert (comparison.verdict, "longer" in comparison.advice) == (verdict, verdict == "inconclusive")
+
+
+def test_each_metric_that_counts_has_its_row_and_each_regression_is_named():
+    slower = [with_fps(to_data(bundle), 500 + at) for at, bundle in enumerate(judged(20_000, 20_100))]
+    first, _, *rows = str(compare(judged(2000, 2010), slower, metrics=["memory_growth"])).splitlines()
+    assert ("% slower" in first, "RAM leak of" in first) == (True, True)
+    assert ("Total FPS" in rows[0], "both sides leak" in rows[1]) == (True, True)
+    assert "no leak" in str(compare(judged("stable", "stable"), judged("stable", "stable"), metrics=["memory_growth"]))
+
+
+@pytest.mark.thorough
+def test_ab_gives_up_early_on_runs_that_are_too_short(bench):
+    tokens = ("--task", task(hungry.Leaks), "--num_steps", 500, "--threshold", 0.9, "--metric", "memory_growth")
+    outcome = bench("ab", *tokens, "--json")
+    assert (outcome.code, outcome.json()["pairs"], "longer" in outcome.json()["advice"]) == (3, 4, True)
 
 
 def test_a_leak_counts_only_if_it_is_named_and_is_never_tracked(bench):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.comparison.leaks import needs_longer_runs
 from isaaclab_bench.analysis.comparison.verdicts import MetricComparison, WorkloadComparison
-from isaaclab_bench.schema.metrics import LEAKS
 
 # Beyond these, another way is quicker than more of the same.
 _FEW_MORE_RUNS = 10
@@ -50,11 +50,11 @@ def advice_for(
     ]
     if not still_open or any(workload.verdict == "regression" for workload in workloads):
         return ""
+    if any(needs_longer_runs(metric) for metric, _ in still_open):
+        return "Make each run longer, such as 20,000 steps, so that it can tell whether it leaks. `show` says why not."
     if ran_out_of_time:
         return "Allow more time, with a larger --budget."
     metric, workload = max(still_open, key=lambda each: each[0].more_repeats or float("inf"))
-    if metric.ratio is None and metric.name in LEAKS:
-        return "Make each run longer, so that it can tell whether it leaks. `show` says what each found."
     if metric.ratio is None:
         return "Give training more iterations, so that every run reaches its target."
     if _is_at_the_threshold(metric):

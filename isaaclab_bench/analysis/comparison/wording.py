@@ -11,6 +11,7 @@ from isaaclab_bench.analysis.comparison.verdicts import (
     WORST_FIRST,
     Comparison,
     MetricComparison,
+    Verdict,
     WorkloadComparison,
     adjectives,
 )
@@ -92,17 +93,27 @@ def _listed(parts: Sequence[str], rest: str) -> str:
     return "; ".join(parts[:_MOST_NAMED]) + (f"; and {more:,} more {rest}" if more > 0 else "")
 
 
-def _finding(workload: WorkloadComparison, quote: _Quote) -> str:
+def _findings(workloads: Sequence[WorkloadComparison], verdict: Verdict, quote: _Quote) -> list[str]:
+    """Say each way in which the workloads with that verdict earned it."""
+    return [
+        _finding(workload, metric, quote)
+        for workload in workloads
+        if workload.verdict == verdict
+        for metric in workload.metrics
+        if metric.decides and metric.verdict == verdict
+    ]
+
+
+def _finding(workload: WorkloadComparison, metric: MetricComparison, quote: _Quote) -> str:
     """Say how a workload changed, as in `X is 10.2% slower`."""
-    metric = deciding_metric(workload)
-    if metric and metric.name == SYNCS:
+    if metric.name == SYNCS:
         old, new = quantity(metric.baseline), quantity(metric.candidate)
         return f"the host syncs of {quote(workload.title)} went from {old} to {new} a step"
-    if metric and metric.name in LEAKS and metric.ratio is None:
+    if metric.name in LEAKS and metric.ratio is None:
         what = metric.label.removesuffix(" leak")
         leak = f"leaks {quantity(1000 * metric.candidate, 'B')} of {what} in 1,000 steps" if metric.candidate else None
         return f"{quote(workload.title)} {leak or f'no longer leaks {what}'}"
-    if metric is None or metric.ratio is None:
+    if metric.ratio is None:
         return f"{quote(workload.title)} is {'worse' if workload.verdict == 'regression' else 'better'}"
     subject = quote(workload.title if metric is workload.metrics[0] else f"{metric.label} of {workload.title}")
     size = format_change(metric.ratio, metric.threshold).lstrip("+-")
@@ -110,7 +121,7 @@ def _finding(workload: WorkloadComparison, quote: _Quote) -> str:
 
 
 def _passing(workloads: Sequence[WorkloadComparison], quote: _Quote) -> str:
-    if faster := [_finding(each, quote) for each in reversed(workloads) if each.verdict == "improvement"]:
+    if faster := _findings(workloads[::-1], "improvement", quote):
         return f"nothing regressed, and {_listed(faster, 'improved')}"
     thresholds = {each.metrics[0].threshold for each in workloads}
     size = f"{100 * thresholds.pop():g}%" if len(thresholds) == 1 else "its threshold"
@@ -140,7 +151,7 @@ def passes(comparison: Comparison, tolerated: Collection[str]) -> bool:
 def answer(comparison: Comparison, tolerated: Collection[str] = (), quote: _Quote = str) -> str:
     """Return the first line: pass or fail, and why. `tolerated` holds the undecided verdicts that are to pass."""
     workloads = worst_first(comparison)
-    regressed = [_finding(each, quote) for each in workloads if each.verdict == "regression"]
+    regressed = _findings(workloads, "regression", quote)
     undecided = [quote(each.title) for each in workloads if each.verdict == comparison.verdict]
     if comparison.verdict == "regression":
         why = _listed([*regressed, *(quote(line.removesuffix(".")) for line in comparison.failures)], "failed")
@@ -169,18 +180,19 @@ def _verdict_cell(metric: MetricComparison) -> str:
 
 
 def summary(comparison: Comparison, quote: _Quote = str) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
-    """Return the columns, and a row for each workload."""
+    """Return the columns, and a row for each metric that counts. A workload's first is the one that decided."""
 
-    def row(workload: WorkloadComparison) -> tuple[str, ...]:
-        if (metric := deciding_metric(workload)) is None:
-            return quote(workload.title), "", "n/a", "n/a", format_verdict(workload.verdict), ""
-        change = format_change(metric.ratio, metric.threshold)
-        return quote(workload.title), quote(metric.label), change, _interval(metric), _verdict_cell(metric), metric.note
+    def rows_of(workload: WorkloadComparison) -> Iterator[tuple[str, ...]]:
+        if (first := deciding_metric(workload)) is None:
+            yield quote(workload.title), "", "n/a", "n/a", format_verdict(workload.verdict), ""
+            return
+        others = (each for each in workload.metrics if each.decides and each is not first)
+        for metric in (first, *(each for each in others if each.verdict != "not_comparable")):
+            change, verdict = format_change(metric.ratio, metric.threshold), _verdict_cell(metric)
+            yield quote(workload.title), quote(metric.label), change, _interval(metric), verdict, metric.note
 
-    columns, rows = (
-        ("Workload", "Metric", "Change", "Interval", "Verdict", "Note"),
-        [*map(row, worst_first(comparison))],
-    )
+    columns = ("Workload", "Metric", "Change", "Interval", "Verdict", "Note")
+    rows = [row for workload in worst_first(comparison) for row in rows_of(workload)]
     return (columns, rows) if any(each[-1] for each in rows) else (columns[:-1], [each[:-1] for each in rows])
 
 

@@ -72,7 +72,8 @@ def _blame(growth: Growth | None, lines: list[Allocation], quote: Callable[[str]
         yield f"{growth.summary[0].upper()}{growth.summary[1:]}."
     if growing and traced >= (_LEAST_SHARE_OF_GROWTH * leak if leak else NEGLIGIBLE_BYTES_PER_STEP):
         first = growing[0]
-        yield f"What {quote(first.source)} allocates stays: {_rate(first.bytes_per_step)} in 1,000 steps."
+        lead = "The trace is finer: what" if growth and growth.verdict == "unknown" else "What"
+        yield f"{lead} {quote(first.source)} allocates stays: {_rate(first.bytes_per_step)} in 1,000 steps."
         if growth and growth.verdict == "stable":
             yield "It may replace what is older than the trace, or fill a reserve that a longer run would use up."
     elif not leak and (large := [line for line in lines if line.kept_bytes >= _LEAST_HELD_BYTES]):
@@ -108,7 +109,7 @@ def _rows(explanation: MemoryExplanation) -> Sequence[tuple[str, ...]]:
 
 
 def _method(explanation: MemoryExplanation) -> str:
-    return f"The lines are those of the last {plural(explanation.traced_steps, 'step')} of a second, traced run."
+    return f"The last {plural(explanation.traced_steps, 'step')} of a second run were traced."
 
 
 def plain_text(explanation: MemoryExplanation, width: int | None = None) -> str:

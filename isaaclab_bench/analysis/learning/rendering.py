@@ -43,7 +43,7 @@ def _estimate(estimate: LearningEstimate | None, form: Callable[[float], str]) -
         value = form(estimate.value)
     else:
         value = "never" if estimate.more_than is None else f"> {form(estimate.more_than)}"
-    if estimate.low is None or (estimate.value is None and estimate.low == estimate.more_than):
+    if estimate.low is None or estimate.value is None:
         return value
     return f"{value} [{form(estimate.low)}, {'open' if estimate.high is None else form(estimate.high)}]"
 

@@ -69,7 +69,7 @@ def _of_returns(standing: Standing, frames: int | None) -> str:
     row = standing.leader
     iqm = f"an IQM of {quantity(row.iqm.value if row.iqm else None)} after {quantity(frames, 'frames')}"
     if standing.close:
-        return _undecided(standing, "which ends highest", f"{row.name} leads with {iqm}")
+        return _undecided(standing, "which ends highest", f"{row.name} has {iqm}")
     among = " of the rows with a final return" * bool(standing.unknown)
     return f"{row.name} ends highest{among}, with {iqm}" if standing.behind else f"{row.name} ends with {iqm}"
 

@@ -17,6 +17,7 @@ from isaaclab_bench.analysis.scaling.throughput import ENOUGH_OF_THE_BEST, Scali
 Status = Literal["completed", "out_of_memory", "crashed"]
 Stop = Literal["flat", "max_envs", "memory", "failure"]
 
+_NOTABLE_FALL = 0.85
 _STOPS = {
     "flat": "where the search ended",
     "max_envs": "where --max_envs ended the search",
@@ -55,8 +56,8 @@ class Scaling:
     largest_is: Literal["measured", "predicted", "lower_bound"]
     stopped_by: Stop
     step_s: Cost | None
+    """Each of these three is None if the envs took too little of it to show."""
     ram_bytes: Cost | None
-    """It is None if the envs took too little to show, and so is `gpu_bytes`."""
     gpu_bytes: Cost | None
     memory_limit_bytes: int | None
     """This is the limit on the run's device."""
@@ -92,12 +93,15 @@ def _answer(scaling: Scaling) -> Iterator[str]:
         yield f"Use {envs}: the fewest that give {ENOUGH_OF_THE_BEST:.0%} of the best throughput{doubt}."
     elif scaling.verdict == "still_rising":
         top = max(point.num_envs for point in scaling.points if point.status == "completed")
-        yield f"Still rising at {plural(top, 'env')}, {_STOPS[scaling.stopped_by]}. Use {count:,} within that limit."
+        yield f"Still rising at {plural(top, 'env')}, {_STOPS[scaling.stopped_by]}. Up to there, use {count:,}."
     elif interval:
         yield f"Cannot tell: the count to use may be {count:,}, but the runs are too noisy (90% interval: {interval})."
         yield "Longer runs or a quieter machine would narrow that."
     else:
         yield f"Cannot tell, since only one count ran: {envs}."
+    rates = {point.num_envs: point.fps for point in scaling.points if point.fps}
+    if scaling.verdict == "flat" and (share := rates[max(rates)] / max(rates.values())) < _NOTABLE_FALL:
+        yield f"At {max(rates):,}, throughput has fallen to {share:.0%} of the best."
     yield _largest(scaling, largest)
 
 

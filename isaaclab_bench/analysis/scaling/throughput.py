@@ -15,6 +15,7 @@ ENOUGH_OF_THE_BEST = 0.95
 SURELY_OF_THE_BEST = 0.88
 
 _LEAST_GAIN = 1.05
+_LEAST_SHARE_OF_ENVS = 0.1
 _RISK = 0.05
 
 ScalingVerdict = Literal["flat", "still_rising", "inconclusive"]
@@ -36,6 +37,8 @@ class Throughput:
     """One smooth curve explains the runs."""
     step: Cost
     """It is fitted to the counts up to the best one."""
+    shows_per_env: bool
+    """The envs take enough of the largest count's step for their cost to be more than noise."""
     step_error: float
     """This is the largest factor by which a measured step differs from it."""
 
@@ -85,5 +88,6 @@ def judge_throughput(
         has_levelled=has_levelled,
         is_fitted=curves.is_fitted,
         step=step,
+        shows_per_env=step.per_env * largest >= _LEAST_SHARE_OF_ENVS * step.at(largest),
         step_error=math.exp(error),
     )

@@ -14,6 +14,7 @@ from isaaclab_bench._streams import flush_log, log
 from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace, Pairs, interim_analyses
 from isaaclab_bench.analysis.comparison.criteria import DEFAULT_THRESHOLD, Criteria, Metrics
+from isaaclab_bench.analysis.comparison.leaks import needs_longer_runs
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.comparison.workloads import compare_pairs
@@ -32,6 +33,7 @@ from isaaclab_bench.workflows.run import BenchmarkError
 _SETTLED = "the verdict was settled"
 _FAILED = "a run failed"
 _NO_PAIRS_LEFT = "no more were allowed"
+_FUTILE = "more of this length would not settle it"
 _NO_TIME_LEFT = "the time budget left no room for more"
 
 
@@ -76,6 +78,11 @@ def place_of(contest: Contest, folder: Path, limits: Limits, number: int = 1, wo
     )
 
 
+def _is_futile(judged: Comparison) -> bool:
+    still_open = [each for each in judged.workloads[0].metrics if each.decides and each.verdict == "inconclusive"]
+    return all(map(needs_longer_runs, still_open))
+
+
 class _Test:
     def __init__(self, runner: PairRunner, max_pairs: int, log: Listener) -> None:
         self._runner = runner
@@ -115,6 +122,8 @@ class _Test:
                 break
         if runner.count in interim_analyses(self._max_pairs) and judged.verdict != "inconclusive":
             self.end(_SETTLED)
+        elif runner.count in interim_analyses(self._max_pairs) and _is_futile(judged):
+            self.end(_FUTILE)
         elif runner.count == self._max_pairs:
             self.end(_NO_PAIRS_LEFT)
 

@@ -13,6 +13,7 @@ from isaaclab_bench.analysis.explanation import rendering as explained
 from isaaclab_bench.analysis.markdown import code
 from isaaclab_bench.experiments.bisection.result import Bisection, Culprit, SuspectRange
 from isaaclab_bench.machine.repository import SHORT_HASH
+from isaaclab_bench.schema.metrics import METRICS
 
 _MOST_LISTED = 8
 _OF_A_COMMIT, _OF_A_PACKAGE = ("commit", "subject", "merged_by"), ("package", "version")
@@ -35,9 +36,10 @@ def _name(culprit: Culprit) -> str:
     return f"{_short(culprit.commit)} {culprit.subject}" if culprit.commit else f"{culprit.package}=={culprit.version}"
 
 
-def _change(found: Bisection | Culprit) -> str:
+def _change(found: Bisection | Culprit, metric: str) -> str:
     if found.ratio is None:
-        return f"from 0 to {quantity(found.after)}" if isinstance(found, Culprit) else "up from 0"
+        unit = METRICS[metric].unit if metric in METRICS else ""
+        return f"from 0 to {quantity(found.after, unit)}" if isinstance(found, Culprit) else "up from 0"
     return f"{format_change(found.ratio)} ({format_change(found.low)} to {format_change(found.high)})"
 
 
@@ -61,11 +63,11 @@ def answer(result: Bisection, quote: _Quote) -> str:
 def _entries(result: Bisection, quote: _Quote) -> Iterator[str]:
     label = quote(result.label)
     ends = f"from {quote(_short(result.good))} to {quote(_short(result.bad))}"
-    yield f"{quote(result.task)}, {ends}: {label} {_change(result)}"
+    yield f"{quote(result.task)}, {ends}: {label} {_change(result, result.metric)}"
     for each in result.culprits:
         merge = f", merged by {quote(_short(each.merged_by))}" if each.merged_by else ""
         test = f"against {quote(_short(each.previous))} in {plural(each.pairs, 'pair')}"
-        yield f"culprit: {quote(_name(each))}{merge}: {label} {_change(each)}, {test}"
+        yield f"culprit: {quote(_name(each))}{merge}: {label} {_change(each, result.metric)}, {test}"
     for found in result.ranges:
         if result.culprits:
             yield f"also: {_range(found, quote)}"

@@ -9,7 +9,7 @@ from dataclasses import replace
 from statistics import fmean, geometric_mean
 
 from isaaclab_bench._streams import log
-from isaaclab_bench._text import plural, printable
+from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.criteria import Criterion
 from isaaclab_bench.analysis.comparison.wording import format_change
@@ -126,7 +126,8 @@ class Trials:
             if min(*before, *after) > 0:
                 changes.append(f"{metric.label} {format_change(geometric_mean(after) / geometric_mean(before))}")
             else:
-                changes.append(f"{metric.label} from {fmean(before):g} to {fmean(after):g}")
+                old_mean, new_mean = (quantity(fmean(side), metric.unit) for side in (before, after))
+                changes.append(f"{metric.label} from {old_mean} to {new_mean}")
         return f"{new.short(old)} against {old.short(new)}: {', '.join(changes)} in {plural(trial.pairs, 'pair')}"
 
     @staticmethod

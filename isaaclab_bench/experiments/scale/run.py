@@ -20,6 +20,7 @@ from isaaclab_bench.experiments.scale.search import Probe, Search
 from isaaclab_bench.options.option import check_int
 from isaaclab_bench.options.requests import (
     BenchmarkRequest,
+    BenchmarkRuntimeRequest,
     BenchmarkStartupRequest,
     BenchmarkTrainingRequest,
     SteppedRequest,
@@ -35,7 +36,8 @@ FIRST_NUM_ENVS = 4
 DEFAULT_MAX_ENVS = 2**20
 SEARCH_LABEL = "scale_search"
 
-_RUN_S = 2.0
+_RUN_S, _WARMUP_S = 2.0, 0.5
+_FEWEST_WARMUP_STEPS = 5
 _ROUGH_FIT = 1.2
 _FEWEST_ITERATIONS, _MOST_ITERATIONS = 3, 50
 
@@ -91,19 +93,28 @@ class _Runner:
         self.runs: list[Run] = []
         self.device: str | None = None
 
-    def _iterations_for(self, num_envs: int) -> int:
-        """Fill about the same time at each count. Its repeats keep the number, which is part of the workload."""
+    def _filling(self, seconds: float, num_envs: int, least: int, most: int) -> int:
+        """Return the iterations that take about that long, by the nearest count that ran. Repeats keep the number."""
         paces = {run.workload.num_envs or 0: pace for run in self.runs if (pace := run.value("iteration_time_s"))}
         nearest = min(paces, key=lambda count: max(count / num_envs, num_envs / count), default=None)
-        wanted = round(_RUN_S / paces[nearest]) if nearest else 0
-        return self._iterations.setdefault(num_envs, min(max(wanted, _FEWEST_ITERATIONS), _MOST_ITERATIONS))
+        wanted = round(seconds / paces[nearest]) if nearest else 0
+        return self._iterations.setdefault(num_envs, min(max(wanted, least), most))
 
     def _request_for(self, num_envs: int) -> BenchmarkRequest:
         repeats = sum(run.workload.num_envs == num_envs for run in self.runs)
         run_id = self._request.run_id and f"{self._request.run_id}_{len(self.runs) + 1}"
         request = dataclasses.replace(with_seed_offset(self._request, repeats), num_envs=num_envs, run_id=run_id)
         if isinstance(request, BenchmarkTrainingRequest) and request.max_iterations is None:
-            return dataclasses.replace(request, max_iterations=self._iterations_for(num_envs))
+            return dataclasses.replace(
+                request, max_iterations=self._filling(_RUN_S, num_envs, _FEWEST_ITERATIONS, _MOST_ITERATIONS)
+            )
+        if (
+            isinstance(request, BenchmarkRuntimeRequest)
+            and (usual := request.warmup_steps) == type(request).warmup_steps
+        ):
+            return dataclasses.replace(
+                request, warmup_steps=self._filling(_WARMUP_S, num_envs, _FEWEST_WARMUP_STEPS, usual)
+            )
         return request
 
     def probe(self, num_envs: int) -> Probe:
@@ -140,12 +151,14 @@ def _point(search: Search, num_envs: int) -> ScalePoint:
 
 
 def _notes(search: Search, runner: _Runner, limit: MemoryLimit, own: str) -> Iterator[str]:
-    if (found := search.throughput()) and found.step_error > _ROUGH_FIT:
+    if (found := search.throughput()) and not found.shows_per_env:
+        yield f"A step takes about {quantity(found.step.fixed, 's')}. An env's part does not show at these counts."
+    elif found and found.step_error > _ROUGH_FIT:
         yield f"The costs of a step are a rough fit: one count is off by a factor of {found.step_error:.2g}."
     if search.largest_run and (model := search.memory(own)) is None:
         yield f"{own} could not be measured, so it was not predicted. `show` says why."
     elif search.largest_run and model and not model.cost:
-        yield f"{own} hardly rose over these counts, so its cost for each env is unknown."
+        yield f"Apart from our pool of actions, {own} hardly rose, so its cost for each env is unknown."
     if limit.bytes and search.limits.get(own, limit.bytes) < int(limit.bytes):
         yield f"The limit is {quantity(search.limits[own], 'B')}, since no more is free."
     completed = [run for run in runner.runs if run.status == "completed"]
@@ -188,7 +201,7 @@ def run_search(
         largest_num_envs=largest or None,
         largest_is=largest_is,
         stopped_by=search.stopped_by(),
-        step_s=found.step if found else None,
+        step_s=found.step if found and found.shows_per_env else None,
         ram_bytes=ram,
         gpu_bytes=gpu,
         memory_limit_bytes=search.limits.get(own),

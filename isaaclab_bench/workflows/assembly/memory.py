@@ -22,7 +22,7 @@ _NO_SAMPLE = "it was not sampled"
 _DOUBTS = {
     "slowing": "still grows, but ever more slowly, as a cache does",
     "uneven": "grew unevenly",
-    "slight": "grew a little",
+    "slight": "grew, but too little so far to be sure that it goes on",
 }
 
 
@@ -61,6 +61,7 @@ def _growth(facts: RunFacts, name: str, series: MemorySeries, reserve: int) -> G
     elif course.verdict == "stable":
         after = f" after it rose by {size(course.gained_bytes)}" * (course.gained_bytes >= _WORTH_A_WORD)
         summary = f"{name} is stable{after}, to within {_rate(at_most)}"
+        summary += ", unless that comes again" * (course.shape == "filled" and bool(after))
     else:
         summary = f"cannot tell: {name} {_DOUBTS[course.shape]}; try {plural(4 * course.steps, 'step')}"
     return Growth(
