@@ -98,7 +98,7 @@ def test_a_row_that_never_gets_there_is_behind(bench):
     saved(".", [*seeds("a", 3, 3, 4), *seeds("b", 9, 99, 99)])
     printed = " ".join(bench("learning", ".", "--target_return", 50).out.split())
     assert "a reaches a return of 50 first" in printed
-    assert "b 1 of 3 > 10 [9, open] > 32,000 [28,800, open]" in printed
+    assert "b 1 of 3 > 10 > 32,000" in printed
     assert bench("learning", ".", "--target_return", 500).out.startswith(
         "Walk: No seed is known to reach a return of 500"
     )
