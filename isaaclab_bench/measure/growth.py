@@ -104,6 +104,14 @@ def _shape(steps: _Gains, used: _Gains, floor: _Gains) -> tuple[Shape, _Gains]:
     return "slowing" if rises else "slight" if gains[_HALF:].sum() < _LEAST_GROWTH else "uneven", late
 
 
+def _from_few_samples(steps: _Gains, floor: _Gains, count: int, gained: float) -> Course:
+    """They cannot show that growth is steady. But two are enough to show that there was none between them."""
+    for left, gain in zip(steps[-1] - steps, floor[-1] - floor, strict=True):
+        if left >= count / 4 and gain < NEGLIGIBLE_BYTES_PER_STEP * min(left, count / 2) and gain < _LEAST_GROWTH:
+            return Course("flat" if left >= count / 2 else "filled", count, gained, float(gain / left), float(left))
+    return Course("too_few_samples", count, gained)
+
+
 def course_of(series: MemorySeries) -> Course:
     steps, used = (np.array(each, dtype=np.float64) for each in (series.steps, series.used_bytes))
     floor = np.minimum.accumulate(used[::-1])[::-1]
@@ -111,7 +119,7 @@ def course_of(series: MemorySeries) -> Course:
     if count < (_FEWEST_SLOW_STEPS if series.times_s[-1] >= LONG_ENOUGH_S else FEWEST_STEPS):
         return Course("too_short", count, gained)
     if np.unique(steps[steps >= steps[0] + count / 2]).size < _FEWEST_LATE_POINTS:
-        return Course("too_few_samples", count, gained)
+        return _from_few_samples(steps, floor, count, gained)
     shape, gains = _shape(steps, used, floor)
     judged = gains.size * count / _PARTS
     return Course(shape, count, gained, float(gains.sum()) / judged, judged)

@@ -49,9 +49,15 @@ def test_a_leak_that_has_not_added_up_yet_is_never_stable():
     assert found == ["unknown"] * 4 + ["growing"]
 
 
-def test_slow_steps_are_judged_after_some_time_and_few_samples_never():
+def test_slow_steps_are_judged_after_some_time_and_growth_never_from_few_samples():
     assert [course(lambda step: MIB * step, 300, seconds).shape for seconds in (29, 30)] == ["too_short", "steady"]
-    assert course(lambda step: 0, samples=5).shape == "too_few_samples"
+    assert course(lambda step: 2000 * step, samples=5).shape == "too_few_samples"
+
+
+def test_few_samples_can_show_that_nothing_grew():
+    assert course(lambda step: 0, samples=2).verdict == "stable"
+    found = [course(lambda step: 10_000 * min(step, 4000), samples=count).verdict for count in (2, 3)]
+    assert found == ["unknown", "stable"]
 
 
 def test_a_slight_leak_shows_in_a_long_run():
