@@ -53,6 +53,13 @@ def test_a_curve_that_is_no_line_is_not_taken_for_one(fps, true):
     assert (found.verdict, true / 1.5 <= found.num_envs <= true * 1.5) == ("flat", True)
 
 
+def test_a_curve_that_rises_until_a_cliff_is_not_rounded_off():
+    """These are millions of frames a second of Gymnasium's cart-pole. 8,192 envs give only 92% of the best."""
+    rising = {4: [0.142], 16: [0.537], 64: [2.02, 2.15], 256: [6.42], 1024: [16.6, 16.8], 2048: [22.5]}
+    top = {4096: [28.1, 28.4], 8192: [31.7, 31.8], 16_384: [34.4, 34.8], 32_768: [28.1, 28.4]}
+    assert 8192 < judge_throughput(rising | top, range(1024, 32_768, 1024)).num_envs < 16_384
+
+
 def test_the_doubling_ends_soon_after_the_curve_is_flat_and_the_largest_is_predicted():
     search = searched(limit=100 * GIB)
     largest, how = search.largest()

@@ -26,10 +26,14 @@ _FIT_WITHOUT_REPEATS, _MISFIT_RISK = 0.04, 0.05
 _DRAWS = 1000
 
 # A step takes the `power` norm of a fixed time and a time for each env: the sum where host and device take turns, and
-# nearly the larger where they overlap. From `spills_at` times the count at which both are equal, an env costs more, by
-# the share `spill`, as when a cache overflows. Each value has its weight before any run.
+# nearly the larger where they overlap. From `spills_at` times the count at which both are equal, an env may cost more
+# by the share `spill`, as when a cache overflows, and `edge` says how suddenly. Each has its weight before any run.
 _POWERS = {0.85: 0.05, 1.0: 0.7, 1.25: 0.08, 1.6: 0.06, 2.0: 0.05, 3.5: 0.03, 12.0: 0.03}
-_SPILLS = {(0.0, 1.0): 0.7} | dict.fromkeys(itertools.product((0.25, 0.6, 1.2, 2.5), (2, 4, 8, 16, 32, 64)), 0.3 / 24)
+_SPILLS = list(itertools.product((0.25, 0.6, 1.5), np.geomspace(2, 90, 12), (2, 8)))
+_KINDS = np.array(
+    [(power, 0, 1, 1, 0.7 * weight) for power, weight in _POWERS.items()]
+    + [(power, *spill, weight / len(_SPILLS)) for power, weight in ((1.0, 0.24), (1.6, 0.06)) for spill in _SPILLS]
+)
 _EVEN_FACTORS = np.geomspace(1 / 6, 6, 73)
 
 Array = NDArray[np.float64]
@@ -48,16 +52,14 @@ class Cost:
 
 def _shapes(even: float) -> tuple[Array, Array]:
     """Return a row of parameters for each shape, and their weights. The two times are equal near `even` envs."""
-    kinds = itertools.product(_POWERS.items(), _SPILLS.items())
-    rows = np.array([(power, *spill, first * second) for (power, first), (spill, second) in kinds])
-    grid = np.column_stack([np.tile(even * _EVEN_FACTORS, len(rows)), np.repeat(rows, _EVEN_FACTORS.size, axis=0)])
+    grid = np.column_stack([np.tile(even * _EVEN_FACTORS, len(_KINDS)), np.repeat(_KINDS, _EVEN_FACTORS.size, axis=0)])
     return grid[:, :-1], grid[:, -1]
 
 
 def _log_fps(shapes: Array, counts: ArrayLike) -> Array:
-    even, power, spill, spills_at = shapes.T[:, :, None]
+    even, power, spill, spills_at, edge = shapes.T[:, :, None]
     load = np.asarray(counts, dtype=np.float64) / even
-    of_envs = load * (1 + spill / (1 + (spills_at / load) ** 2))
+    of_envs = load * (1 + spill / (1 + (spills_at / load) ** edge))
     curves: Array = np.log(load) - np.log1p(of_envs**power) / power
     return curves
 
