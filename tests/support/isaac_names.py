@@ -8,7 +8,7 @@ NOT_OFFERED = {
 }
 
 _OF_ANY_REQUEST = ["timeout", "labels", "run_id", "in_process", "distributed"]
-_OF_STEPS = ["allow_nan_observations", "profile"]
+_OF_STEPS = ["allow_nan_observations", "profile", "trace_memory"]
 _OF_AGENT_REQUESTS = [*_OF_ANY_REQUEST, "trust_checkpoint", "frontend", "library_options", *_OF_STEPS]
 _OF_ANY_BUNDLE = ["evidence"]
 
@@ -17,7 +17,7 @@ ADDED_PARAMETERS = {
     "BenchmarkOutputConfig": ["evidence", "schema_v1_output"],
     "BenchmarkRuntimeRequest": [*_OF_ANY_REQUEST, "duration", "count_syncs", *_OF_STEPS],
     "BenchmarkStartupRequest": [*_OF_ANY_REQUEST, "keep_profiles"],
-    "BenchmarkTrainingRequest": [*_OF_AGENT_REQUESTS, "checkpoint", "run_timestamp"],
+    "BenchmarkTrainingRequest": [*_OF_AGENT_REQUESTS, "checkpoint", "run_timestamp", "target_return"],
     "BenchmarkPlayRequest": [*_OF_AGENT_REQUESTS, "video", "video_length", "duration", "count_syncs"],
     "RuntimeBundle": _OF_ANY_BUNDLE,
     "StartupBundle": _OF_ANY_BUNDLE,
