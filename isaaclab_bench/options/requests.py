@@ -466,5 +466,9 @@ def traces_memory(request: BenchmarkRequest) -> bool:
     return not isinstance(request, BenchmarkStartupRequest) and request.trace_memory
 
 
+def is_instrumented(request: BenchmarkRequest) -> bool:
+    return asks_for_profile(request) or traces_memory(request)
+
+
 def asks_for_diagnostic(request: BenchmarkRequest) -> bool:
     return not isinstance(request, BenchmarkStartupRequest) and request.measure_synchronized_step_breakdown

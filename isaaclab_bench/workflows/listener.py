@@ -54,11 +54,11 @@ class QuietListener(Listener):
         pass
 
 
-class NoticesOnce(Listener):
-    """Passes all on, but no notice that is in `told`. Each of a workload's runs would say the same."""
+class Relay(Listener):
+    """Passes a run's progress and output on to another listener."""
 
-    def __init__(self, listener: Listener, told: set[str]) -> None:
-        self._listener, self._told = listener, told
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
 
     def phase(self, name: str) -> None:
         self._listener.phase(name)
@@ -68,6 +68,14 @@ class NoticesOnce(Listener):
 
     def output(self, text: str) -> None:
         self._listener.output(text)
+
+
+class NoticesOnce(Relay):
+    """Passes all on, but no notice that is in `told`. Each of a workload's runs would say the same."""
+
+    def __init__(self, listener: Listener, told: set[str]) -> None:
+        super().__init__(listener)
+        self._told = told
 
     def log(self, text: str) -> None:
         self._listener.log(text)

@@ -51,8 +51,9 @@ def progress_of(facts: RunFacts, steps: int, elapsed_s: float) -> tuple[int, int
 
 def _may_show_growth(job: events.Job) -> bool:
     request = job.request
-    is_counted = isinstance(request, SteppedRequest) and not (request.duration or job.in_turns or job.recording)
-    return not is_counted or getattr(request, "num_steps", 0) >= FEWEST_STEPS
+    if not isinstance(request, SteppedRequest) or request.duration or job.in_turns or job.recording:
+        return True  # Its number of steps is not known beforehand.
+    return request.num_steps >= FEWEST_STEPS
 
 
 class Monitor:

@@ -21,6 +21,7 @@ from isaaclab_bench.options.requests import (
     SteppedRequest,
     asks_for_diagnostic,
     asks_for_profile,
+    is_instrumented,
     sets_its_length,
     traces_memory,
 )
@@ -126,7 +127,7 @@ def prepare(request: _Request) -> _Request:
         _require_one_length(prepared)
     if asks_for_profile(prepared) and traces_memory(prepared):
         raise UsageError("Tracing memory would distort a profile. Give each a run of its own.", field="trace_memory")
-    if asks_for_profile(prepared) or traces_memory(prepared):
+    if is_instrumented(prepared):
         _require_profilable(prepared)
     if getattr(prepared, "count_syncs", False) and not prepared.output.evidence:
         raise UsageError("Synchronizations are kept in the evidence, which --no_evidence leaves out.", field="evidence")

@@ -21,7 +21,7 @@ from isaaclab_bench.formats.formatters import FlatResult, write_formats
 from isaaclab_bench.formats.speedscope import SPEEDSCOPE_SUFFIX, speedscope_json
 from isaaclab_bench.formats.summary import format_summary
 from isaaclab_bench.measure.timers import PROFILE_TIMINGS_FILE
-from isaaclab_bench.options.requests import BenchmarkRequest, asks_for_profile, traces_memory
+from isaaclab_bench.options.requests import BenchmarkRequest, is_instrumented
 from isaaclab_bench.processes.signals import interruptible
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
 from isaaclab_bench.schema.workload import without_evidence
@@ -91,8 +91,7 @@ class Writer:
     def _write_bundle(self, bundle: BenchmarkBundle, facts: RunFacts) -> Written:
         output, flat = self._output, self._flat_result(bundle)
         formatters = output.formatters
-        is_profiled = asks_for_profile(facts.request) or traces_memory(facts.request)
-        if (facts.failure or is_profiled) and "schema" not in formatters:
+        if (facts.failure or is_instrumented(facts.request)) and "schema" not in formatters:
             formatters = (*formatters, "schema")  # No other format can hold a failed run, or a profile.
         files = write_formats(flat, formatters, output.path, self._stem)
         paths, errors = list(files.paths), list(files.failures)

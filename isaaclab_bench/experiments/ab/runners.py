@@ -23,7 +23,7 @@ from isaaclab_bench.processes.signals import describe_exit, on_stop_signal
 from isaaclab_bench.schema.storage.writing import bundle_json
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
-from isaaclab_bench.workflows.listener import Listener
+from isaaclab_bench.workflows.listener import Listener, Relay
 from isaaclab_bench.workflows.run import measure
 from isaaclab_bench.workflows.supervisor import Supervisor, supervise
 from isaaclab_bench.workflows.writer import Writer, Written
@@ -65,11 +65,12 @@ class LacksTask(Refused):
     """It does not have the task."""
 
 
-class _Guard(Listener):
+class _Guard(Relay):
     """Ends a run as soon as it is known not to run the side's own code."""
 
     def __init__(self, place: Place, task: str, listener: Listener) -> None:
-        self._place, self._task, self._listener = place, task, listener
+        super().__init__(listener)
+        self._place, self._task = place, task
         self.notes: tuple[str, ...] = ()
 
     def configured(self, task: ConfiguredTask) -> None:
@@ -77,15 +78,6 @@ class _Guard(Listener):
 
     def imported(self, package_files: Sequence[str]) -> None:
         self._place.check_imports(package_files)
-
-    def phase(self, name: str) -> None:
-        self._listener.phase(name)
-
-    def advance(self, done: int, total: int, detail: str) -> None:
-        self._listener.advance(done, total, detail)
-
-    def output(self, text: str) -> None:
-        self._listener.output(text)
 
     def notice(self, text: str) -> None:
         self._listener.notice(text)

@@ -25,6 +25,7 @@ from isaaclab_bench.options.requests import (
     BenchmarkTrainingRequest,
     SteppedRequest,
     asks_for_diagnostic,
+    is_instrumented,
     sets_its_length,
 )
 from isaaclab_bench.schema import BenchmarkBundle
@@ -52,7 +53,7 @@ def _prepared(request: BenchmarkRequest, *, sets_length: bool) -> BenchmarkReque
         (request.output.schema_v1_output, "--schema_v1_output"),
         (not request.output.evidence, "--no_evidence"),
         (asks_for_diagnostic(request), "--measure_sync_step"),
-        (request.profile or request.trace_memory, "a profile"),
+        (is_instrumented(request), "a profile"),
     ):
         if applies:
             raise UsageError(f"scale reads speed and memory from many ordinary runs, so it cannot go with {flag}.")

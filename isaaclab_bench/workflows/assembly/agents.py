@@ -163,8 +163,7 @@ def _success(
 
 
 def _return_target(facts: RunFacts, request: BenchmarkTrainingRequest, frames: Sequence[int]) -> ReturnTarget | None:
-    """A run whose work was not what it claims has no times."""
-    if (threshold := request.target_return) is None or not facts.num_envs or facts.wrong_work:
+    if (threshold := request.target_return) is None or not facts.num_envs:
         return None
     means = recent_returns(facts.num_envs, frames, (each.episodes for each in facts.iterations))
     return ReturnTarget(

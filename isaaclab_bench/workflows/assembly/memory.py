@@ -9,7 +9,7 @@ from isaaclab_bench.machine.gpu import cuda_ordinal
 from isaaclab_bench.machine.gpu.preallocation import WHY_PREALLOCATED
 from isaaclab_bench.machine.memory import MIB
 from isaaclab_bench.measure.growth import FEWEST_STEPS, LONG_ENOUGH_S, Course, course_of
-from isaaclab_bench.options.requests import asks_for_profile, traces_memory
+from isaaclab_bench.options.requests import is_instrumented
 from isaaclab_bench.schema import Allocation, Allocations, Growth, Memory, MemorySeries
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.assembly.builder import BundleBuilder
@@ -76,7 +76,7 @@ def _growth(facts: RunFacts, name: str, series: MemorySeries, reserve: int) -> G
 def _why_unjudged(facts: RunFacts) -> str | None:
     if facts.request.workflow == "startup":
         return "a launch has no steps to grow with"
-    if asks_for_profile(facts.request) or traces_memory(facts.request):
+    if is_instrumented(facts.request):
         return "the instruments of a diagnostic run take memory themselves"
     return None if facts.last(events.WindowOpening) else "the run ended before its timed window"
 
