@@ -12,6 +12,7 @@ from . import (
 )
 from ._files import get_default_output_filename as get_default_output_filename
 from ._version import __version__ as __version__
+from .analysis.bisection.result import Bisection as Bisection, Culprit as Culprit, SuspectRange as SuspectRange
 from .analysis.comparison.verdicts import (
     Comparison as Comparison,
     MetricComparison as MetricComparison,
@@ -52,7 +53,6 @@ from .errors import UsageError as UsageError
 from .experiments.ab.gate import AbResult as AbResult, run_ab as run_ab
 from .experiments.ab.suite import run_ab_sweep as run_ab_sweep
 from .experiments.ab.variants import Variant as Variant
-from .experiments.bisection.result import Bisection as Bisection, Culprit as Culprit, SuspectRange as SuspectRange
 from .experiments.bisection.run import bisect as bisect
 from .experiments.explain import explain as explain, explain_memory as explain_memory
 from .experiments.scale.run import scale as scale

@@ -1,10 +1,14 @@
-"""Keeps text from users plain wherever it is shown."""
+"""Keeps text from users plain wherever it is shown, and spells figures."""
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 # Control characters, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_IS_TYPESET = ContextVar("is_typeset", default=False)
 
 
 def printable(text: object) -> str:
@@ -42,16 +46,38 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+@contextmanager
+def typeset() -> Iterator[None]:
+    """Within it, figures have three significant digits, as on a page. A terminal gets whole numbers, and ASCII."""
+    token = _IS_TYPESET.set(True)
+    try:
+        yield
+    finally:
+        _IS_TYPESET.reset(token)
+
+
+def _three_digits(value: float, *, may_be_count: bool) -> str:
+    rounded = float(f"{value:.3g}")
+    if 100 <= abs(rounded) < 1e15 or not value or (may_be_count and value == rounded == round(rounded) < 100):
+        return f"{rounded:,.0f}"
+    return f"{rounded:#.3g}"
+
+
 def quantity(value: float | None, unit: str = "") -> str:
     """Return a figure at a readable precision, with its unit. What was not measured is `n/a`."""
     if value is None:
         return "n/a"
     if unit.partition("/")[0] == "B":
         return size(value) + unit[1:]
+    if unit == "GiB" and _IS_TYPESET.get():
+        return size(value * 2**30)
     if unit == "s" and 0 < abs(value) < 1:
         factor, unit = (1e3, "ms") if abs(value) >= 1e-3 else (1e6, "us") if abs(value) >= 1e-7 else (1e9, "ns")
         value *= factor
-    digits = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    if _IS_TYPESET.get():
+        digits, unit = _three_digits(value, may_be_count=not unit), "µs" if unit == "us" else unit
+    else:
+        digits = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
     return f"{digits}{'' if unit == '%' else ' '}{unit}".rstrip()
 
 
@@ -60,7 +86,13 @@ def size(count: float) -> str:
     units = ("B", "KiB", "MiB", "GiB", "TiB")
     power = next((power for power in range(len(units)) if abs(count) < 999.5 * 1024**power), len(units) - 1)
     value = count / 1024**power
+    if power and _IS_TYPESET.get():
+        return f"{_three_digits(value, may_be_count=False)} {units[power]}"
     return f"{value:,.{0 if abs(value) >= 9.95 or not (power and value) else 1}f} {units[power]}"
+
+
+def growth_rate(bytes_per_step: float, memory: str = "") -> str:
+    return f"{size(1000 * bytes_per_step)}{f' of {memory}' * bool(memory)} in 1,000 steps"
 
 
 def duration(seconds: float) -> str:

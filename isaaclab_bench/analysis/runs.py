@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.ab_tests import AbPlace, sides_apart
 from isaaclab_bench.analysis.frames import frame_words, reset_words
 from isaaclab_bench.analysis.series import RunSeries, series_of
 from isaaclab_bench.analysis.sources import Sources, bundles_in
-from isaaclab_bench.schema import BenchmarkBundle, PlayBundle, RuntimeBundle, TrainingBundle
+from isaaclab_bench.schema import BenchmarkBundle, Failure, PlayBundle, RuntimeBundle, TrainingBundle
 from isaaclab_bench.schema.metrics import LEAKS, further_values, metrics_of
 from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.storage.flat.copies import Trace, copies_among, is_imported, trace_of
@@ -81,6 +81,7 @@ class Run:
     trace: Trace
     frame_words: str | None
     reset_words: str | None
+    failure_record: Failure | None
 
     @property
     def headline(self) -> float | None:
@@ -170,7 +171,7 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         ab=AbPlace.from_labels(labels) or (AbPlace.from_path(path) if path and not evidence else None),
         path=path,
         checkpoint_path=getattr(bundle, "checkpoint_path", None),
-        series=series_of(bundle) if with_series else RunSeries({}, {}),
+        series=series_of(bundle) if with_series else RunSeries(),
         conditions=dict(_conditions(bundle)),
         is_unsteady=is_unsteady(bundle),
         first_tracked_as=as_first_tracked(bundle),
@@ -180,6 +181,7 @@ def run_of(bundle: BenchmarkBundle, path: Path | None = None, *, with_series: bo
         trace=trace_of(bundle),
         frame_words=frame_words(bundle),
         reset_words=reset_words(bundle),
+        failure_record=evidence.failure if evidence else None,
     )
 
 
@@ -229,9 +231,13 @@ def load_runs(sources: Sources, *, with_series: bool = False) -> list[Run]:
 
     Raises `BundleError` at the first bad bundle, since a result must not rest on what is left.
     """
+    return dedupe([run_of(bundle, path, with_series=with_series) for bundle, path in bundles_in(sources)])
+
+
+def dedupe(runs: Sequence[Run]) -> list[Run]:
+    """Leave out the copies, and give repeats the same `workload`."""
     kept: list[Run] = []
     places: dict[Hashable, int] = {}
-    runs = [run_of(bundle, path, with_series=with_series) for bundle, path in bundles_in(sources)]
     copies = copies_among([run.trace for run in runs])
     for run in (run for at, run in enumerate(runs) if at not in copies):
         place = next((places[key] for key in run.identity if key in places), len(kept))

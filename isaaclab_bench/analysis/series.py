@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from isaaclab_bench.analysis.intervals import LARGEST
-from isaaclab_bench.schema import BenchmarkBundle, TrainingBundle
+from isaaclab_bench.schema import BenchmarkBundle, Growth, TrainingBundle
+from isaaclab_bench.schema.metrics import GPU_LEAK, LEAKS, RAM_LEAK
 
 MOST_POINTS = 160
-FRAMES, SECONDS, ENTRIES = "Experience (frames)", "Training time (s)", "Logged entry (not an iteration)"
-RETURN, SUCCESS = "Episode return (reward)", "Success rate (fraction)"
-SUBMISSION_TIME = "Step submission time"
+FRAMES, SECONDS, ENTRIES = "Frames", "Training time", "Logged entry (not an iteration)"
+RETURN, SUCCESS = "Episode return", "Success rate"
+STEP, SINCE_LAUNCH, SUBMISSION_TIME = "Timed step", "Time since the launch", "Step submission time"
+MEMORIES = {RAM_LEAK: "RAM", GPU_LEAK: "GPU memory"}
+"""This names the memory of each leak's metric."""
+
+Axes = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -22,38 +27,43 @@ class Series:
     x: NDArray[np.float64]
     y: NDArray[np.float64]
 
+    def thinned(self, most: int) -> Series:
+        """Average neighbours if the points are too many. The last stays as it is, since tables quote it."""
+        if (count := self.x.size) <= most:
+            return self
+        edges = np.append(np.arange(most) * (count - 1) // (most - 1), count)
+        return Series(*(np.add.reduceat(values, edges[:-1]) / np.diff(edges) for values in (self.x, self.y)))
+
 
 @dataclass(frozen=True)
 class RunSeries:
     """Holds each series by the names of its x and y axes."""
 
-    step_times: Mapping[tuple[str, str], Series]
-    curves: Mapping[tuple[str, str], Series]
+    step_times: Mapping[Axes, Series] = field(default_factory=dict)
+    curves: Mapping[Axes, Series] = field(default_factory=dict)
+    memory: Mapping[Axes, Series] = field(default_factory=dict)
+    growths: Mapping[str, Growth] = field(default_factory=dict)
+    """This is the verdict on each memory, by its name."""
 
 
 def _thinned(x: ArrayLike, values: Sequence[float | None]) -> Series:
-    """Return the measured points, with neighbours averaged if they are too many."""
     points = np.array([x, values], dtype=np.float64)
-    points = points[:, (np.abs(points) < LARGEST).all(axis=0)]
-    if (count := points.shape[1]) > MOST_POINTS:
-        edges = np.arange(MOST_POINTS + 1) * count // MOST_POINTS
-        points = np.add.reduceat(points, edges[:-1], axis=1) / np.diff(edges)
-    return Series(points[0], points[1])
+    return Series(*points[:, (np.abs(points) < LARGEST).all(axis=0)]).thinned(MOST_POINTS)
 
 
 def _numbers(count: int) -> NDArray[np.float64]:
     return np.arange(1.0, count + 1)
 
 
-def _step_times(bundle: BenchmarkBundle) -> Iterator[tuple[tuple[str, str], Series]]:
+def _step_times(bundle: BenchmarkBundle) -> Iterator[tuple[Axes, Series]]:
     if (evidence := bundle.evidence) is None:
         return
     if steps := evidence.steps:
         ends = np.minimum(_numbers(len(steps.sample_s)) * steps.sample_block_steps, float(steps.count))
         name = "Step time" if steps.basis == "completion" else SUBMISSION_TIME
-        yield ("Timed step (number)", name), _thinned(ends, steps.sample_s)
+        yield (STEP, name), _thinned(ends, steps.sample_s)
     if times := evidence.training and evidence.training.iteration_times_s:
-        yield ("Iteration (number)", "Iteration time"), _thinned(_numbers(len(times)), times)
+        yield ("Iteration", "Iteration time"), _thinned(_numbers(len(times)), times)
 
 
 def frames_of_iterations(bundle: TrainingBundle, count: int) -> list[int]:
@@ -62,7 +72,7 @@ def frames_of_iterations(bundle: TrainingBundle, count: int) -> list[int]:
     return frames if len(frames) == count else [bundle.runtime.steps_per_iteration] * count
 
 
-def _curves(bundle: BenchmarkBundle) -> Iterator[tuple[tuple[str, str], Series]]:
+def _curves(bundle: BenchmarkBundle) -> Iterator[tuple[Axes, Series]]:
     if not isinstance(bundle, TrainingBundle):
         return
     training = bundle.evidence.training if bundle.evidence else None
@@ -77,5 +87,18 @@ def _curves(bundle: BenchmarkBundle) -> Iterator[tuple[tuple[str, str], Series]]
             yield (ENTRIES, name), _thinned(_numbers(len(values)), values)
 
 
+def _memory(bundle: BenchmarkBundle) -> Iterator[tuple[Axes, Series]]:
+    memory = bundle.evidence.memory if bundle.evidence else None
+    for name, series in zip(MEMORIES.values(), (memory.ram, memory.gpu), strict=True) if memory else ():
+        if series and len(series.times_s) == len(series.steps) == len(series.used_bytes):
+            along, x = (SINCE_LAUNCH, series.times_s) if bundle.kind == "startup" else (STEP, series.steps)
+            yield (along, name), _thinned(x, series.used_bytes)
+
+
 def series_of(bundle: BenchmarkBundle) -> RunSeries:
-    return RunSeries(*({axes: each for axes, each in found(bundle) if each.x.size} for found in (_step_times, _curves)))
+    step_times, curves, memory = (
+        {axes: each for axes, each in found(bundle) if each.x.size} for found in (_step_times, _curves, _memory)
+    )
+    verdicts = bundle.evidence.memory if bundle.evidence else None
+    growths = {MEMORIES[name]: getattr(verdicts, field) for name, field in LEAKS.items()} if verdicts else {}
+    return RunSeries(step_times, curves, memory, growths)

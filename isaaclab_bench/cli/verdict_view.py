@@ -65,6 +65,11 @@ def add_markdown_flag(parser: Parser) -> None:
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the result as Markdown; - prints it")
 
 
+def add_target_flag(parser: Parser) -> None:
+    to_reach = "the mean return that training is to reach (default: the runs' own target)"
+    parser.add_argument("--target_return", type=float, metavar="RETURN", help=to_reach)
+
+
 def require_outputs(args: argparse.Namespace, forms: Sequence[str] = ("markdown", "junit")) -> None:
     """Check the flags of these names, each of which takes a file, or `-` to print."""
     given = [path for form in forms if (path := getattr(args, form, None))]

@@ -41,8 +41,8 @@ class Metric:
     """`--metric` takes this name too, which several rows may share."""
     is_signed: bool = False
     """It can be 0 or less, so its changes are differences and not ratios."""
-    section: Literal["resources", "learning"] | None = None
-    """The report lists it in this section's table."""
+    at_most: float = math.inf
+    """No interval reaches beyond this, or below 0 unless it is signed."""
     is_count: bool = False
     """It has no noise, so any growth from 0 is a change."""
     is_tracked: bool = True
@@ -123,6 +123,14 @@ def _of_episodes(field: str) -> _Source:
         )
 
     return read
+
+
+def _success_rate(bundle: BenchmarkBundle, figures: Figures) -> _Found:
+    return _at(figures, "/success_rate", "a mean of the last iterations" * (bundle.kind == "training"))
+
+
+def _final_success_rate(bundle: BenchmarkBundle, figures: Figures) -> _Found | None:
+    return None if (value := figures.get("/learning/success_rate/final_raw")) is None else (value, "")
 
 
 def _by_env(field: str) -> _Source:
@@ -208,30 +216,30 @@ METRICS = {metric.name: metric for metric in (
     Metric("step_submission_time_p99_s", "Step submission time, p99", "s", _step_time("submission", "p99")),
     Metric("simulation_time_s", "Simulation, per step", "s", _if_split("simulation_step_time_s")),
     Metric("outside_simulation_time_s", "Outside it, per step", "s", _if_split("outside_simulation_step_time_s")),
-    Metric("reward", "Episode return", "", _of_episodes("reward"), kinds=_AGENT, section="learning",
+    Metric("reward", "Episode return", "", _of_episodes("reward"), kinds=_AGENT,
            better="higher", threshold=0.10, is_signed=True),
-    Metric("episode_length", "Episode length", "steps", _of_episodes("ep_length"), kinds=_AGENT, section="learning"),
+    Metric("episode_length", "Episode length", "steps", _of_episodes("ep_length"), kinds=_AGENT),
     Metric("reward_by_env", "Return, by env", "", _by_env("reward_by_env"), kinds=("play",)),
     Metric("length_by_env", "Length, by env", "steps", _by_env("length_by_env"), kinds=("play",)),
-    Metric("success_rate", "Success rate", "", "/success_rate", kinds=_AGENT, section="learning"),
+    Metric("success_rate", "Success rate", "", _success_rate, kinds=_AGENT, at_most=1),
+    Metric("final_success_rate", "Success rate, latest", "", _final_success_rate, kinds=("training",), at_most=1),
     Metric("steady_fps", "Steady FPS", "frames/s", _of_our_training("steady_fps", "without the first iteration"),
            kinds=("training",)),
     Metric("one_off_s", "One-off cost", "s", _of_our_training("one_off_s", "of the first iteration"),
            kinds=("training",)),
-    Metric("time_to_success_s", "Time to success", "s", _time_to_success, kinds=("training",), section="learning",
+    Metric("time_to_success_s", "Time to success", "s", _time_to_success, kinds=("training",),
            better="lower", threshold=0.20, alias="time_to_success"),
-    Metric("time_to_return_s", "Time to return", "s", _time_to_return, kinds=("training",), section="learning",
+    Metric("time_to_return_s", "Time to return", "s", _time_to_return, kinds=("training",),
            better="lower", threshold=0.20, alias="time_to_return"),
     Metric("startup_time_s", "Startup", "s", _startup_time, kinds=(*_TIMED, "startup"),
            better="lower", threshold=0.10, alias="startup"),
     Metric(SYNCS, "Host syncs a step", "", _syncs, better="lower", threshold=0.01, alias="syncs", is_count=True),
-    Metric("cpu_util_pct", "CPU use", "%", "/resources/cpu_util_pct/mean", note="100% is one core",
-           section="resources"),
-    Metric("ram_peak_gb", "RAM, peak", "GiB", "/resources/ram_gb/peak", section="resources",
+    Metric("cpu_util_pct", "CPU use", "%", "/resources/cpu_util_pct/mean", note="100% is one core"),
+    Metric("ram_peak_gb", "RAM, peak", "GiB", "/resources/ram_gb/peak",
            better="lower", threshold=0.10, alias="memory"),
-    Metric("gpu_util_pct", "GPU use", "%", "/resources/gpu_util_pct/mean", note="whole device", section="resources"),
+    Metric("gpu_util_pct", "GPU use", "%", "/resources/gpu_util_pct/mean", note="whole device", at_most=100),
     Metric("gpu_mem_peak_gb", "GPU memory, peak", "GiB", "/resources/gpu_mem_gb/peak", note="whole device",
-           section="resources", better="lower", threshold=0.10, alias="memory"),
+           better="lower", threshold=0.10, alias="memory"),
     Metric(RAM_LEAK, "RAM leak", "B/step", _leak(RAM_LEAK),
            better="lower", threshold=0.20, alias="memory_growth", is_count=True, is_tracked=False),
     Metric(GPU_LEAK, "GPU memory leak", "B/step", _leak(GPU_LEAK),

@@ -14,7 +14,7 @@ def with_extra(key, value):
 
 
 def test_a_new_row_is_shown_compared_exported_and_reported(bench, monkeypatch):
-    row = Metric("p90_s", "Step time, p90", "s", "/evidence/steps/p90_s", better="lower", section="resources")
+    row = Metric("p90_s", "Step time, p90", "s", "/evidence/steps/p90_s", better="lower")
     monkeypatch.setitem(METRICS, row.name, row)
     old, new = (runs(around(1000), {"/evidence/steps/p90_s": seconds}) for seconds in (1.0, 2.0))
     assert "Step time, p90" in bench("show", saved("new", new)).out

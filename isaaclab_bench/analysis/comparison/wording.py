@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from isaaclab_bench._text import plural, quantity
+from isaaclab_bench._text import growth_rate, plural, quantity
 from isaaclab_bench.analysis.comparison.matching import UNASKED
 from isaaclab_bench.analysis.comparison.verdicts import (
     WORST_FIRST,
@@ -47,7 +47,7 @@ def format_change(ratio: float | None, threshold: float = 0.0) -> str:
     return f"{percent:+.{digits}f}%"
 
 
-def _interval(metric: MetricComparison) -> str:
+def format_interval(metric: MetricComparison) -> str:
     low, high = metric.low, metric.high
     if low is None or high is None:
         return "n/a"
@@ -60,7 +60,7 @@ def _interval(metric: MetricComparison) -> str:
     return f"{format_change(low, metric.threshold)} to {format_change(high, metric.threshold)}"
 
 
-def _loss(metric: MetricComparison) -> float:
+def loss(metric: MetricComparison) -> float:
     return 0.0 if metric.ratio is None else (metric.ratio - 1) * (-1 if metric.higher_is_better else 1)
 
 
@@ -72,9 +72,8 @@ def deciding_metric(workload: WorkloadComparison) -> MetricComparison | None:
 def worst_first(comparison: Comparison) -> list[WorkloadComparison]:
     def rank(workload: WorkloadComparison) -> tuple[int, float]:
         metric = deciding_metric(workload)
-        return min(WORST_FIRST.index(workload.verdict), WORST_FIRST.index("improvement")), -_loss(
-            metric
-        ) if metric else 0
+        verdict = min(WORST_FIRST.index(workload.verdict), WORST_FIRST.index("improvement"))
+        return verdict, -loss(metric) if metric else 0
 
     return sorted(comparison.workloads, key=rank)
 
@@ -96,7 +95,7 @@ def _listed(parts: Sequence[str], rest: str) -> str:
 def _findings(workloads: Sequence[WorkloadComparison], verdict: Verdict, quote: _Quote) -> list[str]:
     """Say each way in which the workloads with that verdict earned it."""
     return [
-        _finding(workload, metric, quote)
+        finding(workload, metric, quote)
         for workload in workloads
         if workload.verdict == verdict
         for metric in workload.metrics
@@ -104,14 +103,14 @@ def _findings(workloads: Sequence[WorkloadComparison], verdict: Verdict, quote: 
     ]
 
 
-def _finding(workload: WorkloadComparison, metric: MetricComparison, quote: _Quote) -> str:
+def finding(workload: WorkloadComparison, metric: MetricComparison, quote: _Quote) -> str:
     """Say how a workload changed, as in `X is 10.2% slower`."""
     if metric.name == SYNCS:
         old, new = quantity(metric.baseline), quantity(metric.candidate)
         return f"the host syncs of {quote(workload.title)} went from {old} to {new} a step"
     if metric.name in LEAKS and metric.ratio is None:
         what = metric.label.removesuffix(" leak")
-        leak = f"leaks {quantity(1000 * metric.candidate, 'B')} of {what} in 1,000 steps" if metric.candidate else None
+        leak = f"leaks {growth_rate(metric.candidate, what)}" if metric.candidate else None
         return f"{quote(workload.title)} {leak or f'no longer leaks {what}'}"
     if metric.ratio is None:
         return f"{quote(workload.title)} is {'worse' if workload.verdict == 'regression' else 'better'}"
@@ -120,7 +119,7 @@ def _finding(workload: WorkloadComparison, metric: MetricComparison, quote: _Quo
     return f"{subject} is {size} {adjectives(metric)[workload.verdict == 'improvement']}"
 
 
-def _passing(workloads: Sequence[WorkloadComparison], quote: _Quote) -> str:
+def why_it_passes(workloads: Sequence[WorkloadComparison], quote: _Quote) -> str:
     if faster := _findings(workloads[::-1], "improvement", quote):
         return f"nothing regressed, and {_listed(faster, 'improved')}"
     thresholds = {each.metrics[0].threshold for each in workloads}
@@ -130,11 +129,11 @@ def _passing(workloads: Sequence[WorkloadComparison], quote: _Quote) -> str:
     return f"none of {len(workloads):,} workloads is slower by {size} or more"
 
 
-def _unlike_work(workloads: Sequence[WorkloadComparison]) -> Iterator[Difference]:
+def unlike_work(workloads: Sequence[WorkloadComparison]) -> Iterator[Difference]:
     return (each for workload in workloads if workload.metrics for each in workload.differences if each.name in UNASKED)
 
 
-def _simulating_less(workloads: Sequence[WorkloadComparison], quote: _Quote) -> Iterator[str]:
+def simulating_less(workloads: Sequence[WorkloadComparison], quote: _Quote) -> Iterator[str]:
     """More frames a second can be less work a second, if each frame holds less."""
     for workload in workloads:
         for metric in workload.metrics:
@@ -164,17 +163,17 @@ def answer(comparison: Comparison, tolerated: Collection[str] = (), quote: _Quot
         lead = "no baseline fits" if lacks_baseline else "nothing is shown about"
         why = f"{lead} {_listed(undecided, 'workloads')}" if undecided else "there is nothing to compare"
     else:
-        why = _passing(workloads, quote)
-    if unlike := [quote(str(each)) for each in dict.fromkeys(_unlike_work(workloads))]:
+        why = why_it_passes(workloads, quote)
+    if unlike := [quote(str(each)) for each in dict.fromkeys(unlike_work(workloads))]:
         why = f"the sides differ in {_listed(unlike, 'ways')}. With that, {why}"
-    if slower := list(_simulating_less(workloads, quote)):
+    if slower := list(simulating_less(workloads, quote)):
         why += f". But {_listed(slower, 'do')}"
     if not passes(comparison, tolerated):
         return f"FAIL: {why}"
     return f"PASS: {why}" if comparison.passed else f"PASS, as allowed: {why}"
 
 
-def _verdict_cell(metric: MetricComparison) -> str:
+def verdict_cell(metric: MetricComparison) -> str:
     verdict = format_verdict(metric.verdict)
     return verdict if metric.ratio is None else f"{verdict} at {metric.threshold * 100:g}%"
 
@@ -188,8 +187,8 @@ def summary(comparison: Comparison, quote: _Quote = str) -> tuple[tuple[str, ...
             return
         others = (each for each in workload.metrics if each.decides and each is not first)
         for metric in (first, *(each for each in others if each.verdict != "not_comparable")):
-            change, verdict = format_change(metric.ratio, metric.threshold), _verdict_cell(metric)
-            yield quote(workload.title), quote(metric.label), change, _interval(metric), verdict, metric.note
+            change, verdict = format_change(metric.ratio, metric.threshold), verdict_cell(metric)
+            yield quote(workload.title), quote(metric.label), change, format_interval(metric), verdict, metric.note
 
     columns = ("Workload", "Metric", "Change", "Interval", "Verdict", "Note")
     rows = [row for workload in worst_first(comparison) for row in rows_of(workload)]
@@ -211,9 +210,9 @@ def metric_row(metric: MetricComparison) -> tuple[str, ...]:
         quantity(metric.baseline, metric.unit),
         quantity(metric.candidate, metric.unit),
         format_change(metric.ratio, metric.threshold),
-        _interval(metric),
+        format_interval(metric),
         f"{metric.baseline_runs}, {metric.candidate_runs}",
-        _verdict_cell(metric) if metric.decides else f"({_verdict_cell(metric)})",
+        verdict_cell(metric) if metric.decides else f"({verdict_cell(metric)})",
         metric.note if metric.decides or metric.ratio is None else "",
     )
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.ab_tests import Pairs, in_pairs, interim_analyses
-from isaaclab_bench.analysis.bisect_commands import package_search
+from isaaclab_bench.analysis.bisection.commands import package_search
 from isaaclab_bench.analysis.comparison import incomparable
 from isaaclab_bench.analysis.comparison.advice import advice_for
 from isaaclab_bench.analysis.comparison.criteria import MIXED_VERSIONS, Criteria, Criterion, Metrics
@@ -24,6 +24,8 @@ from isaaclab_bench.analysis.sources import Sources
 from isaaclab_bench.schema.metrics import EXTRA_PREFIX, METRICS, SIMULATED_TIME
 from isaaclab_bench.schema.storage.flat.copies import also_among
 from isaaclab_bench.schema.workload import Workload, unknown_hardware
+
+LACKS_A_WORKLOAD = ": the candidate lacks this workload."
 
 _GPU_MEMORY = "gpu_mem_peak_gb"
 _Sides = tuple[Sequence[Run], Sequence[Run]]
@@ -158,11 +160,7 @@ def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) 
         ]
     )
     failed = {run.workload for run in candidate if run.status != "completed"}
-    failures += [
-        f"{names[each]}: the candidate lacks this workload."
-        for each in found.missing
-        if new and all(map(each.differences, failed))
-    ]
+    failures += [names[each] + LACKS_A_WORKLOAD for each in found.missing if new and all(map(each.differences, failed))]
     notes += [f"{names[each]}: the baseline lacks this workload." for each in found.new if old]
 
     planned = [(names[second], (old[first], new[second])) for first, second in found.pairs]

@@ -10,14 +10,14 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from isaaclab_bench._table import table
-from isaaclab_bench._text import plural, printable, size
+from isaaclab_bench._text import growth_rate, plural, printable, size
 from isaaclab_bench.analysis.markdown import cell, code, markdown_table
 from isaaclab_bench.analysis.runs import run_of, titles
 from isaaclab_bench.measure.growth import NEGLIGIBLE_BYTES_PER_STEP
 from isaaclab_bench.schema import Allocation, Allocations, BenchmarkBundle, Growth
 
-_COLUMNS = ("Line", "Device", "Growth in 1,000 steps", "Held at the end", "Called from")
-_FIGURES = (2, 3)
+COLUMNS = ("Line", "Device", "Growth in 1,000 steps", "Held at the end", "Called from")
+FIGURE_COLUMNS = (2, 3)
 _MOST_ROWS = 10
 _LEAST_HELD_BYTES = 2**20
 _LEAST_SHARE_OF_GROWTH = 0.01
@@ -59,10 +59,6 @@ def explain_allocations(traced: BenchmarkBundle, ordinary: BenchmarkBundle | Non
     )
 
 
-def _rate(bytes_per_step: float) -> str:
-    return size(1000 * bytes_per_step)
-
-
 def _blame(growth: Growth | None, lines: list[Allocation], quote: Callable[[str], str]) -> Iterator[str]:
     """`lines` are those on the device of `growth`."""
     leak = growth.bytes_per_step or 0 if growth and growth.verdict == "growing" else 0
@@ -73,7 +69,7 @@ def _blame(growth: Growth | None, lines: list[Allocation], quote: Callable[[str]
     if growing and traced >= (_LEAST_SHARE_OF_GROWTH * leak if leak else NEGLIGIBLE_BYTES_PER_STEP):
         first = growing[0]
         lead = "The trace is finer: what" if growth and growth.verdict == "unknown" else "What"
-        yield f"{lead} {quote(first.source)} allocates stays: {_rate(first.bytes_per_step)} in 1,000 steps."
+        yield f"{lead} {quote(first.source)} allocates stays: {growth_rate(first.bytes_per_step)}."
         if growth and growth.verdict == "stable":
             yield "It may replace what is older than the trace, or fill a reserve that a longer run would use up."
     elif not leak and (large := [line for line in lines if line.kept_bytes >= _LEAST_HELD_BYTES]):
@@ -94,12 +90,12 @@ def _sentences(explanation: MemoryExplanation, quote: Callable[[str], str]) -> I
     yield from said or ["No line keeps enough to matter."]
 
 
-def _rows(explanation: MemoryExplanation) -> Sequence[tuple[str, ...]]:
+def line_rows(explanation: MemoryExplanation) -> Sequence[tuple[str, ...]]:
     return [
         (
             line.source,
             line.device,
-            _rate(line.bytes_per_step) if line.bytes_per_step else "none",
+            size(1000 * line.bytes_per_step) if line.bytes_per_step else "none",
             size(line.kept_bytes),
             line.called_from or "",
         )
@@ -108,22 +104,27 @@ def _rows(explanation: MemoryExplanation) -> Sequence[tuple[str, ...]]:
     ][:_MOST_ROWS]
 
 
-def _method(explanation: MemoryExplanation) -> str:
+def method(explanation: MemoryExplanation) -> str:
     return f"The last {plural(explanation.traced_steps, 'step')} of a second run were traced."
 
 
 def plain_text(explanation: MemoryExplanation, width: int | None = None) -> str:
-    tables = [table(rows, headers=_COLUMNS, right=_FIGURES, width=width)] if (rows := _rows(explanation)) else []
-    return "\n".join((*map(printable, _sentences(explanation, str)), *tables, _method(explanation)))
+    tables = (
+        [table(rows, headers=COLUMNS, right=FIGURE_COLUMNS, width=width)] if (rows := line_rows(explanation)) else []
+    )
+    return "\n".join((*map(printable, _sentences(explanation, str)), *tables, method(explanation)))
 
 
 def markdown(explanation: MemoryExplanation) -> str:
     rows = [
-        [text if at in _FIGURES or not text else cell(text) for at, text in enumerate(row)]
-        for row in _rows(explanation)
+        [text if at in FIGURE_COLUMNS or not text else cell(text) for at, text in enumerate(row)]
+        for row in line_rows(explanation)
     ]
     lines = [f"### Memory: {code(explanation.title)}\n", f"{' '.join(_sentences(explanation, code))}\n"]
-    return "\n".join((*lines, *(markdown_table(_COLUMNS, _FIGURES, rows) if rows else ()), _method(explanation))) + "\n"
+    return (
+        "\n".join((*lines, *(markdown_table(COLUMNS, FIGURE_COLUMNS, rows) if rows else ()), method(explanation)))
+        + "\n"
+    )
 
 
 def record(explanation: MemoryExplanation) -> dict[str, Any]:

@@ -50,16 +50,16 @@ def _costliest(explanation: Explanation) -> PartCost:
     return found
 
 
-def _of_one_side(explanation: Explanation, quote: _Quote) -> str:
+def _of_one_side(explanation: Explanation, quote: _Quote) -> tuple[str, ...]:
     if steps := explanation.steps_per_iteration:
         shares = {each.name: each.share for each in explanation.parts}
         env, inference, update = (shares.get(name, 0.0) for name in (ENV, INFERENCE, UPDATE))
         return (
             f"An iteration of {plural(steps, 'step')} takes {quantity(steps * explanation.step_s, 's')}: "
-            f"{env:.0%} in the env, {inference:.0%} in inference and {update:.0%} in the update."
+            f"{env:.0%} in the env, {inference:.0%} in inference and {update:.0%} in the update.",
         )
     part = _costliest(explanation)
-    return f"A step takes {quantity(explanation.step_s, 's')}. {part.share:.0%} of it is in {quote(part.name)}."
+    return f"A step takes {quantity(explanation.step_s, 's')}.", f"{part.share:.0%} of it is in {quote(part.name)}."
 
 
 def _pace(speed: Speed) -> str:
@@ -90,10 +90,14 @@ def _why(explanation: Explanation, speed: Speed, quote: _Quote) -> str:
     return f"{'All' if share >= 0.995 else f'{share:.0%}'} of the added time is in {name}."
 
 
-def answer(explanation: Explanation, quote: _Quote = str) -> str:
+def sentences(explanation: Explanation, quote: _Quote = str) -> tuple[str, ...]:
     if (speed := explanation.speed) is None:
         return _of_one_side(explanation, quote)
-    return f"{_pace(speed)} {_why(explanation, speed, quote)}"
+    return _pace(speed), _why(explanation, speed, quote)
+
+
+def answer(explanation: Explanation, quote: _Quote = str) -> str:
+    return " ".join(sentences(explanation, quote))
 
 
 def limit_sentence(explanation: Explanation) -> str:
@@ -155,7 +159,7 @@ def _change_row(change: Change, explanation: Explanation) -> tuple[str, ...]:
     return change.name, ms(change.seconds_per_step), added, syncs, change.source or ""
 
 
-def _change_table(explanation: Explanation) -> Table:
+def notable_changes(explanation: Explanation) -> list[Change]:
     """The causes come first, then the other parts that changed, and then the costliest."""
     covered = {part for cause in explanation.causes for part in cause.parts}
     others = [
@@ -165,9 +169,13 @@ def _change_table(explanation: Explanation) -> Table:
         and (each.is_certain or each.seconds_per_step >= _SMALLEST_SHARE * explanation.step_s)
     ]
     others.sort(key=lambda each: (not each.is_certain, -each.seconds_per_step))
-    rows = [_change_row(each, explanation) for each in (*explanation.causes, *others)]
     shown = max(_MOST_ROWS, len(explanation.causes) + sum(each.is_certain for each in others))
-    return Table(("Part", "Step, ms", "Change, ms", "Syncs a step", "Source"), (1, 2, 3), rows[:shown])
+    return [*explanation.causes, *others][:shown]
+
+
+def _change_table(explanation: Explanation) -> Table:
+    rows = [_change_row(each, explanation) for each in notable_changes(explanation)]
+    return Table(("Part", "Step, ms", "Change, ms", "Syncs a step", "Source"), (1, 2, 3), rows)
 
 
 def tables(explanation: Explanation) -> list[Table]:

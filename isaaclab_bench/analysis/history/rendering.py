@@ -37,7 +37,7 @@ def _change(found: WorkloadHistory, shift: Shift) -> str:
     return f"The newest {newest} outside the level: {change}. A shift takes {SHORTEST_LEVEL} samples."
 
 
-def _details(shift: Shift, quote: _Quote) -> Iterator[str]:
+def details(shift: Shift, quote: _Quote) -> Iterator[str]:
     without = "unchanged" if shift.first_after.commit and shift.last_before.commit else "not recorded"
     yield f"commits: {quote(shift.commit_range) if shift.commit_range else without}"
     yield from (f"commit: {quote(each)}" for each in shift.commits[:_MOST_COMMITS])
@@ -45,24 +45,29 @@ def _details(shift: Shift, quote: _Quote) -> Iterator[str]:
         yield f"and {plural(len(older), 'older commit')}"
     yield from (f"version: {quote(str(each))}" for each in shift.versions if each.name != "task_commit")
     yield from (f"note: {quote(each)}" for each in shift.notes)
-    yield from (f"find it: {quote(each)}" for each in shift.commands)
+
+
+def noise_sentence(found: WorkloadHistory) -> str | None:
+    if found.noise is None or found.hidden_shift is None:
+        return None
+    hidden = f"could hide a shift of up to {found.hidden_shift:.1%} in the newest {SHORTEST_LEVEL} samples"
+    return f"The noise between samples is {found.noise:.1%}, which {hidden}."
 
 
 def _entries(found: WorkloadHistory, quote: _Quote) -> Iterator[tuple[str, list[str]]]:
     yield from ((f"note: {each}", []) for each in found.notes)
     for shift in filter(None, (*found.shifts, found.tentative)):
-        yield _change(found, shift), list(_details(shift, quote))
-    if found.noise is not None and found.hidden_shift is not None:
-        hidden = f"could hide a shift of up to {found.hidden_shift:.1%} in the newest {SHORTEST_LEVEL} samples"
-        yield f"The noise between samples is {found.noise:.1%}, which {hidden}.", []
+        yield _change(found, shift), [*details(shift, quote), *(f"find it: {quote(each)}" for each in shift.commands)]
+    if noise := noise_sentence(found):
+        yield noise, []
 
 
 def plain_text(histories: Sequence[WorkloadHistory]) -> str:
     lines = []
     for found in histories:
         lines.append(f"{printable(found.title)}: {headline(found)}")
-        for entry, details in _entries(found, printable):
-            lines += [f"  {entry}", *(f"    {each}" for each in details)]
+        for entry, under in _entries(found, printable):
+            lines += [f"  {entry}", *(f"    {each}" for each in under)]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -70,8 +75,8 @@ def markdown(histories: Sequence[WorkloadHistory]) -> str:
     lines = ["## Benchmark history"]
     for found in histories:
         lines += ["", f"### {code(found.title)}", "", f"{headline(found)}.", ""]
-        for entry, details in _entries(found, code):
-            lines += [f"- {entry}", *(f"  - {each}" for each in details)]
+        for entry, under in _entries(found, code):
+            lines += [f"- {entry}", *(f"  - {each}" for each in under)]
     return "".join(f"{line}\n" for line in lines)
 
 

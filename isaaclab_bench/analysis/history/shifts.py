@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from isaaclab_bench.analysis.bisect_commands import commit_search, package_search
+from isaaclab_bench.analysis.bisection.commands import commit_search, package_search
 from isaaclab_bench.analysis.comparison.criteria import check_threshold
 from isaaclab_bench.analysis.conditions import condition_notes
 from isaaclab_bench.analysis.history.levels import ASSUMED_SPREAD, FEWEST_SAMPLES, find_levels, newest_outside

@@ -34,10 +34,15 @@ class Commits:
         return []
 
     @cached_property
+    def subjects(self) -> dict[str, str]:
+        """They are keyed by the hash, each before its ancestors."""
+        known = self._log(*self._hashes) if len(self._hashes) > 1 else []
+        return {commit.hash: commit.subject for commit in known if commit.hash in self._hashes}
+
+    @cached_property
     def ranks(self) -> dict[str, int]:
         """A commit ranks above its ancestors, even if a rebase or a wrong clock gave it no later date."""
-        known = self._log(*self._hashes) if len(self._hashes) > 1 else []
-        return {commit.hash: -index for index, commit in enumerate(known) if commit.hash in self._hashes}
+        return {commit: -index for index, commit in enumerate(self.subjects)}
 
     @property
     def are_missing(self) -> bool:

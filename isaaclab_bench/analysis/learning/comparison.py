@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from isaaclab_bench.analysis.learning import wording
-from isaaclab_bench.analysis.learning.courses import Course, Goal
+from isaaclab_bench.analysis.learning.courses import Course, Goal, load_courses
 from isaaclab_bench.analysis.learning.estimates import (
     Time,
     interquartile_mean,
@@ -16,7 +16,7 @@ from isaaclab_bench.analysis.learning.estimates import (
     median_time,
     probability_of_improvement,
 )
-from isaaclab_bench.analysis.learning.groups import Group, Tables, load_tables, varying_keys
+from isaaclab_bench.analysis.learning.groups import Group, Tables, tables_of, varying_keys
 from isaaclab_bench.analysis.learning.notes import differing_hardware, notes_on, stored_goals
 from isaaclab_bench.analysis.learning.result import (
     LearningComparison,
@@ -123,12 +123,12 @@ def _standing(rows: Sequence[LearningRow], groups: Sequence[Group], by: str) -> 
     return wording.Standing(by, leader, behind, close, len(rows) - len(known))
 
 
-def _table(title: str, groups: Sequence[Group], target_return: float | None) -> LearningTable:
+def table_of(title: str, groups: Sequence[Group], target_return: float | None) -> LearningTable:
+    """Its rows lack their probabilities of improvement, which take a bootstrap for each pair of rows."""
     stored = stored_goals(groups)
     goal = target_return if target_return is not None else stored[0] if len(stored) == 1 else None
     final_frames = _final_frames(groups)
     rows = [_row(group, groups, goal, final_frames) for group in groups]
-    rows = [_with_improvements(row, rows) for row in rows]
     by = "frames" if differing_hardware(groups) or not any(row.seconds for row in rows) else "seconds"
     if goal is None or not any(row.reached for row in rows):
         by = "final_return"
@@ -155,9 +155,9 @@ def checked_target(target_return: float | None) -> float | None:
 
 
 def compare_tables(tables: Tables, target_return: float | None) -> LearningComparison:
-    return LearningComparison(
-        tuple(_table(title, groups, target_return) for title, groups in tables.groups.items()), tables.notes
-    )
+    bare = (table_of(title, groups, target_return) for title, groups in tables.groups.items())
+    full = (replace(each, rows=tuple(_with_improvements(row, each.rows) for row in each.rows)) for each in bare)
+    return LearningComparison(tuple(full), tables.notes)
 
 
 def compare_learning(sources: Sources, target_return: float | None = None) -> LearningComparison:
@@ -167,4 +167,4 @@ def compare_learning(sources: Sources, target_return: float | None = None) -> Le
     training run, and `BundleError` at the first bad bundle.
     """
     target = checked_target(target_return)
-    return compare_tables(load_tables(sources), target)
+    return compare_tables(tables_of(load_courses(sources)), target)

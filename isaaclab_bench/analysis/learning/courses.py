@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
 from isaaclab_bench.analysis.intervals import in_range
-from isaaclab_bench.analysis.runs import Run, load_runs, run_of
+from isaaclab_bench.analysis.runs import Run, dedupe, run_of
 from isaaclab_bench.analysis.series import frames_of_iterations
 from isaaclab_bench.analysis.sources import Sources, bundles_in
 from isaaclab_bench.measure.episodes import EpisodeMeans
 from isaaclab_bench.measure.returns import iterations_until, recent_returns
-from isaaclab_bench.schema import Checked, Figures, ReturnTarget, Target, TrainingBundle, TrainingFigures
+from isaaclab_bench.schema import Figures, ReturnTarget, Target, TrainingBundle, TrainingFigures
 
 Goal = float | tuple[float, int]
 """It is a return, or else a success threshold with its window."""
@@ -102,7 +102,7 @@ def _curves(bundle: TrainingBundle, figures: TrainingFigures) -> dict[str, Seque
     return curves
 
 
-def _course(bundle: TrainingBundle, run: Run) -> Course:
+def course_of(bundle: TrainingBundle, run: Run) -> Course:
     evidence, runtime, numbers = bundle.evidence, bundle.runtime, Figures(bundle)
     figures = (evidence.training if evidence else None) or TrainingFigures()
     frames = figures.total_frames or runtime.iterations_completed * runtime.steps_per_iteration
@@ -121,13 +121,7 @@ def _course(bundle: TrainingBundle, run: Run) -> Course:
 
 def load_courses(sources: Sources) -> list[Course]:
     """Read each training run once, and pass over the other kinds."""
-    found: dict[Hashable, Course] = {}
-
-    def trainings() -> Iterator[Checked]:
-        for bundle, path in bundles_in(sources):
-            if isinstance(bundle, TrainingBundle):
-                run = run_of(bundle, path)
-                found.setdefault(run.identity, _course(bundle, run))
-                yield Checked(None if path is None else str(path), bundle, ())
-
-    return [replace(found[run.identity], run=run) for run in load_runs(trainings())]
+    trainings = ((bundle, path) for bundle, path in bundles_in(sources) if isinstance(bundle, TrainingBundle))
+    courses = [course_of(bundle, run_of(bundle, path)) for bundle, path in trainings]
+    found = {course.run.identity: course for course in reversed(courses)}
+    return [replace(found[run.identity], run=run) for run in dedupe([course.run for course in courses])]

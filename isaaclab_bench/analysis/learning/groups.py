@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.learning.courses import Course, load_courses
-from isaaclab_bench.analysis.sources import Sources
+from isaaclab_bench.analysis.learning.courses import Course
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.schema.workload import FIELDS, Workload, format_setting
 
@@ -126,9 +125,9 @@ def _named(groups: Sequence[Group]) -> list[Group]:
     return sorted(named, key=lambda group: group.name)
 
 
-def load_tables(sources: Sources) -> Tables:
+def tables_of(courses: Iterable[Course]) -> Tables:
     """A resumed run had a head start, so it is set beside resumed ones only."""
-    courses = sorted(load_courses(sources), key=lambda course: (course.run.started, repr(course.run.identity)))
+    courses = sorted(courses, key=lambda course: (course.run.started, repr(course.run.identity)))
     tasks: dict[str, list[Course]] = {}
     for course in courses:
         workload = course.run.workload

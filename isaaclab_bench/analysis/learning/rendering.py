@@ -76,7 +76,7 @@ def _grid(result: LearningTable) -> tuple[list[str], list[list[str]]]:
     return list(columns), [[text(row) for text in columns.values()] for row in result.rows]
 
 
-def _legend(result: LearningTable) -> Iterator[str]:
+def legend(result: LearningTable) -> Iterator[str]:
     goal = result.target_success or result.target_return
     if goal is not None and _has_times(result):
         # A level is rounded down, so that it claims no more than the interval has.
@@ -105,7 +105,7 @@ def _plain_lines(result: LearningTable, width: int | None) -> Iterator[str]:
     headers, rows = _grid(result)
     yield wrapped(f"{result.title}: {result.answer}")
     yield table(rows, headers=headers, right=range(1, len(headers)), width=width)
-    yield from map(wrapped, _legend(result))
+    yield from map(wrapped, legend(result))
     if differences := list(_differences(result)):
         yield "Hyperparameters that differ within a library:"
         yield table(differences, width=width)
@@ -122,7 +122,7 @@ def _markdown_lines(result: LearningTable) -> Iterator[str]:
     headers, rows = _grid(result)
     yield from (f"### {code(result.title)}", "", prose(result.answer, names), "")
     yield from markdown_table(headers, range(1, len(headers)), ([cell(name), *figures] for name, *figures in rows))
-    yield from (f"- {prose(line, names)}" for line in _legend(result))
+    yield from (f"- {prose(line, names)}" for line in legend(result))
     yield from (f"- {code(name)} has {code(values)}." for name, values in _differences(result))
     yield from (f"- {prose(note, names)}" for note in result.notes)
     yield ""
@@ -151,7 +151,7 @@ def _tex_figure(text: str) -> str:
 def _latex_lines(result: LearningTable) -> Iterator[str]:
     headers, rows = _grid(result)
     differences = (f"{name} has {values}." for name, values in _differences(result))
-    caption = " ".join([f"{result.title}: {result.answer}", *_legend(result)])
+    caption = " ".join([f"{result.title}: {result.answer}", *legend(result)])
     yield from (r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{_tex(caption)}}}")
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield from (

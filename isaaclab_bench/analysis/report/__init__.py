@@ -1,1 +1,1 @@
-"""One offline HTML page: bundles -> runs -> sections of charts and tables -> templates."""
+"""One offline HTML page: bundles -> contents -> an entry for each workload -> findings and evidence -> templates."""

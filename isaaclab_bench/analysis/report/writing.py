@@ -8,21 +8,35 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from isaaclab_bench._files import is_stream, may_hold_results, real_path, require_writable_file, write_atomically
-from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_tests import split_sides
-from isaaclab_bench.analysis.comparison import wording
+from isaaclab_bench._text import plural, typeset
 from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
-from isaaclab_bench.analysis.comparison.workloads import compare_runs
-from isaaclab_bench.analysis.history.shifts import history_of
-from isaaclab_bench.analysis.report.groups import groups_of
-from isaaclab_bench.analysis.report.page import render
-from isaaclab_bench.analysis.report.sections import changes, costs, curves, setup as setup, throughput
-from isaaclab_bench.analysis.runs import Run, format_time, load_runs, oldest_first
+from isaaclab_bench.analysis.learning.comparison import checked_target
+from isaaclab_bench.analysis.report.contents import load_contents
+from isaaclab_bench.analysis.report.entries import Entries
+from isaaclab_bench.analysis.report.overview import answer_of, rows_of, worst_first
+from isaaclab_bench.analysis.report.page import Page
+from isaaclab_bench.analysis.report.parts import Evidence
+from isaaclab_bench.analysis.report.topics import (
+    bisection,
+    causes,
+    comparison,
+    failures,
+    history,
+    learning,
+    scaling,
+    setup,
+    steps,
+    throughput,
+)
+from isaaclab_bench.analysis.runs import format_time
 from isaaclab_bench.analysis.sources import Damaged, Sources
 from isaaclab_bench.errors import UsageError
 
 DEFAULT_TITLE = "Benchmark report"
+
+_TOPICS = (comparison, causes, bisection, history, learning, steps, throughput, setup, scaling, failures)
+"""A workload's panel has their parts in this order."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +47,7 @@ class ReportResult:
     failed_runs: int
     workloads: int
     sections: tuple[str, ...]
-    """These are their anchors in the page."""
+    """These are the topics that the page holds. Each is an anchor in it."""
     comparison: Comparison | None
 
 
@@ -45,13 +59,6 @@ def _require_output(path: Path) -> None:
         raise UsageError(f"Will not replace {target} with a report: its name does not end in .html.")
 
 
-def _sides(bundles: Sources, baseline: Sources | None) -> tuple[list[Run] | None, list[Run]]:
-    """Return what to compare with, and what to report on."""
-    if not (runs := oldest_first(load_runs(bundles, with_series=True))):
-        raise UsageError("There is no bundle to report on.")
-    return (split_sides(runs) or (None, runs)) if baseline is None else (load_runs(baseline), runs)
-
-
 def write_report(
     bundles: Sources,
     output: str | os.PathLike[str],
@@ -61,45 +68,30 @@ def write_report(
     metrics: Metrics = (),
     allow_different: Iterable[str] = (),
     title: str = DEFAULT_TITLE,
+    target_return: float | None = None,
 ) -> ReportResult:
     """Write one HTML file that needs no network, from bundles, files or folders.
 
     With a `baseline`, it also holds what `compare` says, under `threshold`, `metrics` and `allow_different`. The
-    runs of one A/B test bring their own baseline.
+    runs of an A/B test bring their own baseline. `target_return` is that of `compare_learning`.
     """
-    path, criteria = Path(output), Criteria(threshold, metrics, allow_different)
+    path, criteria, target = Path(output), Criteria(threshold, metrics, allow_different), checked_target(target_return)
     _require_output(path)
     damaged = Damaged()
     baseline = None if baseline is None else damaged.left_out_of(baseline)
-    baseline_runs, runs = _sides(damaged.left_out_of(bundles), baseline)
-    if baseline_runs is None and (metrics or criteria.allowed):
+    contents = load_contents(damaged.left_out_of(bundles), baseline, criteria, target)
+    if contents.comparison is None and (metrics or criteria.allowed):
         raise UsageError("A metric or an allowed difference has no effect without a baseline.")
-    failed = [run for run in runs if run.status != "completed"]
-    compared = None if baseline_runs is None else compare_runs(baseline_runs, runs, criteria)
-    histories = history_of(runs)
-    groups = groups_of(runs, histories)
-    candidates = (
-        changes.comparison(compared) if compared else None,
-        setup.failures(failed, {each.workload: each.title for each in histories}),
-        throughput.throughput(groups),
-        throughput.scaling(groups),
-        curves.step_time(groups),
-        curves.learning(groups),
-        costs.startup(groups),
-        costs.resources(groups),
-        changes.history(histories),
-        setup.setup(groups),
-    )
-    sections = [section for section in candidates if section]
-    days = " to ".join(dict.fromkeys(format_time(run.started, "%Y-%m-%d") for run in (runs[0], runs[-1])))
-    summary = f"{plural(len(runs), 'run')} of {plural(len(histories), 'workload')}, {days}"
-    page = render(
-        title=title,
-        summary=summary + f"; {len(failed):,} failed" * bool(failed) + damaged.remark(),
-        shifted=sum(bool(group.earlier) for group in groups),
-        verdict=compared and compared.verdict,
-        headline=compared and wording.tally(compared),
-        sections=sections,
-    )
-    write_atomically(path, page)
-    return ReportResult(path, len(runs), len(failed), len(histories), tuple(each.name for each in sections), compared)
+    entries, evidence = Entries(contents), Evidence()
+    failed = sum(run.status != "completed" for run in contents.runs)
+    days = " to ".join(dict.fromkeys(format_time(each, "%Y-%m-%d") for each in contents.period))
+    summary = f"{plural(contents.count, 'run')} of {plural(len(entries), 'workload')}, {days}"
+    with typeset():
+        for topic in _TOPICS:
+            topic.add(evidence, contents, entries)
+        findings = worst_first(evidence.findings)
+        page = Page(evidence, findings, list(rows_of(entries, findings)))
+        summary += f"; {failed:,} failed" * bool(failed) + damaged.remark()
+        html = page.html(title, summary, contents.notes, answer_of(contents.comparison, entries, findings))
+    write_atomically(path, html)
+    return ReportResult(path, contents.count, failed, len(entries), page.topics, contents.comparison)

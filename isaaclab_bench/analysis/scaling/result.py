@@ -67,7 +67,7 @@ class Scaling:
 
     @property
     def summary(self) -> str:
-        return " ".join(_answer(self))
+        return " ".join(sentences(self))
 
     def __str__(self) -> str:
         return plain_text(self)
@@ -82,7 +82,7 @@ def _largest(scaling: Scaling, largest: int) -> str:
     return f"At least {largest:,} fit{within}."
 
 
-def _answer(scaling: Scaling) -> Iterator[str]:
+def sentences(scaling: Scaling) -> Iterator[str]:
     count, largest = scaling.recommended_num_envs, scaling.largest_num_envs
     if count is None or largest is None:
         yield f"No count fits: {scaling.points[0].failure}."
@@ -119,9 +119,9 @@ def _rows(scaling: Scaling) -> Iterator[list[str]]:
         ]
 
 
-def _costs(scaling: Scaling) -> Iterator[str]:
-    costs = (("A step", scaling.step_s, "s"), ("RAM", scaling.ram_bytes, "B"), ("GPU memory", scaling.gpu_bytes, "B"))
-    for name, cost, unit in costs:
+def costs(scaling: Scaling) -> Iterator[str]:
+    named = (("A step", scaling.step_s, "s"), ("RAM", scaling.ram_bytes, "B"), ("GPU memory", scaling.gpu_bytes, "B"))
+    for name, cost, unit in named:
         if cost:
             yield f"{name} takes {quantity(cost.fixed, unit)}, and {quantity(cost.per_env, unit)} more for each env."
 
@@ -133,7 +133,7 @@ def plain_text(scaling: Scaling, width: int | None = None) -> str:
     grid = table(
         ([row[at] for at in shown] for row in rows), headers=[headers[at] for at in shown], right=figures, width=width
     )
-    lines = (*_costs(scaling), *(f"note: {note}" for note in scaling.notes), f"The runs are in {scaling.folder}")
+    lines = (*costs(scaling), *(f"note: {note}" for note in scaling.notes), f"The runs are in {scaling.folder}")
     return "\n".join((printable(f"{scaling.title}: {scaling.summary}"), grid, *map(printable, lines)))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from isaaclab_bench.analysis.bisection.rendering import markdown, plain_text, record
 from isaaclab_bench.cli import sides
 from isaaclab_bench.cli.output import ExitCode, print_failure, terminal_width
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
@@ -9,7 +10,6 @@ from isaaclab_bench.cli.verdict_view import add_markdown_flag, named_metric, req
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.pairs import Limits
 from isaaclab_bench.experiments.bisection.packages import INSTALLERS
-from isaaclab_bench.experiments.bisection.rendering import markdown, plain_text, record
 from isaaclab_bench.experiments.bisection.run import criteria_of, run_bisection
 from isaaclab_bench.experiments.bisection.states import Scope
 from isaaclab_bench.options.flags import Parser

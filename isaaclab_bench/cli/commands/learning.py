@@ -9,10 +9,11 @@ from pathlib import Path
 from isaaclab_bench._files import write_atomically
 from isaaclab_bench.analysis.learning import rendering
 from isaaclab_bench.analysis.learning.comparison import checked_target, compare_tables
-from isaaclab_bench.analysis.learning.groups import load_tables
+from isaaclab_bench.analysis.learning.courses import load_courses
+from isaaclab_bench.analysis.learning.groups import tables_of
 from isaaclab_bench.cli.inputs import add_paths, bundles_at, require_existing
 from isaaclab_bench.cli.output import ExitCode, print_json, terminal_width
-from isaaclab_bench.cli.verdict_view import add_markdown_flag, require_outputs
+from isaaclab_bench.cli.verdict_view import add_markdown_flag, add_target_flag, require_outputs
 from isaaclab_bench.options.flags import Parser
 
 _FORMS = ("csv", "markdown", "latex")
@@ -20,10 +21,8 @@ _FORMS = ("csv", "markdown", "latex")
 
 def add_arguments(parser: Parser) -> None:
     add_paths(parser)
+    add_target_flag(parser)
     add = parser.add_argument
-    add(
-        "--target_return", type=float, metavar="RETURN", help="the mean return to reach (default: the runs' own target)"
-    )
     add("--csv", type=Path, metavar="FILE", help="also write every run's curves as CSV; - prints them")
     add_markdown_flag(parser)
     add("--latex", type=Path, metavar="FILE", help="also write the tables as LaTeX; - prints them")
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     require_outputs(args, _FORMS)
     files = {form: path for form in _FORMS if (path := getattr(args, form))}
     printed = next((form for form, path in files.items() if str(path) == "-"), None)
-    tables = load_tables(bundles_at(args.paths))
+    tables = tables_of(load_courses(bundles_at(args.paths)))
     comparison = compare_tables(tables, target)
 
     def text(form: str) -> str:

@@ -10,7 +10,7 @@ from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.report.writing import DEFAULT_TITLE, write_report
 from isaaclab_bench.cli.inputs import add_paths, bundles_at, printing_warnings, require_existing
 from isaaclab_bench.cli.output import ExitCode, print_json
-from isaaclab_bench.cli.verdict_view import add_criteria_flags
+from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_target_flag
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.flags import Parser
 
@@ -21,6 +21,7 @@ def add_arguments(parser: Parser) -> None:
     add("--output", type=Path, required=True, metavar="FILE", help="the HTML file to write")
     add("--baseline", action="append", default=[], metavar="PATH", help="runs to compare with: a file or a folder")
     add("--title", default=DEFAULT_TITLE, metavar="TEXT", help="the page's heading (default: %(default)s)")
+    add_target_flag(parser)
     add_criteria_flags(parser, matches_workloads=True)
     parser.add_json_flag()
 
@@ -39,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
             metrics=dict(args.metric),
             allow_different=args.allow_different,
             title=as_typed(args.title),
+            target_return=args.target_return,
         )
     comparison = result.comparison
     if args.json:

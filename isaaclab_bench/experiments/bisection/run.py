@@ -11,13 +11,14 @@ from pathlib import Path
 
 from isaaclab_bench._streams import flush_log, log
 from isaaclab_bench._text import printable
+from isaaclab_bench.analysis.bisection.result import Bisection, Culprit, Reason, SuspectRange
 from isaaclab_bench.analysis.comparison.criteria import Criteria
+from isaaclab_bench.analysis.searches import BISECT_LABEL, keep_bisection
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.gate import lacks_a_file, require_gate, stopping_on_signals
 from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits
 from isaaclab_bench.experiments.bisection.folder import SearchFolder
 from isaaclab_bench.experiments.bisection.gauge import Gauge, Values
-from isaaclab_bench.experiments.bisection.result import Bisection, Culprit, Reason, SuspectRange
 from isaaclab_bench.experiments.bisection.search import FIRST_TEST, DoesNotRun, Finding, Search
 from isaaclab_bench.experiments.bisection.states import Scope, State, States
 from isaaclab_bench.experiments.bisection.trials import OutOfTime, Trials, counted
@@ -185,9 +186,10 @@ def run_bisection(
     request = check_request(request)
     if not request.output.evidence:
         raise UsageError("A search reads the evidence of its runs, which --no_evidence leaves out.", field="evidence")
+    folder = SearchFolder(request.output.path, (_definition(request, criteria, scope, limits), sets_length))
+    request = dataclasses.replace(request, labels={**request.labels, BISECT_LABEL: folder.path.name})
     contest = Contest.of(request, request, criteria, sets_length=sets_length)
     require_gate(contest)
-    folder = SearchFolder(request.output.path, (_definition(request, criteria, scope, limits), sets_length))
     with (
         folder.opened(scope.commits.repository.root if scope.commits else None) as scratch,
         listeners_in(folder.path) as listeners,
@@ -199,6 +201,7 @@ def run_bisection(
             bisector = _Bisector(contest, scope, limits, folder, states, trials)
             result = bisector.result()
             folder.save(is_finished=bisector.is_finished)
+            keep_bisection(result)
         except KeyboardInterrupt:
             log("The same command goes on with this search.\n")
             raise

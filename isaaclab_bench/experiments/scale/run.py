@@ -13,6 +13,8 @@ from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.conditions import remarks_on
 from isaaclab_bench.analysis.runs import Run, run_of, titles
 from isaaclab_bench.analysis.scaling.result import ScalePoint, Scaling, Status
+from isaaclab_bench.analysis.scaling.throughput import Throughput
+from isaaclab_bench.analysis.searches import SCALE_LABEL, keep_scaling
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.gate import new_folder
 from isaaclab_bench.experiments.scale.limit import GPU, RAM, Guard, MemoryLimit, is_out_of_memory, memory_of
@@ -35,7 +37,6 @@ from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted, e
 
 FIRST_NUM_ENVS = 4
 DEFAULT_MAX_ENVS = 2**20
-SEARCH_LABEL = "scale_search"
 
 _RUN_S, _WARMUP_S = 2.0, 0.5
 _FEWEST_WARMUP_STEPS = 5
@@ -84,9 +85,7 @@ def _probe(num_envs: int, bundle: BenchmarkBundle, run: Run, guard: Guard) -> Pr
 class _Runner:
     def __init__(self, request: BenchmarkRequest, limit: MemoryLimit, folder: Path, listeners: Listeners) -> None:
         output = dataclasses.replace(request.output, path=folder)
-        self._request = dataclasses.replace(
-            request, output=output, labels={**request.labels, SEARCH_LABEL: folder.name}
-        )
+        self._request = dataclasses.replace(request, output=output, labels={**request.labels, SCALE_LABEL: folder.name})
         self._limit = limit
         self._listeners = listeners
         self._told: set[str] = set()
@@ -151,8 +150,9 @@ def _point(search: Search, num_envs: int) -> ScalePoint:
     return ScalePoint(num_envs, "completed", len(probes), statistics.fmean(each.fps or 0 for each in probes), ram, gpu)
 
 
-def _notes(search: Search, runner: _Runner, limit: MemoryLimit, own: str) -> Iterator[str]:
-    if (found := search.throughput()) and not found.shows_per_env:
+def _notes(search: Search, found: Throughput | None, runner: _Runner, limit: MemoryLimit) -> Iterator[str]:
+    own = memory_of(runner.device)
+    if found and not found.shows_per_env:
         yield f"A step takes about {quantity(found.step.fixed, 's')}. An env's part does not show at these counts."
     elif found and found.step_error > _ROUGH_FIT:
         yield f"The costs of a step are a rough fit: one count is off by a factor of {found.step_error:.2g}."
@@ -191,9 +191,8 @@ def run_search(
     finally:
         flush_log()
     found, (largest, largest_is) = search.throughput(), search.largest()
-    own = memory_of(runner.device)
     ram, gpu = (model.cost if model else None for model in map(search.memory, (RAM, GPU)))
-    return Scaling(
+    result = Scaling(
         title=_title(runner, request),
         verdict=found.verdict if found else "inconclusive",
         recommended_num_envs=found.num_envs if found else largest or None,
@@ -205,11 +204,14 @@ def run_search(
         step_s=found.step if found and found.shows_per_env else None,
         ram_bytes=ram,
         gpu_bytes=gpu,
-        memory_limit_bytes=search.limits.get(own),
+        memory_limit_bytes=search.limits.get(memory_of(runner.device)),
         points=tuple(_point(search, count) for count in sorted({probe.num_envs for probe in search.probes})),
-        notes=tuple(_notes(search, runner, limit, own)),
+        notes=tuple(_notes(search, found, runner, limit)),
         folder=folder,
     )
+    if runner.runs:
+        keep_scaling(result)
+    return result
 
 
 def scale(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from isaaclab_bench._text import duration, plural, size
+from isaaclab_bench._text import duration, growth_rate, plural, size
 from isaaclab_bench.machine.gpu import cuda_ordinal
 from isaaclab_bench.machine.gpu.preallocation import WHY_PREALLOCATED
 from isaaclab_bench.machine.memory import MIB
@@ -30,10 +30,6 @@ def _unknown(why: str) -> Growth:
     return Growth(verdict="unknown", summary=why)
 
 
-def _rate(bytes_per_step: float) -> str:
-    return f"{size(1000 * bytes_per_step)} in 1,000 steps"
-
-
 def _too_short(name: str, course: Course) -> Growth:
     rose = f", though {name} rose by {size(course.gained_bytes)}" * (course.gained_bytes >= _WORTH_A_WORD)
     if course.shape == "too_few_samples":
@@ -53,14 +49,14 @@ def _growth(facts: RunFacts, name: str, series: MemorySeries, reserve: int) -> G
         return _too_short(name, course)
     at_most, left_s = rate + reserve / course.judged_steps, None
     if course.verdict == "growing":
-        summary = f"{name} grows by {_rate(rate)}"
+        summary = f"{name} grows by {growth_rate(rate)}"
         if series.limit_bytes is not None:
             steps_left = max(series.limit_bytes - series.used_bytes[-1], 0) / rate
             left_s = steps_left * _seconds_per_step(facts, series, course)
             summary += f"; the limit is {duration(left_s)} away"
     elif course.verdict == "stable":
         after = f" after it rose by {size(course.gained_bytes)}" * (course.gained_bytes >= _WORTH_A_WORD)
-        summary = f"{name} is stable{after}, to within {_rate(at_most)}"
+        summary = f"{name} is stable{after}, to within {growth_rate(at_most)}"
         summary += ", unless that comes again" * (course.shape == "filled" and bool(after))
     else:
         summary = f"cannot tell: {name} {_DOUBTS[course.shape]}; try {plural(4 * course.steps, 'step')}"

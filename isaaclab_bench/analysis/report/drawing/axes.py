@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 _MOST_TICKS = 6
 _TINY = 1e-100
 _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
+_MULTIPLES: dict[str, tuple[tuple[float, str], ...]] = {
+    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")),
+    "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")),
+}
 
 
 def _prefix(size: float) -> tuple[float, str]:
@@ -77,6 +81,24 @@ def count_axis(label: str, counts: Iterable[int]) -> Axis:
     return Axis(label, listed[0] / margin, listed[-1] * margin, tuple((tick, f"{tick:,}") for tick in ticks), True)
 
 
-def time_unit(largest_s: float) -> tuple[float, str]:
-    """Return a unit that suits these times, and how many of it make a second."""
-    return (1, "s") if largest_s >= 1 else (1e3, "ms") if largest_s >= 1e-3 else (1e6, "µs")
+def unit_axis(name: str, unit: str, values: Iterable[float], *, tight: bool = False) -> Axis:
+    """Return an axis whose ticks are in the multiple of the unit that suits the values. It places them as they are."""
+    listed = list(values)
+    largest, multiples = max(map(abs, listed)), _MULTIPLES.get(unit, ((1, unit),))
+    size, spelling = next((each for each in multiples if each[0] <= largest), multiples[-1])
+    axis = linear_axis(f"{name} ({spelling})" if unit else name, (value / size for value in listed), tight=tight)
+    return Axis(axis.label, axis.low * size, axis.high * size, tuple((tick * size, text) for tick, text in axis.ticks))
+
+
+def percent_axis(label: str, changes: Iterable[float]) -> Axis:
+    axis = linear_axis(label, (100 * change for change in changes))
+    ticks = tuple((tick / 100, f"{'+' * (tick > 0)}{text}%") for tick, text in axis.ticks)
+    return Axis(label, axis.low / 100, axis.high / 100, ticks)
+
+
+def ordinal_axis(label: str, names: Sequence[str]) -> Axis:
+    """Return an axis with a place for each name, from 0, and with a few of the names as its ticks."""
+    last = len(names) - 1
+    places = {names[at]: at for at in sorted({round(last * step / 3) for step in range(4)}, reverse=True)}
+    margin = max(last * 0.03, 0.5)
+    return Axis(label, -margin, last + margin, tuple((at, name) for name, at in reversed(places.items())))

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from isaaclab_bench._text import printable, shortened
-from isaaclab_bench.analysis.intervals import MeanInterval
-from isaaclab_bench.analysis.report.drawing.axes import Axis, linear_axis
-from isaaclab_bench.analysis.report.drawing.canvas import LINE_HEIGHT, WIDTH, Canvas
+from isaaclab_bench.analysis.report.drawing.axes import Axis
+from isaaclab_bench.analysis.report.drawing.canvas import LINE_HEIGHT, MARGIN, WIDTH, Canvas, Point, text_width, wrapped
 
 MOST_BARS = 12
 MOST_DOTS = 40
+BAR_OPACITY, BAND_OPACITY = 0.45, 0.18
 
-_LEFT, _RIGHT, _THICKNESS, _LETTERS = 12, WIDTH - 18, 14, 60
+_LEFT, _RIGHT, _THICKNESS, _INDENT, _DEEPEST = MARGIN + 6, WIDTH - 22, 14, 14, 6
 
 
 @dataclass(frozen=True)
@@ -22,77 +20,64 @@ class Bar:
     name: str
     figure: str
     """This is the value in words."""
-    mean: MeanInterval | None
-    values: Sequence[float] = ()
+    value: float | None
+    interval: tuple[float, float] | None = None
+    details: Sequence[str] = ()
+    """The readout has these too."""
+    dots: Sequence[float] = ()
     colour: str = "main"
+    depth: int = 0
+    before: float | None = None
+    """It is drawn as a grey bar above this one."""
 
 
-def _ends(bars: Sequence[Bar]) -> list[float]:
-    means = [bar.mean for bar in bars if bar.mean]
-    ends = [end for mean in means for end in (mean.low, mean.mean, mean.high) if end is not None]
-    return ends + [value for bar in bars for value in bar.values[-MOST_DOTS:]]
+def extent(bars: Iterable[Bar]) -> list[float]:
+    """Return what an axis must hold."""
+    ends = (end for bar in bars for end in (bar.value, bar.before, *(bar.interval or ()), *bar.dots[-MOST_DOTS:]))
+    return [0, *(end for end in ends if end is not None)]
 
 
-def _wrapped(name: str, room: int) -> list[str]:
-    """SVG does not wrap text, and the font is the reader's, so widths are estimates: 1 for an ordinary letter."""
-
-    def width(line: str) -> float:
-        return sum(
-            2 if letter in "MWmw@%" or not letter.isascii() else 1.5 if letter.isupper() else 0.9 for letter in line
-        )
-
-    attempts = (textwrap.wrap(name, letters) or [""] for letters in range(room, 0, -2))
-    return next(lines for lines in attempts if max(map(width, lines)) <= room)
-
-
-def _draw_row(canvas: Canvas, axis: Axis, bar: Bar, origin: float, band: float | None) -> None:
-    for line in _wrapped(shortened(printable(bar.name), 240), _LETTERS - len(bar.figure)):
-        canvas.height += LINE_HEIGHT
-        canvas.text((_LEFT, canvas.height), line, "ink", "start")
-    canvas.text((_RIGHT, canvas.height), bar.figure, "ink", "end")
-    top = canvas.height + 6
-    middle, bottom = top + _THICKNESS / 2, top + _THICKNESS
-    canvas.height = bottom + 4
-
+def _draw_row(canvas: Canvas, axis: Axis, bar: Bar, band: float | None) -> Point:
     def across(value: float) -> float:
         return axis.place(value, _LEFT, _RIGHT)
 
-    for tick, _ in axis.ticks:
-        canvas.line([(across(tick), top), (across(tick), bottom)], "grid")
-    if (mean := bar.mean) is None:
-        return
+    left = _LEFT + _INDENT * min(bar.depth, _DEEPEST)
+    for line in wrapped(bar.name, max(_RIGHT - left - text_width(bar.figure) - 8, 80)):
+        canvas.height += LINE_HEIGHT
+        canvas.text((left, canvas.height), line, "ink", "start")
+    canvas.text((_RIGHT, canvas.height), bar.figure, "ink" if bar.colour in ("main", "muted") else bar.colour, "end")
+    top = canvas.height + 5
+    bottom = top + _THICKNESS
+    canvas.height = bottom + 3
+    canvas.lines((((across(tick), top), (across(tick), bottom)) for tick, _ in axis.ticks), "grid")
+    if bar.before is not None:
+        canvas.box((across(0), top), (across(bar.before), top := top + _THICKNESS / 2), "muted", BAR_OPACITY)
+    middle = (top + bottom) / 2
+    if bar.value is None:
+        return across(0), middle
     if band is None:
-        canvas.box((across(origin), top), (across(mean.mean), bottom), bar.colour, 0.4)
-        canvas.dots(((across(value), middle) for value in bar.values[-MOST_DOTS:]), bar.colour, 5)
+        canvas.box((across(0), top), (across(bar.value), bottom), bar.colour, BAR_OPACITY + 0.3 * (not bar.dots))
+        canvas.dots(((across(value), middle) for value in bar.dots[-MOST_DOTS:]), bar.colour, 5)
     else:
-        canvas.box((across(origin - band), top), (across(origin + band), bottom), "muted", 0.18)
-        canvas.line([(across(origin), top), (across(origin), bottom)], "muted")
-    if mean.low is not None and mean.high is not None:
-        canvas.whisker((across(mean.low), middle), (across(mean.high), middle), "ink", is_cut=mean.low < axis.low)
+        canvas.box((across(-band), top), (across(band), bottom), "muted", BAND_OPACITY)
+        canvas.line([(across(0), top), (across(0), bottom)], "muted")
+    if bar.interval:
+        low, high = bar.interval
+        canvas.whisker((across(low), middle), (across(high), middle), (low < axis.low, high > axis.high))
     if band is not None:
-        canvas.dots([(across(mean.mean), middle)], bar.colour, 8)
+        canvas.dots([(across(bar.value), middle)], bar.colour, 9)
+    return across(bar.value), middle
 
 
-def _draw(axis: Axis, bars: Sequence[Bar], origin: float, band: float | None) -> Canvas:
-    canvas = Canvas(0)
-    for bar in bars:
-        _draw_row(canvas, axis, bar, origin, band)
-    level = canvas.height + 2
-    canvas.line([(_LEFT, level), (_RIGHT, level)], "muted")
-    for tick, label in axis.ticks:
-        across = axis.place(tick, _LEFT, _RIGHT)
-        canvas.line([(across, level), (across, level + 4)], "muted")
+def bar_chart(axis: Axis, bars: Sequence[Bar], band: float | None = None) -> Canvas:
+    """Draw bars from 0. With a `band`, which is too small a change to count, they are points that may lie below 0."""
+    canvas = Canvas(0, has_rows=True)
+    ends = [_draw_row(canvas, axis, bar, band) for bar in bars]
+    canvas.readable(ends, ((bar.figure, bar.name, *bar.details) for bar in bars))
+    level, places = canvas.height + 3, [(axis.place(tick, _LEFT, _RIGHT), label) for tick, label in axis.ticks]
+    canvas.lines([((_LEFT, level), (_RIGHT, level)), *(((x, level), (x, level + 4)) for x, _ in places)], "muted")
+    for across, label in places:
         canvas.text((across, level + 18), label)
-    canvas.text((WIDTH / 2, level + 38), axis.label, "ink")
-    canvas.height = level + 44
+    canvas.text((WIDTH / 2, level + 36), axis.label, "ink")
+    canvas.height = level + 42
     return canvas
-
-
-def bar_chart(label: str, bars: Sequence[Bar]) -> Canvas:
-    """Draw bars from 0, with their intervals and a dot for each run."""
-    return _draw(linear_axis(label, [0, *(end for end in _ends(bars) if end > 0)]), bars, 0, None)
-
-
-def ratio_chart(label: str, bars: Sequence[Bar], threshold: float) -> Canvas:
-    """Draw ratios with their intervals, over the band that counts as no change."""
-    return _draw(linear_axis(label, [1 - threshold, 1 + threshold, *_ends(bars)]), bars, 1, threshold)

@@ -1,18 +1,43 @@
-"""The shapes of one chart. Their colours are those for paper, so that a saved chart needs no style sheet."""
+"""The shapes of one chart. They carry their colours for paper, so that a saved chart needs no style sheet."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from isaaclab_bench.analysis.report.drawing.axes import Axis
+from isaaclab_bench._text import printable, shortened
 
 WIDTH = 420
+MARGIN = 12
 LINE_HEIGHT = 16
-# Blue and vermilion are Okabe and Ito's, which stay apart under colour blindness.
-_COLOURS = {"ink": "#1b1f24", "muted": "#59636e", "grid": "#dde1e6", "main": "#0072b2", "accent": "#c75400"}
+COLOURS = {
+    "paper": ("#ffffff", "#11151a"),
+    "tint": ("#f4f6f8", "#1a2027"),
+    "grid": ("#dde1e6", "#2d353e"),
+    "muted": ("#59636e", "#9ba6b2"),
+    "ink": ("#1b1f24", "#e6eaef"),
+    "main": ("#0072b2", "#56b4e9"),
+    "bad": ("#bf3a12", "#ff8a65"),
+    "good": ("#007a5a", "#3fcfa0"),
+    "doubt": ("#8f6400", "#e8bb4a"),
+    "orange": ("#d98200", "#f5a63c"),
+    "purple": ("#a8508a", "#de9ac4"),
+}
+"""Each has a value for a light page and one for a dark page. Most follow Okabe and Ito's, for colour blindness."""
+# Dashes keep the series apart in grey print too.
+SERIES_PENS = (
+    *(("main", ""), ("orange", "7 4"), ("good", "1 4"), ("purple", "9 4 1 4")),
+    *(("ink", "4 5"), ("bad", ""), ("doubt", "12 5"), ("muted", "")),
+)
 
 Point = tuple[float, float]
+Readout = tuple[float, float, str]
+"""This is what hover, tap and focus show at a point."""
+
+_LETTER_WIDTH = 6.5
+_SWATCH = 24
 
 
 @dataclass(frozen=True)
@@ -22,24 +47,57 @@ class Shape:
     text: str = ""
 
 
+@dataclass(frozen=True)
+class Key:
+    """This is one item of a legend."""
+
+    name: str
+    colour: str
+    mark: Literal["line", "dot", "box"] = "line"
+    dashes: str = ""
+    opacity: float = 1
+
+
+def text_width(text: str) -> float:
+    """SVG does not wrap text, and the font is the reader's, so this is an estimate."""
+    letters = (2 if each in "MWmw@%" or not each.isascii() else 1.5 if each.isupper() else 0.9 for each in text)
+    return _LETTER_WIDTH * sum(letters)
+
+
+def wrapped(text: str, room: float, most_letters: int = 240) -> list[str]:
+    text = shortened(printable(text), most_letters)
+    attempts = (textwrap.wrap(text, letters) or [""] for letters in range(int(room / _LETTER_WIDTH * 1.1), 0, -2))
+    return next(lines for lines in attempts if max(map(text_width, lines)) <= room)
+
+
 def _path(points: Iterable[Point], joint: str = "L") -> str:
-    return "M" + joint.join(f"{x:.1f} {y:.1f}" for x, y in points)
+    return "M" + joint.join(f"{round(x, 1):g} {round(y, 1):g}" for x, y in points)
 
 
 @dataclass
 class Canvas:
     height: float
-    shapes: list[Shape] = field(default_factory=list)
     width: float = WIDTH
+    top: float = 0
+    shapes: list[Shape] = field(default_factory=list)
+    readouts: list[list[Readout]] = field(default_factory=list)
+    """There is a list for each series."""
+    has_rows: bool = False
+    """The pointer picks a readout by its height alone."""
 
-    def _stroke(self, path: str, colour: str, width: float, opacity: float, dashed: bool = False) -> None:
-        style = {"stroke-width": width, "opacity": opacity} | ({"stroke-dasharray": "4 5"} if dashed else {})
-        self.shapes.append(Shape("path", {"class": f"line-{colour}", "stroke": _COLOURS[colour], "d": path, **style}))
+    def _stroke(self, path: str, colour: str, width: float, opacity: float, dashes: str = "") -> None:
+        style = {"stroke-width": width, "opacity": opacity, "stroke-dasharray": dashes}
+        own = {name: value for name, value in style.items() if value not in (1, "")}
+        self.shapes.append(Shape("path", {"class": f"s-{colour}", "stroke": COLOURS[colour][0], "d": path, **own}))
 
     def line(
-        self, points: Iterable[Point], colour: str, width: float = 1, opacity: float = 1, *, dashed: bool = False
+        self, points: Iterable[Point], colour: str, width: float = 1, opacity: float = 1, dashes: str = ""
     ) -> None:
-        self._stroke(_path(points), colour, width, opacity, dashed)
+        self._stroke(_path(points), colour, width, opacity, dashes)
+
+    def lines(self, ends: Iterable[tuple[Point, Point]], colour: str, width: float = 1) -> None:
+        if path := "".join(map(_path, ends)):
+            self._stroke(path, colour, width, 1)
 
     def dots(self, points: Iterable[Point], colour: str, size: float, opacity: float = 1) -> None:
         """Draw them as one path, so that a thousand cost the browser one element."""
@@ -47,62 +105,63 @@ class Canvas:
             self._stroke(_path(listed, "h.01M") + "h.01", colour, size, opacity)
 
     def area(self, points: Iterable[Point], colour: str, opacity: float) -> None:
-        style = {"class": f"fill-{colour}", "fill": _COLOURS[colour], "opacity": opacity}
+        style = {"class": f"f-{colour}", "fill": COLOURS[colour][0], "opacity": opacity}
         self.shapes.append(Shape("path", {**style, "d": _path(points) + "Z"}))
 
     def box(self, first: Point, opposite: Point, colour: str, opacity: float) -> None:
         self.area([first, (opposite[0], first[1]), opposite, (first[0], opposite[1])], colour, opacity)
 
-    def whisker(self, start: Point, end: Point, colour: str, *, is_cut: bool = False) -> None:
-        """A whisker that the axis cuts short has no cap at its start."""
+    def whisker(self, start: Point, end: Point, is_cut: tuple[bool, bool]) -> None:
+        """An end that the axis cuts short has no cap."""
         dx, dy = (4, 0) if start[0] == end[0] and start[1] != end[1] else (0, 4)
-        caps = "".join(_path([(x - dx, y - dy), (x + dx, y + dy)]) for x, y in (start, end)[is_cut:])
-        self._stroke(_path([start, end]) + caps, colour, 1.4, 1)
+        capped = (point for point, cut in zip((start, end), is_cut, strict=True) if not cut)
+        self.lines([(start, end), *(((x - dx, y - dy), (x + dx, y + dy)) for x, y in capped)], "ink", 1.4)
 
-    def text(
-        self, at: Point, text: str, colour: str = "muted", anchor: str = "middle", *, upright: bool = False
-    ) -> None:
-        x, y = (round(each, 1) for each in at)
-        place: dict[str, object] = {"transform": f"translate({x} {y}) rotate(-90)"} if upright else {"x": x, "y": y}
-        style = {"class": f"fill-{colour}", "fill": _COLOURS[colour], "text-anchor": anchor}
-        self.shapes.append(Shape("text", {**style, **place}, text))
+    def text(self, at: Point, text: str, colour: str = "muted", anchor: str = "middle", **style: object) -> None:
+        own = {"class": f"f-{colour}", "fill": COLOURS[colour][0], "x": round(at[0], 1), "y": round(at[1], 1)}
+        own |= {} if anchor == "start" else {"text-anchor": anchor}
+        self.shapes.append(Shape("text", own | {name.replace("_", "-"): each for name, each in style.items()}, text))
 
+    def readable(self, points: Iterable[Point], texts: Iterable[Iterable[str]]) -> None:
+        """Add a series of readouts. Each has some lines, with its value in the first."""
+        lines = ("\n".join(shortened(printable(line), 160) for line in text if line) for text in texts)
+        if series := [(round(x, 1), round(y, 1), text) for (x, y), text in zip(points, lines, strict=True)]:
+            self.readouts.append(series)
 
-_LEFT, _RIGHT, _TOP, _BOTTOM, _HEIGHT = 66, WIDTH - 18, 20, 220, 264
-
-
-class Plot(Canvas):
-    def __init__(self, x: Axis, y: Axis) -> None:
-        super().__init__(_HEIGHT)
-        self.x, self.y = x, y
-        for tick, label in y.ticks:
-            _, level = self.at(x.low, tick)
-            self.line([(_LEFT, level), (_RIGHT, level)], "grid")
-            self.text((_LEFT - 7, level + 4), label, anchor="end")
-        self.line([(_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)], "muted")
-        for tick, label in x.ticks:
-            across, _ = self.at(tick, y.low)
-            self.line([(across, _BOTTOM), (across, _BOTTOM + 4)], "muted")
-            self.text((across, _BOTTOM + 18), label)
-        self.text(((_LEFT + _RIGHT) / 2, _HEIGHT - 6), x.label, "ink")
-        self.text((13, (_TOP + _BOTTOM) / 2), y.label, "ink", upright=True)
-
-    def at(self, x: float, y: float) -> Point:
-        return self.x.place(x, _LEFT, _RIGHT), self.y.place(y, _BOTTOM, _TOP)
-
-    def along(self, xs: Iterable[float], ys: Iterable[float]) -> list[Point]:
-        return [self.at(x, y) for x, y in zip(xs, ys, strict=True)]
-
-    def curve(self, xs: Iterable[float], ys: Iterable[float], width: float, opacity: float = 1) -> None:
-        points = self.along(xs, ys)
-        if len(points) > 1:
-            self.line(points, "main", width, opacity)
+    def _swatch(self, key: Key, left: float, level: float) -> None:
+        if key.mark == "line":
+            self.line([(left, level), (left + _SWATCH - 6, level)], key.colour, 2, key.opacity, key.dashes)
+        elif key.mark == "dot":
+            self.dots([(left + _SWATCH / 2, level)], key.colour, 7, key.opacity)
         else:
-            self.dots(points, "main", 6, opacity)
+            self.box((left + 4, level - 5), (left + _SWATCH - 6, level + 5), key.colour, key.opacity)
 
-    def marker(self, x: float, label: str) -> None:
-        """Draw a dashed line across the plot, named above it."""
-        across, _ = self.at(x, self.y.low)
-        self.line([(across, _TOP), (across, _BOTTOM)], "accent", 1.4, dashed=True)
-        if label:
-            self.text((across, _TOP - 6), label, "accent")
+    def legend(self, keys: Sequence[Key]) -> None:
+        """Add it below what has been drawn."""
+        left = self.width
+        for key in keys:
+            lines = wrapped(key.name, self.width - 2 * MARGIN - _SWATCH)
+            room = _SWATCH + max(map(text_width, lines))
+            if left + room > self.width - MARGIN or len(lines) > 1:
+                left, self.height = MARGIN, self.height + LINE_HEIGHT + 2
+            self._swatch(key, left, self.height - 8)
+            for number, line in enumerate(lines):
+                self.height += LINE_HEIGHT * bool(number)
+                self.text((left + _SWATCH, self.height - 4), line, "ink", "start")
+            left += room + MARGIN if len(lines) == 1 else self.width
+
+    def frame(self, titles: Sequence[str], notes: Sequence[tuple[str, str]]) -> Canvas:
+        """Return what a saved chart has around and behind it: paper, its titles, and its notes in their colours."""
+        room = self.width - 2 * MARGIN
+        heads = [line for title in titles if title for line in wrapped(title, room / 1.2)]
+        feet = [(line, colour) for note, colour in notes if note for line in wrapped(note, room, 600)]
+        top, bottom = -MARGIN - (LINE_HEIGHT + 2) * len(heads), self.height + MARGIN + LINE_HEIGHT * len(feet)
+        frame = Canvas(bottom - top, self.width, top)
+        frame.box((0, top), (self.width, bottom), "paper", 1)
+        for number, line in enumerate(heads, 1):
+            frame.text(
+                (MARGIN, top + 4 + number * (LINE_HEIGHT + 2)), line, "ink", "start", font_size=14, font_weight=700
+            )
+        for number, (line, colour) in enumerate(feet, 1):
+            frame.text((MARGIN, self.height + number * LINE_HEIGHT), line, colour, "start")
+        return frame

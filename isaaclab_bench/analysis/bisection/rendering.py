@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity
+from isaaclab_bench.analysis.bisection.result import Bisection, Culprit, SuspectRange
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.explanation import rendering as explained
 from isaaclab_bench.analysis.markdown import code
-from isaaclab_bench.experiments.bisection.result import Bisection, Culprit, SuspectRange
 from isaaclab_bench.machine.repository import SHORT_HASH
 from isaaclab_bench.schema.metrics import METRICS
 
@@ -28,12 +28,12 @@ _REASONS = {
 _Quote = Callable[[str], str]
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
     return re.sub("^[0-9a-f]{40,}", lambda match: match[0][:SHORT_HASH], name)
 
 
-def _name(culprit: Culprit) -> str:
-    return f"{_short(culprit.commit)} {culprit.subject}" if culprit.commit else f"{culprit.package}=={culprit.version}"
+def name_of(culprit: Culprit) -> str:
+    return f"{short(culprit.commit)} {culprit.subject}" if culprit.commit else f"{culprit.package}=={culprit.version}"
 
 
 def _change(found: Bisection | Culprit, metric: str) -> str:
@@ -43,54 +43,54 @@ def _change(found: Bisection | Culprit, metric: str) -> str:
     return f"{format_change(found.ratio)} ({format_change(found.low)} to {format_change(found.high)})"
 
 
-def _range(found: SuspectRange, quote: _Quote) -> str:
-    ends = quote(f"{_short(found.good)}..{_short(found.bad)}")
+def range_words(found: SuspectRange, quote: _Quote) -> str:
+    ends = quote(f"{short(found.good)}..{short(found.bad)}")
     loss = "the loss" if found.ratio is None else f"a change of {format_change(found.ratio)}"
-    return f"{loss} {_REASONS[found.reason].format(range=ends, bad=quote(_short(found.bad)))}"
+    return f"{loss} {_REASONS[found.reason].format(range=ends, bad=quote(short(found.bad)))}"
 
 
 def answer(result: Bisection, quote: _Quote) -> str:
     if result.culprits:
-        return f"FOUND: {'; '.join(quote(_name(each)) for each in result.culprits)}"
+        return f"FOUND: {'; '.join(quote(name_of(each)) for each in result.culprits)}"
     if result.verdict == "no_regression":
         unused = f". But the task did not import {quote(', '.join(result.unimported))}" * bool(result.unimported)
         return f"NO REGRESSION: the bad side is not worse by {100 * result.threshold:g}% or more{unused}"
     if result.ranges:
-        return f"INCONCLUSIVE: {'; '.join(_range(each, quote) for each in result.ranges)}"
+        return f"INCONCLUSIVE: {'; '.join(range_words(each, quote) for each in result.ranges)}"
     return "INCONCLUSIVE: no loss is confirmed, and none is ruled out. Allow more pairs, or raise the threshold"
 
 
-def _entries(result: Bisection, quote: _Quote) -> Iterator[str]:
+def entries(result: Bisection, quote: _Quote) -> Iterator[str]:
     label = quote(result.label)
-    ends = f"from {quote(_short(result.good))} to {quote(_short(result.bad))}"
+    ends = f"from {quote(short(result.good))} to {quote(short(result.bad))}"
     yield f"{quote(result.task)}, {ends}: {label} {_change(result, result.metric)}"
     for each in result.culprits:
-        merge = f", merged by {quote(_short(each.merged_by))}" if each.merged_by else ""
-        test = f"against {quote(_short(each.previous))} in {plural(each.pairs, 'pair')}"
-        yield f"culprit: {quote(_name(each))}{merge}: {label} {_change(each, result.metric)}, {test}"
+        merge = f", merged by {quote(short(each.merged_by))}" if each.merged_by else ""
+        test = f"against {quote(short(each.previous))} in {plural(each.pairs, 'pair')}"
+        yield f"culprit: {quote(name_of(each))}{merge}: {label} {_change(each, result.metric)}, {test}"
     for found in result.ranges:
         if result.culprits:
-            yield f"also: {_range(found, quote)}"
+            yield f"also: {range_words(found, quote)}"
         if found.reason == "hidden":
-            yield from (f"suspect: {quote(_short(each))}" for each in found.suspects[:_MOST_LISTED])
+            yield from (f"suspect: {quote(short(each))}" for each in found.suspects[:_MOST_LISTED])
             yield from (f"and {plural(len(more), 'more suspect')}" for more in [found.suspects[_MOST_LISTED:]] if more)
-    yield from (f"skipped: {quote(_short(name))}: {quote(why)}" for name, why in result.skipped)
+    yield from (f"skipped: {quote(short(name))}: {quote(why)}" for name, why in result.skipped)
     if result.unimported and result.verdict != "no_regression":
         yield f"note: The task did not import {quote(', '.join(result.unimported))}."
     yield from (f"note: {quote(each)}" for each in result.notes)
 
 
 def plain_text(result: Bisection, width: int | None = None) -> str:
-    lines = [answer(result, printable), *(f"  {each}" for each in _entries(result, printable))]
+    lines = [answer(result, printable), *(f"  {each}" for each in entries(result, printable))]
     for each in result.culprits:
         if each.explanation:
-            lines += ["", f"Why: {printable(_name(each))}", explained.plain_text(each.explanation, width), ""]
+            lines += ["", f"Why: {printable(name_of(each))}", explained.plain_text(each.explanation, width), ""]
     return "\n".join((*lines, f"Verdict: {result.verdict.replace('_', ' ')}"))
 
 
 def markdown(result: Bisection) -> str:
-    lines = [f"## Bisection {answer(result, code)}", "", *(f"- {each}" for each in _entries(result, code)), ""]
-    whys = (replace(each.explanation, title=_name(each)) for each in result.culprits if each.explanation)
+    lines = [f"## Bisection {answer(result, code)}", "", *(f"- {each}" for each in entries(result, code)), ""]
+    whys = (replace(each.explanation, title=name_of(each)) for each in result.culprits if each.explanation)
     return "\n".join((*lines, *map(explained.markdown, whys)))
 
 

@@ -73,6 +73,6 @@ class Bisection:
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        from isaaclab_bench.experiments.bisection.rendering import plain_text  # It imports this module.
+        from isaaclab_bench.analysis.bisection.rendering import plain_text  # It imports this module.
 
         return plain_text(self)

@@ -1,0 +1,1 @@
+"""What a bisection found and how that reads, and the commands that start one."""

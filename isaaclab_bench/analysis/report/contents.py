@@ -1,0 +1,151 @@
+"""Sorts what a report is given: plain runs, A/B tests, profiles, traces and searches."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.ab_tests import split_sides
+from isaaclab_bench.analysis.comparison.criteria import Criteria
+from isaaclab_bench.analysis.comparison.verdicts import Comparison, worst
+from isaaclab_bench.analysis.comparison.workloads import compare_runs
+from isaaclab_bench.analysis.explanation.costs import profile_of
+from isaaclab_bench.analysis.explanation.memory import allocations_of
+from isaaclab_bench.analysis.learning.courses import Course, course_of
+from isaaclab_bench.analysis.runs import Run, dedupe, load_runs, oldest_first, run_of
+from isaaclab_bench.analysis.searches import BISECT_LABEL, SCALE_LABEL
+from isaaclab_bench.analysis.sources import Sources, bundles_in
+from isaaclab_bench.errors import UsageError
+from isaaclab_bench.schema import BenchmarkBundle, TrainingBundle
+from isaaclab_bench.schema.workload import Workload, is_profiled
+
+_ASKED = (
+    *("kind", "task", "num_envs", "device", "physics_backend", "rendering_backend"),
+    *("presets", "rl_library", "world_size"),
+)
+
+
+@dataclass
+class Contents:
+    count: int
+    """It is the number of runs, without those of the baseline."""
+    period: tuple[datetime, datetime]
+    target_return: float | None
+    runs: list[Run] = field(default_factory=list)
+    """These make the rows of the table, oldest first."""
+    comparison: Comparison | None = None
+    baseline: list[Run] = field(default_factory=list)
+    candidate: list[Run] = field(default_factory=list)
+    profiled: list[tuple[Run, BenchmarkBundle]] = field(default_factory=list)
+    traced: list[tuple[Run, BenchmarkBundle]] = field(default_factory=list)
+    bisections: dict[str, list[Run]] = field(default_factory=dict)
+    """These are the runs of each search, by its name."""
+    courses: list[Course] = field(default_factory=list)
+    """Each is the newest training run of its seed."""
+    notes: list[str] = field(default_factory=list)
+
+
+def asks_the_same(first: Workload, other: Workload) -> bool:
+    """Say whether a user would call them one workload. A change to the code, or a profile, can alter the rest."""
+    pairs = ((getattr(first, name), getattr(other, name)) for name in _ASKED)
+    return all(mine == theirs or None in (mine, theirs) for mine, theirs in pairs)
+
+
+class _Reader:
+    """It keeps whole only what a run's summary cannot stand for, so that ten thousand runs fit in memory."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.instrumented: dict[Hashable, BenchmarkBundle] = {}
+        self._courses: dict[Hashable, Course] = {}
+        runs = []
+        for bundle, path in bundles_in(sources):
+            runs.append(run := run_of(bundle, path, with_series=True))
+            if is_profiled(bundle):
+                self.instrumented[run.identity] = bundle
+            elif isinstance(bundle, TrainingBundle) and not run.labels.keys() & {BISECT_LABEL, SCALE_LABEL}:
+                self._add_course(course_of(bundle, run))
+        self.runs = oldest_first(dedupe(runs))
+
+    def _add_course(self, course: Course) -> None:
+        run, config = course.run, json.dumps(course.hyperparameters, sort_keys=True)
+        key = (
+            run.workload,
+            run.ab and (run.ab.test, run.ab.side),
+            run.identity if run.seed is None else run.seed,
+            config,
+        )
+        known = self._courses.setdefault(key, course).run
+        if (run.status == "completed", run.started) > (known.status == "completed", known.started):
+            self._courses[key] = course
+
+    def courses_among(self, runs: Iterable[Run]) -> list[Course]:
+        found = {each.run.identity: each for each in self._courses.values()}
+        wanted = {run.identity for run in runs} & found.keys()
+        return [replace(found[run.identity], run=run) for run in self.runs if run.identity in wanted]
+
+
+def _grouped(runs: Iterable[Run], keys: Iterable[str | None]) -> dict[str, list[Run]]:
+    groups: dict[str, list[Run]] = {}
+    for run, key in zip(runs, keys, strict=True):
+        if key:
+            groups.setdefault(key, []).append(run)
+    return groups
+
+
+def _joined(comparisons: Sequence[Comparison]) -> Comparison:
+    return Comparison(
+        verdict=worst([each.verdict for each in comparisons]),
+        confidence=min(each.confidence for each in comparisons),
+        workloads=tuple(workload for each in comparisons for workload in each.workloads),
+        failures=tuple(line for each in comparisons for line in each.failures),
+        notes=tuple(dict.fromkeys(note for each in comparisons for note in each.notes)),
+        advice=next((each.advice for each in comparisons if each.advice), ""),
+    )
+
+
+def _judge_tests(contents: Contents, runs: Sequence[Run], criteria: Criteria) -> None:
+    """A results folder fills up with tests of one workload. Only the newest is about today's code."""
+    tests = _grouped(runs, (run.ab.test if run.ab else None for run in runs))
+    whole = {name: test for name, test in tests.items() if split_sides(test)}
+    contents.runs += (run for run in runs if not (run.ab and run.ab.test in whole))
+    comparisons, outdated = [], 0
+    for test in sorted(whole.values(), key=lambda test: test[-1].started, reverse=True):
+        newer = {run.workload for run in contents.candidate}
+        done = {run.ab.workload for run in test if run.ab and any(asks_the_same(run.workload, each) for each in newer)}
+        outdated += len(done)
+        if sides := split_sides([run for run in test if run.ab and run.ab.workload not in done]):
+            comparisons.append(compare_runs(*sides, criteria))
+            contents.baseline += sides[0]
+            contents.candidate += sides[1]
+    contents.runs = oldest_first([*contents.runs, *contents.candidate])
+    contents.count -= len(contents.baseline)
+    contents.comparison = _joined(comparisons) if comparisons else None
+    if outdated:
+        contents.notes.append(f"Left out: {plural(outdated, 'older A/B test')} of a workload that was tested again.")
+
+
+def load_contents(
+    sources: Sources, baseline: Sources | None, criteria: Criteria, target_return: float | None
+) -> Contents:
+    reader = _Reader(sources)
+    if not (runs := reader.runs):
+        raise UsageError("There is no bundle to report on.")
+    contents = Contents(len(runs), (runs[0].started, runs[-1].started), target_return)
+    whole = [(run, reader.instrumented[run.identity]) for run in runs if run.identity in reader.instrumented]
+    contents.profiled = [(run, bundle) for run, bundle in whole if profile_of(bundle)]
+    contents.traced = [(run, bundle) for run, bundle in whole if allocations_of(bundle)]
+    # One trial's folder is an A/B test like any other.
+    searches = _grouped(runs, (run.labels.get(BISECT_LABEL) for run in runs)).items()
+    contents.bisections = {name: own for name, own in searches if len({run.ab and run.ab.test for run in own}) > 1}
+    if baseline is None:
+        outside = [run for run in runs if run.labels.get(BISECT_LABEL) not in contents.bisections]
+        contents.runs = [run for run in outside if run.identity in reader.instrumented and run.status != "completed"]
+        _judge_tests(contents, [run for run in outside if run.identity not in reader.instrumented], criteria)
+    else:
+        contents.baseline, contents.runs, contents.candidate = load_runs(baseline, with_series=True), runs, runs
+        contents.comparison = compare_runs(contents.baseline, runs, criteria)
+    contents.courses = reader.courses_among([*contents.runs, *contents.baseline])
+    return contents

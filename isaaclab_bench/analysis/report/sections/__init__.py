@@ -1,1 +1,0 @@
-"""Each part of the page, from the groups of runs."""

@@ -1,0 +1,73 @@
+"""The commit or the release that `bisect` has found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from isaaclab_bench._text import plural
+from isaaclab_bench.analysis.bisection import rendering
+from isaaclab_bench.analysis.bisection.result import Bisection, Culprit
+from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.report.contents import Contents
+from isaaclab_bench.analysis.report.entries import Entries, Entry
+from isaaclab_bench.analysis.report.parts import Evidence, Finding, Kind, Section, Text
+from isaaclab_bench.analysis.report.topics.causes import finding_of, panel_of, profiles_in
+from isaaclab_bench.analysis.runs import format_time
+from isaaclab_bench.analysis.searches import RESULT_FILE, result_beside
+
+_METHOD = "Each trial is an A/B test of two commits or releases. A culprit is confirmed against the one before it."
+
+
+def _culprit(entry: Entry, result: Bisection, culprit: Culprit, anchor: str) -> Finding:
+    name = f"commit {rendering.short(culprit.commit)}" if culprit.commit else rendering.name_of(culprit)
+    subject = f"C{name[1:]}, “{culprit.subject}”," if culprit.commit else name
+    if culprit.ratio is None:
+        effect = f"raised {result.label} of {entry.title} from 0"
+    elif result.metric == entry.metric.name:
+        effect = f"made {entry.title} {format_change(culprit.ratio).lstrip('+-')} slower"
+    else:
+        effect = f"changed {result.label} of {entry.title} by {format_change(culprit.ratio)}"
+    advice = f"Mend or revert {name}." if culprit.commit else f"Stay on {culprit.package}=={culprit.previous}."
+    return Finding(Kind.CULPRIT, f"{subject} {effect}.", anchor, entry.number, abs((culprit.ratio or 0) - 1), advice)
+
+
+def _findings(entry: Entry, result: Bisection, anchor: str) -> Iterator[Finding]:
+    yield from (_culprit(entry, result, each, anchor) for each in result.culprits)
+    for each in result.ranges:
+        yield Finding(
+            Kind.INCONCLUSIVE, f"For {entry.title}, {rendering.range_words(each, str)}.", anchor, entry.number
+        )
+    if not (result.culprits or result.ranges):
+        kind = Kind.NOTE if result.verdict == "no_regression" else Kind.INCONCLUSIVE
+        outcome = rendering.answer(result, str).partition(": ")[2]
+        yield Finding(kind, f"In the bisection of {entry.title}, {outcome}.", anchor, entry.number)
+
+
+def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
+    section = Section("bisection", "Bisection", _METHOD)
+    for number, (name, runs) in enumerate(reversed(contents.bisections.items()), 1):
+        entry, anchor, kept = entries.nearest(runs[0].workload), f"bisection-{number}", result_beside(runs[-1], name)
+        title = f"{entry.title}, {format_time(runs[-1].started, '%Y-%m-%d %H:%M UTC')}"
+        if kept is None or (result := kept.bisection) is None:
+            lead = f"It has not ended, or its {plural(len(runs), 'run')} are not beside its {RESULT_FILE}."
+            section.parts.append(Text(title, lead, anchor=anchor, entries=[entry.number]))
+            advice = "The same `bisect` command goes on with a search that was stopped."
+            evidence.findings.append(
+                Finding(
+                    Kind.INCONCLUSIVE, f"The bisection of {entry.title} has no result.", anchor, entry.number, 0, advice
+                )
+            )
+            continue
+        notes = [*rendering.entries(result, str), f"It took {plural(result.pairs, 'pair')} of runs."]
+        section.parts.append(Text(title, rendering.answer(result, str), notes, anchor=anchor, entries=[entry.number]))
+        evidence.findings += _findings(entry, result, anchor)
+        for culprit in result.culprits:
+            test = kept.explained_in.get(culprit.folder.name)
+            for profile in profiles_in([each for each in contents.profiled if each[0].ab and each[0].ab.test == test])[
+                :1
+            ]:
+                evidence.findings.append(finding_of(entry, profile))
+                evidence.panels[entry.number].append(
+                    panel_of(profile, f"What {rendering.name_of(culprit)} changed in the step")
+                )
+    evidence.sections.append(section)

@@ -1,0 +1,172 @@
+"""A workload over its commits and nights."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from isaaclab_bench._text import plural, quantity
+from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.history import rendering
+from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES
+from isaaclab_bench.analysis.history.shifts import DEFAULT_THRESHOLD, Shift, WorkloadHistory, recent_regressions
+from isaaclab_bench.analysis.intervals import in_range
+from isaaclab_bench.analysis.report.contents import Contents
+from isaaclab_bench.analysis.report.drawing.axes import ordinal_axis, unit_axis
+from isaaclab_bench.analysis.report.drawing.canvas import Key
+from isaaclab_bench.analysis.report.drawing.plot import Plot
+from isaaclab_bench.analysis.report.entries import Entries, Entry, cautions_of
+from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Kind, Part, Text
+from isaaclab_bench.analysis.runs import Run, format_time
+from isaaclab_bench.machine.repository import SHORT_HASH
+
+MOST_RUNS = 1000
+DAY = "%Y-%m-%d"
+SHIFT_KEYS = {"regression": Key("Slower", "bad", dashes="6 4"), "improvement": Key("Faster", "good", dashes="1 4")}
+
+_MOST_SHIFTS = 8
+
+
+def about_run(run: Run, entries: Entries) -> tuple[str, str]:
+    """Return when it ran, and on which commit."""
+    when = format_time(run.started, "%Y-%m-%d %H:%M UTC")
+    if not run.commit:
+        return when, "no commit on record"
+    subject = entries.commits.subjects.get(run.commit, "")
+    return when, f"commit {run.commit[:SHORT_HASH]}{', edited' * run.is_edited} {subject}".rstrip()
+
+
+def _dates(entry: Entry) -> tuple[str, list[datetime]]:
+    """Return a date for each sample. Old commits that were measured later go by their own."""
+    assert entry.history
+    firsts = {
+        point.sample: run for point, run in reversed(list(zip(entry.history.points, entry.timeline, strict=True)))
+    }
+    runs = [firsts[number] for number in sorted(firsts)]
+    if all(old.started <= new.started for old, new in itertools.pairwise(runs)):
+        return "run", [run.started for run in runs]
+    return "commit", [run.committed or run.started for run in runs]
+
+
+def day_of(entry: Entry, shift: Shift) -> str:
+    return format_time(_dates(entry)[1][shift.first_after.sample], DAY)
+
+
+def commits_of(shift: Shift) -> str:
+    old, new = shift.last_before.commit, shift.first_after.commit
+    return f"{old[:SHORT_HASH]}..{new[:SHORT_HASH]}" if old and new and old != new else ""
+
+
+def packages_of(shift: Shift) -> list[str]:
+    return [str(each) for each in shift.versions if not each.name.endswith("_commit")]
+
+
+def lasting_losses(history: WorkloadHistory) -> list[Shift]:
+    return recent_regressions(history, history.samples, DEFAULT_THRESHOLD)
+
+
+def _size(shift: Shift) -> str:
+    return f"{format_change(shift.ratio).lstrip('+-')} {SHIFT_KEYS[shift.verdict].name.lower()}"
+
+
+def _next_step(shift: Shift) -> tuple[str, str]:
+    if shift.commands:
+        return f"Find the {'commit' if ' --good ' in shift.commands[0] else 'release of the package'}.", shift.commands[
+            0
+        ]
+    return "No commit or package is on record as changed there. Look at the machine, and at the notes on the shift.", ""
+
+
+def _findings(entry: Entry, history: WorkloadHistory) -> Iterator[Finding]:
+    def found(kind: Kind, shift: Shift, sentence: str) -> Finding:
+        step = _next_step(shift) if kind is Kind.REGRESSION else ("", "")
+        return Finding(kind, f"{sentence}.", f"{entry.anchor}-history", entry.number, abs(shift.ratio - 1), *step)
+
+    lasting = lasting_losses(history)
+    for before, shift in zip((None, *history.shifts), history.shifts, strict=False):
+        packages = packages_of(shift)
+        changed = f", in commits {commits_of(shift)}" if commits_of(shift) else ""
+        if packages:
+            changed += f", with {packages[0] if len(packages) == 1 else plural(len(packages), 'changed package')}"
+        told = f"{entry.title} got {_size(shift)} on {day_of(entry, shift)}{changed}"
+        if shift in lasting:
+            yield found(Kind.REGRESSION, shift, told)
+        elif shift.verdict == "regression":
+            yield found(Kind.RECOVERED, shift, f"{told}, and has recovered since")
+        elif not (
+            before and before.verdict == "regression" and abs(shift.after / before.before - 1) < DEFAULT_THRESHOLD
+        ):
+            yield found(Kind.IMPROVEMENT, shift, told)
+    if (newest := history.tentative) and newest.verdict == "regression":
+        told = f"{entry.title} has been {_size(newest)} since {day_of(entry, newest)}, which is too short to be sure"
+        advice = "Wait for more nights, or test the newest commit against an earlier one with `ab`."
+        yield Finding(
+            Kind.INCONCLUSIVE, f"{told}.", f"{entry.anchor}-history", entry.number, abs(newest.ratio - 1), advice
+        )
+
+
+def _draw_shifts(plot: Plot, history: WorkloadHistory, first: int) -> list[Key]:
+    shifts, last = history.shifts, history.samples - 1
+    edges = [0, *(shift.first_after.sample for shift in shifts), last + 1]
+    levels = [*(shift.before for shift in shifts[:1]), *(shift.after for shift in shifts)]
+    for (start, end), level in zip(itertools.pairwise(edges), levels, strict=False):
+        if end > first:
+            plot.line(plot.along((start - first - 0.5, end - first - 0.5), (level, level)), "ink", 1.2)
+    drawn = sorted((each for each in shifts if each.first_after.sample > first), key=lambda each: -abs(each.ratio - 1))
+    for shift in drawn:
+        key = SHIFT_KEYS[shift.verdict]
+        plot.marker(shift.first_after.sample - first - 0.5, _size(shift), key.colour, key.dashes)
+    return [Key("Level", "ink")] * bool(shifts) + [
+        key for name, key in SHIFT_KEYS.items() if name in {each.verdict for each in drawn}
+    ]
+
+
+def _chart(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator[Chart]:
+    shown = [pair for pair in zip(history.points, entry.timeline, strict=True) if in_range(pair[0].value)][-MOST_RUNS:]
+    of, dates = _dates(entry)
+    is_one_day = len({format_time(date, DAY) for date in dates}) == 1
+    if not shown or (is_one_day and len(shown) < FEWEST_SAMPLES):
+        return
+    first, values = shown[0][0].sample, [point.value for point, _ in shown]
+    names = [format_time(date, "%H:%M" if is_one_day else DAY) for date in dates[first:]]
+    label = f"Time of the {of}, {format_time(dates[0], DAY)} (UTC)" if is_one_day else f"Date of the {of} (UTC)"
+    plot = Plot(ordinal_axis(label, names), unit_axis(history.label, history.unit, values))
+    keys = _draw_shifts(plot, history, first)
+    plot.dots(
+        points := plot.along((point.sample - first for point, _ in shown), values),
+        "main",
+        5.5 if len(values) < 200 else 3,
+        0.8,
+    )
+    plot.readable(points, ((quantity(point.value, history.unit), *about_run(run, entries)) for point, run in shown))
+    plot.legend([Key("A run", "main", "dot"), *keys])
+    drawn = f"The last {len(shown):,} are drawn." * (len(shown) < len(history.points))
+    lines = f"{rendering.headline(history)}.", drawn, rendering.noise_sentence(history), *history.notes
+    caption = " ".join(filter(None, lines))
+    yield Chart(
+        "History", plot, caption, cautions_of(entry.workload), anchor=f"{entry.anchor}-history", topics=("history",)
+    )
+
+
+def _shift_texts(entry: Entry, history: WorkloadHistory, shifts: Sequence[Shift]) -> Iterator[Text]:
+    for shift in shifts:
+        before, after = (quantity(level, history.unit) for level in (shift.before, shift.after))
+        lead = f"{history.label} went from {before} to {after}."
+        notes = list(rendering.details(shift, str))
+        title = f"{day_of(entry, shift)}: {_size(shift)}{', not sure yet' * (shift is history.tentative)}"
+        yield Text(title, lead, notes, listing=shift.commands)
+
+
+def _panel(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator[Part]:
+    yield from _chart(entry, history, entries)
+    yield from _shift_texts(
+        entry, history, list(filter(None, (*history.shifts, history.tentative)))[::-1][:_MOST_SHIFTS]
+    )
+
+
+def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
+    for entry in entries:
+        if entry.history and entry.history.points:
+            evidence.findings += _findings(entry, entry.history)
+            evidence.panels[entry.number].append(_panel(entry, entry.history, entries))
