@@ -14,13 +14,11 @@ RELEASED := tests/fixtures/released
 .PHONY: bench demo setup lint format generated freeze test test-quick test-all test-thorough test-agreement
 .PHONY: test-packaging test-isaaclab test-isaaclab-core test-mjlab test-engines test-learning test-gpu
 
-demo: .venv/base.stamp | out/demo/robot.py  ## Catch an edit that slows a task down, and write a report. Needs no torch.
-	cd out/demo && ../../$(BIN)/isaaclab-bench ab --task robot:Balance --baseline_ref main --output_path results \
-		|| test $$? = 1
-	$(BIN)/isaaclab-bench report "$$(ls -d out/demo/results/ab_* | tail -n 1)" --output out/demo/report.html
+demo: .venv/base.stamp | out/demo/robot.py  ## A task gets slower: by how much, in which commit, on which line? Needs no torch.
+	@cd out/demo && PATH="$(abspath $(BIN)):$$PATH" ../../examples/demo/story.sh
 
 out/demo/robot.py:
-	examples/demo/new_project.sh out/demo
+	examples/demo/new_project.sh out/demo --history
 
 setup: .venv/dev.stamp $(JAVASCRIPT)/node_modules/.package-lock.json
 
@@ -79,7 +77,7 @@ test-learning: .venv-isaaclab/rig.stamp  ## Each library learns Isaac Lab's cart
 	bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/pytest -m long tests/rl/test_real_engines.py'
 
 bench: .venv-isaaclab/rig.stamp .venv-mjlab/rig.stamp .venv-engines/rig.stamp  ## Our cost, and how often we err. SUITES picks some.
-	.venv-isaaclab/bin/python -m pip install --quiet jsonschema
+	.venv-isaaclab/bin/python -m pip install --quiet jsonschema playwright
 	$(WITH_VULKAN) bash -c 'source tests/rigs/isaaclab/env.sh && .venv-isaaclab/bin/python -m benchmarks --device $(DEVICE) $(SUITES)'
 
 test-gpu: DEVICE = cuda:0

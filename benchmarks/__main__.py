@@ -17,6 +17,7 @@ from isaaclab_bench.machine.cpu import cpu_name
 SUITES = (
     *("overhead", "cartpole", "reading", "scale", "gate", "gate_isaaclab", "verdicts", "history"),
     *("causes", "profile_cost", "bisection", "engines", "recording", "env_count", "leaks", "learning"),
+    "report",
 )
 ROOT = str(Path(__file__).parents[1])
 

@@ -22,11 +22,11 @@ WORKLOADS = 10
 IDLE = "benchmarks.plain_envs:Idle"
 
 
-def _write_another_run(template: dict[str, Any], number: int, path: Path) -> None:
+def write_another_run(template: dict[str, Any], number: int, path: Path, workloads: int = WORKLOADS) -> None:
     runtime, start = template["runtime"], datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=number)
     end = start + timedelta(seconds=template["run"]["duration_s"])
     identity = {
-        "task": f"Task-{number % WORKLOADS}",
+        "task": f"Task-{number % workloads}",
         "start_time_utc": start.isoformat(),
         "end_time_utc": end.isoformat(),
     }
@@ -46,7 +46,7 @@ def _growth(name: str, commands: dict[int, tuple[object, ...]]) -> Iterator[Figu
 def _folders(template: dict[str, Any]) -> Iterator[Figure]:
     for size in SIZES:
         for number in range(size):
-            _write_another_run(template, number, Path(f"{size}/{'old' if number < size / 2 else 'new'}/{number}.json"))
+            write_another_run(template, number, Path(f"{size}/{'old' if number < size / 2 else 'new'}/{number}.json"))
     yield from _growth("validate", {size: ("validate", size) for size in SIZES})
     yield from _growth("compare", {size: ("compare", f"{size}/old", f"{size}/new") for size in SIZES})
     yield from _growth("history", {size: ("history", size) for size in SIZES})
@@ -67,7 +67,7 @@ def _finished_sweep(template: dict[str, Any], size: int) -> tuple[object, ...]:
     ) as sweep:
         sweep.folder.keep_record(sweep.record)
         for number, planned in enumerate(sweep.planned):
-            _write_another_run(template, number, sweep.folder.run_folder(planned.key) / "benchmark_copy.json")
+            write_another_run(template, number, sweep.folder.run_folder(planned.key) / "benchmark_copy.json")
     return "sweep", file, "--output_path", folder
 
 

@@ -67,12 +67,14 @@ def quantity(value: float | None, unit: str = "") -> str:
     """Return a figure at a readable precision, with its unit. What was not measured is `n/a`."""
     if value is None:
         return "n/a"
+    if unit == "B/step" and _IS_TYPESET.get():
+        return growth_rate(value) if value else "none"
     if unit.partition("/")[0] == "B":
         return size(value) + unit[1:]
     if unit == "GiB" and _IS_TYPESET.get():
         return size(value * 2**30)
-    if unit == "s" and 0 < abs(value) < 1:
-        factor, unit = (1e3, "ms") if abs(value) >= 1e-3 else (1e6, "us") if abs(value) >= 1e-7 else (1e9, "ns")
+    if unit == "s" and 0 < abs(value) < 0.9995:
+        factor, unit = (1e3, "ms") if abs(value) >= 0.9995e-3 else (1e6, "us") if abs(value) >= 1e-7 else (1e9, "ns")
         value *= factor
     if _IS_TYPESET.get():
         digits, unit = _three_digits(value, may_be_count=not unit), "µs" if unit == "us" else unit

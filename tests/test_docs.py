@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from scripts.option_reference import option_reference
+from tests.support.pages import Page
 from tests.support.plugins import install_example
 
 ROOT = Path(__file__).parent.parent
@@ -68,6 +69,20 @@ def test_the_examples_of_a_page_run(page, languages, tmp_path, tmp_path_factory,
         run_examples(block, tmp_path)
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
     run([sys.executable, "page.py"], tmp_path)
+
+
+@pytest.mark.thorough
+def test_the_demo_names_the_loss_the_commit_and_the_line_as_the_readme_shows(tmp_path):
+    run([ROOT / "examples/demo/new_project.sh", tmp_path, "--history"], tmp_path)
+    printed = run([ROOT / "examples/demo/story.sh"], tmp_path)
+    (shown,) = blocks(PAGES[0], "text")
+    assert re.findall(r"(?m)^\$ .*", printed) == re.findall(r"(?m)^\$ .*", shown)
+    assert [word for word in re.findall(r"(?m)^\W*([A-Za-z]{3,})", shown) if word not in printed] == []
+    regression, culprit, cause = Page(tmp_path / "report.html").findings
+    assert re.fullmatch(r"Regression robot:Balance .* is \d\d\.\d% slower .*", regression)
+    commit = run(["git", "rev-parse", "--short=12", "HEAD~3"], tmp_path).strip()
+    assert culprit.startswith(f"Culprit Commit {commit}, “Rewrite the reward”, made robot:Balance")
+    assert cause.endswith("is in robot:Balance.step, mostly at robot.py:15.")
 
 
 @pytest.mark.engines

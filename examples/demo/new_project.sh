@@ -3,7 +3,7 @@
 #
 #   new_project.sh FOLDER [--history]
 #
-# With --history the edit is committed, as the fifth of eight commits.
+# With --history the edit is committed, as the fifth of eight commits, and the first is tagged v1.0.
 set -euo pipefail
 
 task=$(cd "$(dirname "$0")" && pwd)/robot.py
@@ -24,6 +24,7 @@ cp "$task" robot.py
 git init --quiet --initial-branch=main
 commit "Add the task"
 if [[ ${2:-} == --history ]]; then
+    git -c tag.gpgsign=false tag v1.0
     for number in 1 2 3; do commit "Harmless change $number"; done
 fi
 sed 's/np.square(states).sum(axis=1)/np.array([state @ state for state in states])/' "$task" >robot.py

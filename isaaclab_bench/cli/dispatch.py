@@ -21,35 +21,51 @@ from isaaclab_bench.schema import BundleError
 PROGRAM = "isaaclab-bench"
 
 # Each has a module in `commands`, loaded only when it is used, so that `validate` starts quickly.
-COMMANDS = {
-    "runtime": "Measure how fast an environment steps under random actions.",
-    "startup": "Measure and profile each phase of an environment's launch.",
-    "training": "Train a policy with an RL library, and measure how fast it runs and learns.",
-    "play": "Measure the throughput and the episodes of a trained policy.",
-    "record": "Measure a script of your own, with no edit to it.",
-    "runtime_multigpu": "runtime, with a rank on each GPU.",
-    "startup_multigpu": "startup, with a rank on each GPU.",
-    "training_multigpu": "training, with a rank on each GPU.",
-    "sweep": "Run a matrix of benchmarks from a YAML file, here or on a Ray cluster.",
-    "validate": "Check bundles against the schema and its rules.",
-    "show": "Print the figures of bundles.",
-    "compare": "Say whether a candidate's runs are slower than a baseline's.",
-    "ab": "Say whether a change made it slower: run both sides in turns, until the verdict is settled.",
-    "explain": "Say where the time of a step goes, what changed between two sides, or which line leaks.",
-    "bisect": "Find the commit, or the release of a package, that made it slower.",
-    "scale": "Find the number of environments to use, and the largest that fits.",
-    "history": "Find the points at which performance shifted.",
-    "learning": "Say which library or config reaches a target return first, over several seeds.",
-    "report": "Write one offline HTML page of charts and tables.",
-    "convert": "Upgrade bundles, import flat files, or write them in another format.",
-    "schema": "Print or write the JSON Schemas.",
-    "doctor": "List what is installed, and what on this machine would disturb a measurement.",
+_QUESTIONS = {
+    "Did my change make it slower?": {
+        "ab": "Test a change: run both sides in turns, until the verdict is settled.",
+        "compare": "Judge a candidate's stored runs against a baseline's.",
+    },
+    "Why, and since when?": {
+        "explain": "Say where a step's time goes, what changed in it, or which line leaks.",
+        "bisect": "Find the commit, or the release of a package, that made it slower.",
+        "history": "Find the nights and commits at which performance shifted.",
+    },
+    "How fast is it?": {
+        "runtime": "Measure how fast an environment steps under random actions.",
+        "startup": "Measure and profile each phase of an environment's launch.",
+        "training": "Train a policy, and measure how fast it runs and learns.",
+        "play": "Measure the throughput and the episodes of a trained policy.",
+        "record": "Measure a script of your own, with no edit to it.",
+        "sweep": "Run a matrix of benchmarks from a YAML file, here or on Ray.",
+        "runtime_multigpu": "Run runtime with a rank on each GPU.",
+        "startup_multigpu": "Run startup with a rank on each GPU.",
+        "training_multigpu": "Run training with a rank on each GPU.",
+    },
+    "Which settings should I use?": {
+        "scale": "Find the number of environments to use, and the largest that fits.",
+        "learning": "Say which library or config reaches a target return first.",
+    },
+    "What do my results say?": {
+        "report": "Write one offline HTML page, with the verdict and the findings first.",
+        "show": "Print the figures of bundles.",
+        "convert": "Upgrade bundles, import flat files, or write another format.",
+    },
+    "Can I trust these files, and this machine?": {
+        "validate": "Check bundles against the schema and its rules.",
+        "schema": "Print or write the JSON Schemas.",
+        "doctor": "List what is installed, and what here would disturb a measurement.",
+    },
 }
+COMMANDS = {name: summary for commands in _QUESTIONS.values() for name, summary in commands.items()}
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<19}{summary}" for name, summary in COMMANDS.items())
-    return f"usage: {PROGRAM} COMMAND [options]\n\n{commands}\n\nSee '{PROGRAM} COMMAND --help'."
+    groups = (
+        "\n".join((question, *(f"  {name:<19}{summary}" for name, summary in commands.items())))
+        for question, commands in _QUESTIONS.items()
+    )
+    return "\n\n".join((f"usage: {PROGRAM} COMMAND [options]", *groups, f"See '{PROGRAM} COMMAND --help'."))
 
 
 def _dispatch(argv: Sequence[str]) -> int:

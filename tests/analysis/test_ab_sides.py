@@ -45,7 +45,7 @@ def test_a_report_of_one_test_holds_its_verdict_and_its_candidate(tmp_path):
 def test_among_other_runs_its_sides_are_never_averaged(tmp_path):
     mixed = [*side("baseline", BASELINE), *side("candidate", CANDIDATE), *runs([5000])]
     result = write_report(mixed, tmp_path / "all.html")
-    assert (result.comparison, result.workloads) == (None, 3)
+    assert (result.comparison.verdict, result.runs, result.workloads) == ("regression", 5, 2)
     assert [[round(point.value) for point in each.points] for each in history(mixed)] == [
         [*BASELINE],
         [*CANDIDATE],

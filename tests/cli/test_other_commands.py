@@ -11,7 +11,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures/isaaclab-3.0.0"
 
 def test_the_version_and_the_overview(bench):
     assert bench("--version").out == f"isaaclab-bench {__version__}\n"
-    assert all(name in bench("--help").out for name in COMMANDS)
+    groups = [each.splitlines() for each in bench("--help").out.split("\n\n")[1:-1]]
+    assert [line.split()[0] for _, *lines in groups for line in lines] == list(COMMANDS)
+    assert all(question.endswith("?") for question, *_ in groups)
     assert "Did you mean validate" in bench("validat").refusal()
 
 

@@ -12,6 +12,7 @@ import isaaclab_bench as api
 from isaaclab_bench.experiments.bisection.commits import CommitRange
 from tests.support.clocked import module
 from tests.support.commands import wait_until
+from tests.support.pages import Page
 from tests.support.repositories import commit, git, write
 
 ROOT = Path(__file__).parents[2]
@@ -65,6 +66,17 @@ def test_two_losses_are_found_past_a_broken_commit_and_the_tree_is_not_touched(b
     assert leftovers() == ([], [])
     folder = Path(result["culprits"][0]["folder"])
     assert api.compare(folder / "baseline", folder / "candidate").verdict == "regression"
+    assert api.write_report(folder, "../trial.html").comparison.verdict == "regression"
+    page = Page(api.write_report("../out", "../report.html").path)
+    assert page.answer.startswith(
+        f"CULPRIT Commit {commits[5][:12]}, “Change 5”, made robot:Env (runtime, 64 envs) 37.5% slower."
+    )
+    assert (page.findings[0][:27], "SyntaxError" in page.section("bisection")) == (
+        f"Culprit Commit {commits[1][:12]}",
+        True,
+    )
+    (folder.parent / "search-result.yaml").unlink()
+    assert "has no result" in Page(api.write_report("../out", "../report.html").path).answer
 
 
 @pytest.mark.thorough

@@ -46,7 +46,8 @@ def imported(document):
 
 
 def figures(bundle):
-    return {name: each.value for name, each in metrics_of(bundle).items()}
+    """A flat file has no curve of success."""
+    return {name: each.value for name, each in metrics_of(bundle).items() if name != "final_success_rate"}
 
 
 @pytest.mark.skipif("PHASE_LIST_SAMPLE" not in os.environ, reason="PHASE_LIST_SAMPLE names no folder with the L40S run")

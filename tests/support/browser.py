@@ -1,7 +1,8 @@
-"""Pages in real headless Chromium, with no network. A test module imports the fixtures `chromium` and `open_page`."""
+"""Pages in real headless browsers, with no network. A test module imports the fixtures `chromium` and `open_page`."""
 
 import os
 import shutil
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,3 +59,17 @@ def open_page(chromium):
     yield open_file
     for context in contexts:
         context.close()
+
+
+def firefox_screenshot(path, folder):
+    """The PNG bytes of a file in headless Firefox, which resolves no name. Its profile goes into `folder`."""
+    program = shutil.which(os.environ.get("FIREFOX", "firefox")) or shutil.which("firefox-esr")
+    assert program, "Install Firefox (`apt-get install firefox-esr`), or set FIREFOX to its program."
+    profile, picture = Path(folder, "firefox"), Path(folder, "firefox.png")
+    profile.mkdir(exist_ok=True)
+    picture.unlink(missing_ok=True)
+    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);\nuser_pref("network.proxy.type", 0);\n')
+    flags = "--headless", "--offline", "--no-remote", "--profile", profile, "--window-size=1440,900"
+    command = [program, *flags, "--screenshot", picture, Path(path).resolve().as_uri()]
+    subprocess.run(command, env=os.environ | {"HOME": str(profile)}, check=True, capture_output=True, timeout=120)
+    return picture.read_bytes()

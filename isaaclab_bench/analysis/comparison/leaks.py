@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Sequence
 from typing import Literal
 
-from isaaclab_bench._text import quantity
+from isaaclab_bench._text import growth_rate
 from isaaclab_bench.analysis.comparison.verdicts import MetricComparison
 from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.schema.metrics import LEAKS
@@ -41,11 +41,11 @@ def compare_leak(blank: MetricComparison, baseline: Sequence[Run], candidate: Se
     result = dataclasses.replace(blank, baseline=old, candidate=new)
     if after == "stable":
         is_mended = before == "leaks"
-        note = f"a leak of {quantity(old, blank.unit)} is gone" if is_mended else "no leak"
+        note = f"a leak of {growth_rate(old or 0)} is gone" if is_mended else "no leak"
         return dataclasses.replace(result, verdict="improvement" if is_mended else "unchanged", note=note)
     crept = [run.growth[name] for run in baseline if name in run.growth]
     if new and crept and new > _CLEARLY_FASTER * statistics.median(crept):
-        return dataclasses.replace(result, verdict="regression", note=f"a new leak of {quantity(new, blank.unit)}")
+        return dataclasses.replace(result, verdict="regression", note=f"a new leak of {growth_rate(new)}")
     side, runs = ("candidate", candidate) if new is None else ("baseline", baseline)
     if not any(name in run.metrics for run in runs):
         return dataclasses.replace(result, note=f"not measured in the {side}")

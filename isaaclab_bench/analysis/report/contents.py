@@ -96,12 +96,14 @@ def _grouped(runs: Iterable[Run], keys: Iterable[str | None]) -> dict[str, list[
 
 
 def _joined(comparisons: Sequence[Comparison]) -> Comparison:
+    if len(comparisons) == 1:
+        return comparisons[0]
     return Comparison(
         verdict=worst([each.verdict for each in comparisons]),
         confidence=min(each.confidence for each in comparisons),
         workloads=tuple(workload for each in comparisons for workload in each.workloads),
         failures=tuple(line for each in comparisons for line in each.failures),
-        notes=tuple(dict.fromkeys(note for each in comparisons for note in each.notes)),
+        notes=(f"These are {len(comparisons):,} A/B tests. Each is judged in pairs, by its own threshold.",),
         advice=next((each.advice for each in comparisons if each.advice), ""),
     )
 

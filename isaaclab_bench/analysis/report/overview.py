@@ -28,7 +28,7 @@ _EXPLAINING = (Kind.CULPRIT, Kind.CAUSE)
 _PROBLEMS = {
     Kind.CRASH: ("CRASHED", "crashed", "crashed"),
     Kind.REGRESSION: ("SLOWER", "got slower", "got slower"),
-    Kind.LEAK: ("LEAKS", "leaks", "leak"),
+    Kind.LEAK: ("LEAK", "has a leak", "have a leak"),
 }
 """Each has its word for the verdict, and its verb for one workload and for several."""
 _MOST_IN_A_TREND = 120
@@ -91,6 +91,11 @@ def _tally(clauses: Sequence[tuple[int, str, str]], total: int) -> str:
     return f"{listed([f'{subject} {verb}', *(verb if total == 1 else f'{count:,} {verb}' for count, verb in rest)])}."
 
 
+def _sentence(clause: str, names: Sequence[str]) -> str:
+    """A name of the user's keeps its case."""
+    return f"{clause if clause.startswith(tuple(names)) else clause[0].upper() + clause[1:]}."
+
+
 def _count(findings: Sequence[Finding], kind: Kind) -> int:
     return len({each.entry for each in findings if each.kind is kind})
 
@@ -102,12 +107,10 @@ def _compared(comparison: Comparison, entries: Entries, findings: Sequence[Findi
     verdicts = Counter(worst([each.verdict for each in entry.comparisons]) for entry in tested if entry.comparisons)
     if comparison.passed:
         why = wording.why_it_passes([each for entry in tested for each in entry.comparisons], str)
-        sentence = why if why.startswith(tuple(entry.title for entry in tested)) else why[0].upper() + why[1:]
+        sentence = _sentence(why, [entry.title for entry in tested])
         if any(each.kind.colour == "bad" or each.kind is Kind.CAUTION for each in findings):
-            return Answer(
-                "PASS", "good", f"{sentence}.", "Read the findings below: the comparison does not cover them."
-            )
-        return Answer("PASS", "good", f"{sentence}.", "Nothing. The change can go in, as far as these workloads show.")
+            return Answer("PASS", "good", sentence, "Read the findings below: the comparison does not cover them.")
+        return Answer("PASS", "good", sentence, "Nothing. The change can go in, as far as these workloads show.")
     missing = sum(each.kind is Kind.MISSING for each in own)
     clauses = (
         (_count(own, Kind.CRASH), "did not complete", "did not complete"),
@@ -123,6 +126,13 @@ def _compared(comparison: Comparison, entries: Entries, findings: Sequence[Findi
         else " ".join(comparison.notes) or "There is nothing to compare."
     )
     if comparison.verdict == "regression":
+        alone = (
+            replace(tested[0].comparisons[0], title=tested[0].workload.task)
+            if len(tested) == 1 == len(verdicts)
+            else None
+        )
+        if alone and not comparison.failures and (metric := wording.deciding_metric(alone)):
+            sentence = _sentence(wording.finding(alone, metric, str), [alone.title])
         return Answer("FAIL", "bad", sentence, *_next_step([each for each in own if each.kind.colour == "bad"]))
     advice = comparison.advice or next((each.advice for each in own if each.kind is Kind.NOT_COMPARABLE), "")
     return Answer("CANNOT TELL", "doubt", sentence, advice or "Give both sides completed runs of the same workloads.")
@@ -235,13 +245,16 @@ def _over_time(entry: Entry) -> tuple[tuple[str, str] | None, dict[str, Cell]]:
 def _row(entry: Entry, findings: Sequence[Finding], position: int) -> Row:
     verdict, cells = _against_the_baseline(entry) if entry.comparisons else _over_time(entry)
     kinds = dict.fromkeys(each.kind for each in findings if each.kind not in (Kind.CAUSE, Kind.PROFILE, Kind.NOTE))
-    tags = list(dict.fromkeys([*filter(None, [verdict]), *((kind.label.lower(), kind.colour) for kind in kinds)]))
+    verdicts = [verdict] if verdict and (entry.comparisons or not kinds) else []
+    tags = list(dict.fromkeys([*verdicts, *((kind.label.lower(), kind.colour) for kind in kinds)]))
     failed = len(entry.all_runs) - len(entry.completed)
     cells |= {
         "Workload": Cell(entry.title, order=printable(entry.title)),
         "Now": _now(entry),
         "Runs": Cell(f"{len(entry.all_runs):,}", [f"{failed:,} failed"] * bool(failed), order=len(entry.all_runs)),
     }
+    if not entry.all_runs:
+        cells["Runs"] = Cell("n/a", ["only profiled or bisected"])
     return Row(entry, cells | ({"Verdict": Cell("", order=position)} if tags else {}), tags, _trend(entry))
 
 

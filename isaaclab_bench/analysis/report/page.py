@@ -65,12 +65,7 @@ class Page:
     def __init__(self, evidence: Evidence, findings: Sequence[Finding], rows: Sequence[Row]) -> None:
         self._rows = rows[:_MOST_WORKLOADS]
         self._panels = {row.entry.number: self._panel(evidence, row, at) for at, row in enumerate(self._rows)}
-        self._sections = [
-            each
-            for name in TOPICS
-            for each in evidence.sections
-            if each.name == name and (each.parts or name == "comparison")
-        ]
+        self._sections = [each for each in evidence.sections if each.parts or each.name == "comparison"]
         self._omissions = [
             *left_out(len(rows), _MOST_WORKLOADS, "workloads"),
             *left_out(len(findings), _MOST_FINDINGS, "findings"),

@@ -38,6 +38,7 @@ class Kind(Enum):
     LEARNING = "Learning", "main"
     PROFILE = "Profile", "main"
     RECOVERED = "Recovered", "muted"
+    NEW = "New", "muted"
     NOTE = "Note", "muted"
 
     def __init__(self, label: str, colour: str) -> None:
@@ -112,6 +113,15 @@ class Table(Part):
 
 
 @dataclass(frozen=True)
+class Facts(Part):
+    form = "facts"
+    title: str
+    cells: Sequence[tuple[str, Cell]]
+    """Each has its name."""
+    cautions: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Text(Part):
     form = "text"
     title: str
@@ -150,10 +160,13 @@ def interval_of(mean: MeanInterval, metric: Metric) -> tuple[float, float] | Non
 
 
 def span(interval: tuple[float, float] | None, unit: str) -> str:
+    """Return nothing for an interval that is too narrow to show in three digits."""
     if interval is None:
         return ""
     low, high = (quantity(end, unit) for end in interval)
-    return f"{low.removesuffix(high[high.rfind(' ') :]) if ' ' in high else low} to {high}"
+    if low == high:
+        return ""
+    return f"{low.removesuffix(' ' + high.partition(' ')[2])} to {high}"
 
 
 def mean_cell(mean: MeanInterval | None, metric: Metric, runs: int) -> Cell:

@@ -35,8 +35,8 @@ from isaaclab_bench.errors import UsageError
 
 DEFAULT_TITLE = "Benchmark report"
 
-_TOPICS = (comparison, causes, bisection, history, learning, steps, throughput, setup, scaling, failures)
-"""A workload's panel has their parts in this order."""
+_TOPICS = (failures, comparison, causes, bisection, history, learning, scaling, steps, throughput, setup)
+"""This is the order of their sections, and of their parts in a workload's panel."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ Point = tuple[float, float]
 Readout = tuple[float, float, str]
 """This is what hover, tap and focus show at a point."""
 
-_LETTER_WIDTH = 6.5
+_LETTER_WIDTH = 6.7
 _SWATCH = 24
 
 
@@ -58,15 +58,20 @@ class Key:
     opacity: float = 1
 
 
+def _width(letter: str) -> float:
+    if letter in "MWmw@%#&<>=+~" or not letter.isascii():
+        return 1.9
+    return 0.65 if letter in " .,:;'/()-|!fijlrt" else 1.4 if letter.isupper() else 1.17
+
+
 def text_width(text: str) -> float:
     """SVG does not wrap text, and the font is the reader's, so this is an estimate."""
-    letters = (2 if each in "MWmw@%" or not each.isascii() else 1.5 if each.isupper() else 0.9 for each in text)
-    return _LETTER_WIDTH * sum(letters)
+    return _LETTER_WIDTH * sum(map(_width, text))
 
 
 def wrapped(text: str, room: float, most_letters: int = 240) -> list[str]:
     text = shortened(printable(text), most_letters)
-    attempts = (textwrap.wrap(text, letters) or [""] for letters in range(int(room / _LETTER_WIDTH * 1.1), 0, -2))
+    attempts = (textwrap.wrap(text, letters) or [""] for letters in range(int(room / _LETTER_WIDTH * 1.1) | 1, 0, -2))
     return next(lines for lines in attempts if max(map(text_width, lines)) <= room)
 
 
@@ -149,6 +154,7 @@ class Canvas:
                 self.height += LINE_HEIGHT * bool(number)
                 self.text((left + _SWATCH, self.height - 4), line, "ink", "start")
             left += room + MARGIN if len(lines) == 1 else self.width
+        self.height += 4
 
     def frame(self, titles: Sequence[str], notes: Sequence[tuple[str, str]]) -> Canvas:
         """Return what a saved chart has around and behind it: paper, its titles, and its notes in their colours."""

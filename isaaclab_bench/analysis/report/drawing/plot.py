@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from isaaclab_bench.analysis.report.drawing.axes import Axis
 from isaaclab_bench.analysis.report.drawing.canvas import LINE_HEIGHT, WIDTH, Canvas, Point, text_width
 
-_LEFT, _RIGHT, _TOP, _BOTTOM, _HEIGHT = 62, WIDTH - 18, 22, 204, 246
+_RIGHT, _TOP, _BOTTOM, _HEIGHT = WIDTH - 18, 22, 204, 246
 _TREND_WIDTH, _TREND_HEIGHT, _TREND_INSET = 130, 32, 3
 _LEAST_TREND_SPAN = 0.2
 
@@ -16,21 +16,22 @@ class Plot(Canvas):
     def __init__(self, x: Axis, y: Axis) -> None:
         super().__init__(_HEIGHT)
         self.x, self.y = x, y
+        self._left = left = 28 + max(28, *(text_width(label) for _, label in y.ticks))
         self._labelled: list[tuple[float, float]] = []
         levels = [(self.at(x.low, tick)[1], label) for tick, label in y.ticks]
-        self.lines((((_LEFT, level), (_RIGHT, level)) for level, _ in levels), "grid")
+        self.lines((((left, level), (_RIGHT, level)) for level, _ in levels), "grid")
         for level, label in levels:
-            self.text((_LEFT - 7, level + 4), label, anchor="end")
+            self.text((left - 7, level + 4), label, anchor="end")
         places = [(self.at(tick, y.low)[0], label) for tick, label in x.ticks]
         marks = (((across, _BOTTOM), (across, _BOTTOM + 4)) for across, _ in places)
-        self.lines([((_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)), *marks], "muted")
+        self.lines([((left, _BOTTOM), (_RIGHT, _BOTTOM)), *marks], "muted")
         for across, label in places:
             self.text((min(across, WIDTH - text_width(label) / 2 - 4), _BOTTOM + 18), label)
-        self.text(((_LEFT + _RIGHT) / 2, _HEIGHT - 6), x.label, "ink")
+        self.text(((left + _RIGHT) / 2, _HEIGHT - 6), x.label, "ink")
         self.text((-(_TOP + _BOTTOM) / 2, 13), y.label, "ink", transform="rotate(-90)")
 
     def at(self, x: float, y: float) -> Point:
-        return self.x.place(x, _LEFT, _RIGHT), self.y.place(y, _BOTTOM, _TOP)
+        return self.x.place(x, self._left, _RIGHT), self.y.place(y, _BOTTOM, _TOP)
 
     def along(self, xs: Iterable[float], ys: Iterable[float]) -> list[Point]:
         return [self.at(x, y) for x, y in zip(xs, ys, strict=True)]

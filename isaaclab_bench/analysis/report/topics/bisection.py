@@ -68,6 +68,6 @@ def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
             ]:
                 evidence.findings.append(finding_of(entry, profile))
                 evidence.panels[entry.number].append(
-                    panel_of(profile, f"What {rendering.name_of(culprit)} changed in the step")
+                    panel_of(profile, f"What changed in the step with {rendering.name_of(culprit)}")
                 )
     evidence.sections.append(section)

@@ -103,7 +103,10 @@ def _tree(profile: Profile) -> Iterator[tuple[PartCost, float | None, str]]:
 def _tree_chart(profile: Profile) -> Chart:
     tree, is_paired = list(_tree(profile)), profile.before is not None
     costliest = sorted(range(len(tree)), key=lambda at: (-tree[at][0].seconds_per_step, at))[:MOST_BARS]
-    blamed = {name for cause in profile.explanation.causes for name in (cause.name, *cause.parts)}
+    names = {part.name for part, *_ in tree}
+    blamed = {
+        name for each in profile.explanation.causes for name in ([each.name] if each.name in names else each.parts)
+    }
     bars = [
         Bar(
             part.name,
@@ -126,14 +129,16 @@ def _tree_chart(profile: Profile) -> Chart:
             if colour in drawn
         ]
     )
-    caption = " ".join(("A part includes those that are indented below it.", *left_out(len(tree), MOST_BARS, "parts")))
+    notes = ["A part includes those that are indented below it."] * any(part.depth for part, *_ in tree)
+    notes += ["The times of functions are sampled, and so are rough."] * any(":" in name for name in names)
+    caption = " ".join((*notes, *left_out(len(tree), MOST_BARS, "parts")))
     return Chart("The parts of a step", canvas, caption)
 
 
 def _change_bar(change: Change) -> Bar:
     added, colour = change.added_seconds_per_step, "bad" if change.added_seconds_per_step > 0 else "good"
     figure, interval = f"{'+' * (added > 0)}{quantity(added, 's')}", (change.low, change.high)
-    details = f"Interval: {span(interval, 's')}", change.line or change.source or ""
+    details = span(interval, "s"), change.line or change.source or ""
     return Bar(change.name, figure, added, interval, details, colour=colour if change.is_certain else "muted")
 
 
@@ -183,7 +188,7 @@ def _places_table(explanation: Explanation) -> Iterator[Table]:
 def panel_of(profile: Profile, title: str) -> Iterator[Part]:
     explanation = profile.explanation
     notes = [*wording.remarks(explanation), f"Profiled on {format_time(profile.run.started, '%Y-%m-%d %H:%M UTC')}."]
-    yield Text(title, explanation.summary, notes, anchor=profile.anchor, topics=("explanation",))
+    yield Text(title, explanation.summary, notes, anchor=profile.anchor, topics=("explanation",), is_narrow=True)
     yield _tree_chart(profile)
     if explanation.speed and wording.notable_changes(explanation):
         yield _change_chart(explanation)

@@ -5,21 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from isaaclab_bench._text import quantity, shortened
-from isaaclab_bench.analysis.ab_tests import SIDES
+from isaaclab_bench._text import shortened
 from isaaclab_bench.analysis.bisection.commands import commit_search
 from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, MetricComparison, WorkloadComparison
 from isaaclab_bench.analysis.comparison.workloads import LACKS_A_WORKLOAD
-from isaaclab_bench.analysis.intervals import in_range, values_of
+from isaaclab_bench.analysis.intervals import in_range
 from isaaclab_bench.analysis.report.contents import Contents
-from isaaclab_bench.analysis.report.drawing.axes import linear_axis, percent_axis, unit_axis
+from isaaclab_bench.analysis.report.drawing.axes import percent_axis
 from isaaclab_bench.analysis.report.drawing.bars import BAND_OPACITY, MOST_BARS, Bar, bar_chart
 from isaaclab_bench.analysis.report.drawing.canvas import Key
-from isaaclab_bench.analysis.report.drawing.plot import Plot
-from isaaclab_bench.analysis.report.entries import Entries, Entry, cautions_of
+from isaaclab_bench.analysis.report.entries import Entries, Entry
 from isaaclab_bench.analysis.report.parts import Cell, Chart, Evidence, Finding, Kind, Part, Section, Table, Text
-from isaaclab_bench.analysis.report.topics.history import about_run
 from isaaclab_bench.schema.metrics import LEAKS, METRICS
 
 KINDS = {
@@ -29,7 +26,6 @@ KINDS = {
     "improvement": Kind.IMPROVEMENT,
 }
 
-_MOST_RUNS = 100
 _MOST_CHARTS_OF_A_METRIC = 3
 _LARGEST_DRAWN_CHANGE = 3.0
 
@@ -53,9 +49,9 @@ def _next_step(entry: Entry, compared: WorkloadComparison, metric: MetricCompari
         and metric is compared.metrics[0]
         and (search := commit_search(entry.baseline, entry.completed, metric.ratio or 0))
     ):
-        return "Find the commit.", search
+        return "Find the commit with this command.", search
     if compared.commands:
-        return "Find the release of the package.", compared.commands[0]
+        return "Find the release of the package with this command.", compared.commands[0]
     if metric.unit != "frames/s":
         return "Mend it, or raise the threshold if the change is meant.", ""
     if is_stored:
@@ -97,7 +93,7 @@ def _findings(entry: Entry, compared: WorkloadComparison) -> Iterator[Finding]:
     yield from (found(Kind.CAUTION, line) for line in wording.simulating_less([compared], str))
 
 
-def _table(entry: Entry, compared: WorkloadComparison) -> Part:
+def _table(compared: WorkloadComparison) -> Part:
     title = f"Against the baseline: {wording.format_verdict(compared.verdict)}"
     notes = list(wording.remarks(compared))
     if not compared.metrics:
@@ -111,33 +107,6 @@ def _table(entry: Entry, compared: WorkloadComparison) -> Part:
         for *figures, verdict, note in [wording.metric_row(possible(metric))]
     ]
     return Table(title, wording.COLUMNS[:-1], rows, wording.FIGURE_COLUMNS, notes)
-
-
-def _runs_chart(entry: Entry, entries: Entries) -> Iterator[Chart]:
-    metric, colours = entry.metric, ("muted", "main")
-    sides = [
-        [run for run in side if values_of([run], metric.name)][-_MOST_RUNS:]
-        for side in (entry.baseline, entry.completed)
-    ]
-    if not all(sides):
-        return
-    values, along = [values_of(side, metric.name) for side in sides], "Pair" if sides[1][0].ab else "Run of its side"
-    x = linear_axis(along, [0, max(map(len, sides)) + 0.9], whole=True, tight=True)
-    plot = Plot(x, unit_axis(metric.label, metric.unit, [0, *values[0], *values[1]]))
-    for name, runs, own, colour in zip(SIDES, sides, values, colours, strict=True):
-        plot.dots(points := plot.along(range(1, len(own) + 1), own), colour, 7, 0.85)
-        texts = (
-            (f"{quantity(value, metric.unit)}, {name}", *about_run(run, entries))
-            for run, value in zip(runs, own, strict=True)
-        )
-        plot.readable(points, texts)
-    plot.legend([Key(name.capitalize(), colour, "dot") for name, colour in zip(SIDES, colours, strict=True)])
-    yield Chart("The runs of each side", plot, cautions=cautions_of(entry.workload))
-
-
-def _panel(entry: Entry, entries: Entries) -> Iterator[Part]:
-    yield from (_table(entry, each) for each in entry.comparisons)
-    yield from _runs_chart(entry, entries)
 
 
 def _change_bar(compared: WorkloadComparison, metric: MetricComparison) -> Bar:
@@ -178,11 +147,11 @@ def _change_charts(section: Section, workloads: Sequence[WorkloadComparison]) ->
 
 def _section(comparison: Comparison, entries: Entries) -> Section:
     section = Section("comparison", "Comparison", wording.method(comparison))
-    if comparison.failures or comparison.notes:
-        failures, notes = (section.bounded(each, 24, "notes") for each in (comparison.failures, comparison.notes))
-        section.parts.append(Text("About the whole comparison", notes=notes, cautions=failures))
     titled = replace(comparison, workloads=tuple(each for entry in entries for each in entry.comparisons))
     section.parts.extend(_change_charts(section, wording.worst_first(titled)))
+    if comparison.failures or comparison.notes:
+        failures, notes = (section.bounded(each, 24, "notes") for each in (comparison.failures, comparison.notes))
+        section.parts.append(Text("About the whole comparison", notes=notes, cautions=failures, is_narrow=True))
     return section
 
 
@@ -197,8 +166,8 @@ def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
     )
     for entry in entries:
         evidence.findings += (finding for each in entry.comparisons for finding in _findings(entry, each))
-        evidence.panels[entry.number].append(_panel(entry, entries))
-        if entry.is_candidate and entry.completed and not entry.comparisons and comparison.workloads:
-            evidence.findings.append(
-                Finding(Kind.NOTE, f"{entry.title} was compared with nothing.", "comparison", entry.number)
-            )
+        evidence.panels[entry.number].append(map(_table, entry.comparisons))
+        is_stored = entry.is_candidate and entry.completed and not entry.completed[0].ab
+        if is_stored and comparison.workloads and not entry.comparisons:
+            sentence = f"{entry.title} is not in the baseline, so it was not compared."
+            evidence.findings.append(Finding(Kind.NEW, sentence, entry.anchor, entry.number))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from isaaclab_bench._text import shortened
+from isaaclab_bench._text import plural, shortened
 from isaaclab_bench.analysis.history.timeline import LONGEST_NIGHT
 from isaaclab_bench.analysis.report.contents import Contents
 from isaaclab_bench.analysis.report.entries import Entries, Entry
@@ -55,7 +55,11 @@ def _finding(entry: Entry, runs: Sequence[Run], side: str, anchor: str) -> Findi
     if is_over:
         day = format_time(run.started, "%Y-%m-%d")
         return Finding(Kind.RECOVERED, f"On {day}, {told}, and it has completed since: {cause}.", anchor, entry.number)
-    advice = "Mend the crash first. Its traceback is below." if run.status == "crashed" else "Run it again, to its end."
+    advice = (
+        "Mend the crash first: follow its link to the traceback."
+        if run.status == "crashed"
+        else "Run it again, to its end."
+    )
     return Finding(Kind.CRASH, f"{told}: {cause}.", anchor, entry.number, len(runs), advice)
 
 
@@ -80,5 +84,9 @@ def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
             for run in contents.runs
         )
         evidence.findings += [] if is_a_limit else [_finding(entry, runs, side, anchor)]
+        said = (
+            f"{plural(len(runs), 'run')}{side.removesuffix(',')}: {shortened(runs[-1].failure or runs[-1].status, 300)}"
+        )
+        evidence.panels[entry.number] += [[Text("Failed", cautions=[said])]] * (number <= _MOST_FAILURES)
     section.omissions.extend(left_out(len(alike), _MOST_FAILURES, "failures, the oldest"))
     evidence.sections.append(section)

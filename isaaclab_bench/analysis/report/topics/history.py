@@ -1,4 +1,4 @@
-"""A workload over its commits and nights."""
+"""A workload's runs in their order: over commits and nights, or beside those of its baseline."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from isaaclab_bench._text import plural, quantity
+from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.history import rendering
 from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES
 from isaaclab_bench.analysis.history.shifts import DEFAULT_THRESHOLD, Shift, WorkloadHistory, recent_regressions
-from isaaclab_bench.analysis.intervals import in_range
+from isaaclab_bench.analysis.intervals import in_range, values_of
 from isaaclab_bench.analysis.report.contents import Contents
-from isaaclab_bench.analysis.report.drawing.axes import ordinal_axis, unit_axis
+from isaaclab_bench.analysis.report.drawing.axes import linear_axis, ordinal_axis, unit_axis
 from isaaclab_bench.analysis.report.drawing.canvas import Key
 from isaaclab_bench.analysis.report.drawing.plot import Plot
 from isaaclab_bench.analysis.report.entries import Entries, Entry, cautions_of
@@ -21,11 +22,12 @@ from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Kind,
 from isaaclab_bench.analysis.runs import Run, format_time
 from isaaclab_bench.machine.repository import SHORT_HASH
 
-MOST_RUNS = 1000
+_MOST_RUNS = 1000
 DAY = "%Y-%m-%d"
 SHIFT_KEYS = {"regression": Key("Slower", "bad", dashes="6 4"), "improvement": Key("Faster", "good", dashes="1 4")}
 
 _MOST_SHIFTS = 8
+_MOST_OF_A_SIDE = 100
 
 
 def about_run(run: Run, entries: Entries) -> tuple[str, str]:
@@ -72,9 +74,8 @@ def _size(shift: Shift) -> str:
 
 def _next_step(shift: Shift) -> tuple[str, str]:
     if shift.commands:
-        return f"Find the {'commit' if ' --good ' in shift.commands[0] else 'release of the package'}.", shift.commands[
-            0
-        ]
+        sought = "commit" if " --good " in shift.commands[0] else "release of the package"
+        return f"Find the {sought} with this command.", shift.commands[0]
     return "No commit or package is on record as changed there. Look at the machine, and at the notes on the shift.", ""
 
 
@@ -123,7 +124,7 @@ def _draw_shifts(plot: Plot, history: WorkloadHistory, first: int) -> list[Key]:
 
 
 def _chart(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator[Chart]:
-    shown = [pair for pair in zip(history.points, entry.timeline, strict=True) if in_range(pair[0].value)][-MOST_RUNS:]
+    shown = [pair for pair in zip(history.points, entry.timeline, strict=True) if in_range(pair[0].value)][-_MOST_RUNS:]
     of, dates = _dates(entry)
     is_one_day = len({format_time(date, DAY) for date in dates}) == 1
     if not shown or (is_one_day and len(shown) < FEWEST_SAMPLES):
@@ -131,7 +132,8 @@ def _chart(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator
     first, values = shown[0][0].sample, [point.value for point, _ in shown]
     names = [format_time(date, "%H:%M" if is_one_day else DAY) for date in dates[first:]]
     label = f"Time of the {of}, {format_time(dates[0], DAY)} (UTC)" if is_one_day else f"Date of the {of} (UTC)"
-    plot = Plot(ordinal_axis(label, names), unit_axis(history.label, history.unit, values))
+    near = [values[-1] * (1 + side * DEFAULT_THRESHOLD) for side in (-1, 1)]  # Else noise would fill the chart.
+    plot = Plot(ordinal_axis(label, names), unit_axis(history.label, history.unit, [*values, *near]))
     keys = _draw_shifts(plot, history, first)
     plot.dots(
         points := plot.along((point.sample - first for point, _ in shown), values),
@@ -155,7 +157,7 @@ def _shift_texts(entry: Entry, history: WorkloadHistory, shifts: Sequence[Shift]
         lead = f"{history.label} went from {before} to {after}."
         notes = list(rendering.details(shift, str))
         title = f"{day_of(entry, shift)}: {_size(shift)}{', not sure yet' * (shift is history.tentative)}"
-        yield Text(title, lead, notes, listing=shift.commands)
+        yield Text(title, lead, notes, listing=shift.commands, is_narrow=True)
 
 
 def _panel(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator[Part]:
@@ -165,8 +167,31 @@ def _panel(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator
     )
 
 
+def _runs_chart(entry: Entry, entries: Entries) -> Iterator[Chart]:
+    metric, colours = entry.metric, ("muted", "main")
+    sides = [
+        [run for run in side if values_of([run], metric.name)][-_MOST_OF_A_SIDE:]
+        for side in (entry.baseline, entry.completed)
+    ]
+    if not all(sides):
+        return
+    values, along = [values_of(side, metric.name) for side in sides], "Pair" if sides[1][0].ab else "Run of its side"
+    x = linear_axis(along, [0, max(map(len, sides)) + 0.9], whole=True, tight=True)
+    plot = Plot(x, unit_axis(metric.label, metric.unit, [0, *values[0], *values[1]]))
+    for name, runs, own, colour in zip(SIDES, sides, values, colours, strict=True):
+        plot.dots(points := plot.along(range(1, len(own) + 1), own), colour, 7, 0.85)
+        texts = (
+            (f"{quantity(value, metric.unit)}, {name}", *about_run(run, entries))
+            for run, value in zip(runs, own, strict=True)
+        )
+        plot.readable(points, texts)
+    plot.legend([Key(name.capitalize(), colour, "dot") for name, colour in zip(SIDES, colours, strict=True)])
+    yield Chart("The runs of each side", plot, cautions=cautions_of(entry.workload))
+
+
 def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
     for entry in entries:
+        evidence.panels[entry.number].append(_runs_chart(entry, entries))
         if entry.history and entry.history.points:
             evidence.findings += _findings(entry, entry.history)
             evidence.panels[entry.number].append(_panel(entry, entry.history, entries))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from isaaclab_bench._text import plural, quantity
-from isaaclab_bench.analysis.intervals import MeanInterval, mean_interval, mean_of
+from isaaclab_bench.analysis.intervals import mean_of
 from isaaclab_bench.analysis.learning.comparison import table_of
 from isaaclab_bench.analysis.learning.groups import Group, tables_of
 from isaaclab_bench.analysis.learning.rendering import legend
@@ -30,7 +31,6 @@ from isaaclab_bench.analysis.report.parts import (
     Section,
     Table,
     Text,
-    interval_of,
     left_out,
     mean_cell,
     span,
@@ -43,7 +43,6 @@ _METHOD = (
     "The libraries and configs of each task, on one chart. A line is the mean of the seeds, as far as all of them "
     "went. If a seed ran several times, its newest run counts."
 )
-_METRICS = {RETURN: METRICS["reward"], SUCCESS: METRICS["final_success_rate"]}
 _UNITS = {FRAMES: "frames", SECONDS: "s"}
 _BAND_OPACITY = 0.16
 _MOST_TASKS = MOST_CHARTS // 4
@@ -51,50 +50,43 @@ _MOST_TASKS = MOST_CHARTS // 4
 
 @dataclass(frozen=True)
 class _Mean:
+    """The mean of some runs, and their range. An interval of a few seeds would fill the chart."""
+
     name: str
-    x: Sequence[float]
-    means: Sequence[MeanInterval]
+    x: Sequence[float] = ()
+    y: Sequence[float] = ()
+    ranges: Sequence[tuple[float, float]] = ()
 
     @classmethod
     def of(cls, name: str, lines: Sequence[Series], most_points: int) -> _Mean:
         """It holds only where every run has values, so that it does not jump when one of them ends."""
         start, end = max(line.x[0] for line in lines), min(line.x[-1] for line in lines)
-        count = min(max(int(np.sum((line.x >= start) & (line.x <= end))) for line in lines), most_points)
-        grid = lines[0].thinned(most_points).x if len(lines) == 1 else np.linspace(end, start, count)[::-1]
-        columns = np.array([np.interp(grid, line.x, line.y) for line in lines]).T.tolist()
-        return cls(name, grid.tolist(), list(map(mean_interval, columns)))
+        shared = max((line.x[(line.x >= start) & (line.x <= end)] for line in lines), key=len)
+        grid = np.unique([*shared[:: shared.size // most_points + 1], end]) if shared.size else shared
+        values = np.array([np.interp(grid, line.x, line.y) for line in lines])
+        ranges = zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True) if len(lines) > 1 else ()
+        return cls(name, grid.tolist(), values.mean(axis=0).tolist(), list(ranges))
 
 
 def _draw_mean(plot: Plot, axes: Axes, mean: _Mean, pen: tuple[str, str]) -> None:
-    values, intervals = (
-        [each.mean for each in mean.means],
-        [interval_of(each, _METRICS[axes[1]]) for each in mean.means],
-    )
-    if known := [each for each in intervals if each]:
-        lows, highs = zip(*known, strict=True)
+    if mean.ranges:
+        lows, highs = zip(*mean.ranges, strict=True)
         plot.area(plot.along(mean.x, lows) + plot.along(mean.x, highs)[::-1], pen[0], _BAND_OPACITY)
-    plot.curve(points := plot.along(mean.x, values), pen[0], 2.2, dashes=pen[1])
+    plot.curve(points := plot.along(mean.x, mean.y), pen[0], 2.2, dashes=pen[1])
     places = (f"after {quantity(at, _UNITS[axes[0]])}" if axes[0] in _UNITS else f"entry {at:,.0f}" for at in mean.x)
-    texts = zip(values, places, intervals, strict=True)
-    plot.readable(
-        points,
-        ((quantity(value) + f" ({span(each, '')})" * bool(each), place, mean.name) for value, place, each in texts),
-    )
+    spans = [span(each, "") for each in mean.ranges] or [""] * len(mean.x)
+    values = (quantity(value) + f" ({words})" * bool(words) for value, words in zip(mean.y, spans, strict=True))
+    plot.readable(points, ((value, place, mean.name) for value, place in zip(values, places, strict=True)))
 
 
 def _plot(axes: Axes, means: Sequence[_Mean], runs: Sequence[Series], target: float | None) -> Plot:
     """`runs` are drawn thinly, behind the means."""
     xs = [0, *(line.x.max() for line in runs), *(at for mean in means for at in mean.x)]
-    ys = [
-        *(end for line in runs for end in (line.y.min(), line.y.max())),
-        *(each.mean for mean in means for each in mean.means),
-    ]
+    ys = [end for line in runs for end in (line.y.min(), line.y.max())]
+    ys += [value for mean in means for value in itertools.chain(mean.y, *mean.ranges)]
     ys += [0, 1] * (axes[1] == SUCCESS) + ([] if target is None else [target])
-    x = (
-        unit_axis(axes[0], "s", xs, tight=True)
-        if axes[0] == SECONDS
-        else linear_axis(axes[0], xs, whole=True, tight=True)
-    )
+    is_time = axes[0] == SECONDS
+    x = unit_axis(axes[0], "s", xs, tight=True) if is_time else linear_axis(axes[0], xs, whole=True, tight=True)
     plot, keys = Plot(x, linear_axis(axes[1], ys)), [Key("A run", "muted", opacity=0.6)] * bool(runs)
     for line in runs:
         plot.curve(plot.along(line.x, line.y), "muted", 1, 0.6)
@@ -102,9 +94,7 @@ def _plot(axes: Axes, means: Sequence[_Mean], runs: Sequence[Series], target: fl
         if mean.x:
             _draw_mean(plot, axes, mean, pen)
             keys.append(Key(mean.name, pen[0], dashes=pen[1]))
-    keys += [Key("95% interval", "muted", "box", opacity=0.25)] * any(
-        each.count > 1 for mean in means for each in mean.means
-    )
+    keys += [Key("Range of the runs", "muted", "box", opacity=0.25)] * any(mean.ranges for mean in means)
     if target is not None:
         plot.level(target, "muted", "2 3")
         keys.append(Key(f"Target: {target:.10g}", "muted", dashes="2 3"))
@@ -145,10 +135,7 @@ def _shared_charts(table: LearningTable, groups: Sequence[Group], entries: Entri
     numbers = entries.numbers(run for each in runs.values() for run in each)
     for axes in ((x, y) for y in (RETURN, SUCCESS) for x in (FRAMES, SECONDS)):
         found = {name: _lines(each, axes) for name, each in runs.items()}
-        means = [
-            _Mean.of(name, lines, entries.most_points) if lines else _Mean(name, (), ())
-            for name, lines in found.items()
-        ]
+        means = [_Mean.of(name, lines, entries.most_points) if lines else _Mean(name) for name, lines in found.items()]
         if sum(bool(mean.x) for mean in means) > 1:
             lacking = [f"No curve is drawn for {mean.name}." for mean in means if not mean.x]
             caption = " ".join((*lacking, *left_out(len(groups), len(SERIES_PENS), "agents, the last in the table")))
@@ -169,11 +156,11 @@ def _estimate(estimate: LearningEstimate | None, unit: str) -> Cell:
         if estimate.high is None
         else span((estimate.low, estimate.high), unit)
     )
-    return Cell(quantity(estimate.value, unit), [interval])
+    return Cell(quantity(estimate.value, unit), [interval] * bool(interval))
 
 
 def _outcomes(table: LearningTable, groups: Sequence[Group], numbers: Sequence[int]) -> Table:
-    runs, success = {group.name: [each.run for each in group.seeds] for group in groups}, _METRICS[SUCCESS]
+    runs, success = {group.name: [each.run for each in group.seeds] for group in groups}, METRICS["final_success_rate"]
     goal = table.target_success or table.target_return
     columns: dict[str, Callable[[LearningRow], Cell]] = {
         "Agent": lambda row: Cell(row.name, [plural(len(row.seeds), "seed")])
@@ -182,7 +169,7 @@ def _outcomes(table: LearningTable, groups: Sequence[Group], numbers: Sequence[i
         columns[f"Reached {goal_words(goal)}"] = lambda row: Cell(
             "n/a" if row.reached is None else f"{row.reached} of {len(row.seeds)}"
         )
-    if any(row.reached for row in table.rows):
+    if any(row.frames for row in table.rows):
         columns["Time until then"] = lambda row: _estimate(row.seconds, "s")
         columns["Frames until then"] = lambda row: _estimate(row.frames, "frames")
     columns["Final return"] = lambda row: _estimate(row.iqm, "")

@@ -22,6 +22,7 @@ from isaaclab_bench.analysis.report.parts import (
     Section,
     Text,
     interval_of,
+    one_sentence,
     span,
 )
 from isaaclab_bench.analysis.report.topics.throughput import FPS, rate_name
@@ -147,23 +148,14 @@ def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
             f"scaling-{number}",
             entries.numbers(runs),
         )
-        lead = " ".join(answer.sentences)
+        lead, rest = "".join(answer.sentences[:1]), " ".join(answer.sentences[len(rates) > 1 :])
         if len(rates) > 1:
-            section.parts.append(
-                Chart(
-                    title,
-                    _plot(workload, rates, answer.count),
-                    lead,
-                    cautions_of(workload),
-                    "Scaling",
-                    entries=numbers,
-                    anchor=anchor,
-                )
-            )
-        section.parts.append(
-            Text(title, lead, answer.notes, entries=numbers, anchor=anchor * (len(rates) < 2), is_narrow=True)
-        )
+            plot = _plot(workload, rates, answer.count)
+            chart = Chart(title, plot, lead, cautions_of(workload), "Scaling", entries=numbers, anchor=anchor)
+            section.parts.append(chart)
+        own = anchor * (len(rates) < 2)
+        section.parts.append(Text(f"{title}: caveats", rest, answer.notes, entries=numbers, anchor=own, is_narrow=True))
         if answer.sentences and (search or answer.count) and title not in told:
             told.add(title)
-            evidence.findings.append(Finding(Kind.ENV_COUNT, f"For {title}: {answer.sentences[0]}", anchor))
+            evidence.findings.append(Finding(Kind.ENV_COUNT, f"For {title}, {one_sentence([lead])}.", anchor))
     evidence.sections.append(section)

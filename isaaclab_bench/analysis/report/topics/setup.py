@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from isaaclab_bench._text import plural, shortened
 from isaaclab_bench.analysis.conditions import remarks_on
@@ -30,10 +31,12 @@ _MAIN_VERSIONS = {*Versions.model_fields, "python", "cuda", "nvidia_driver", "is
 
 def _panel(entry: Entry) -> Iterator[Text]:
     names = (*_ALWAYS_SHOWN, *(name for name in _SETTINGS if getattr(entry.workload, name)))
-    notes = [shortened(f"{name}: {format_setting(getattr(entry.workload, name))}", 1000) for name in names]
+    notes = ["; ".join(shortened(f"{name}: {format_setting(getattr(entry.workload, name))}", 500) for name in names)]
     is_mixed = any(len(versions) > 1 for versions in versions_seen(entry.runs).values())
     notes += ["Versions or commits differ between the runs."] * is_mixed
-    yield Text("Setup", notes=notes, cautions=list(remarks_on(entry.runs)), is_narrow=True)
+    # A test or a search sets the length of each run itself.
+    runs = entry.runs if entry.history else [replace(run, conditions={}) for run in entry.runs]
+    yield Text("Setup", notes=notes, cautions=list(remarks_on(runs)))
 
 
 def _version_notes(entries: Entries) -> list[str]:

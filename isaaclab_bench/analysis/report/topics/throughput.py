@@ -15,8 +15,8 @@ from isaaclab_bench.analysis.report.parts import (
     Cell,
     Chart,
     Evidence,
+    Facts,
     Section,
-    Table,
     interval_of,
     left_out,
     mean_cell,
@@ -43,7 +43,7 @@ def _bar(name: str, entry: Entry, metric: Metric) -> Bar:
     if (mean := entry.mean(metric.name)) is None:
         return Bar(name, "n/a", None)
     interval = interval_of(mean, metric)
-    details = f"Interval: {span(interval, metric.unit)}" * bool(interval), plural(mean.count, "run")
+    details = span(interval, metric.unit), plural(mean.count, "run")
     return Bar(name, quantity(mean.mean, metric.unit), mean.mean, interval, details, entry.values(metric.name))
 
 
@@ -88,8 +88,9 @@ def _startup_chart(entry: Entry) -> Iterator[Chart]:
     )
 
 
-def _figure_row(entry: Entry, metric: Metric) -> list[Cell]:
+def _figure(entry: Entry, metric: Metric) -> tuple[str, Cell]:
     mean, notes = mean_cell(entry.mean(metric.name), metric, len(entry.runs)), [metric.note]
+    notes *= mean.order is not None
     targets = {run.targets[metric.name] for run in entry.runs if metric.name in run.targets}
     if len(targets) > 1:
         mean, notes = Cell("n/a"), ["the runs have different targets"]
@@ -101,10 +102,10 @@ def _figure_row(entry: Entry, metric: Metric) -> list[Cell]:
         notes = ["a mean of the last iterations"]
     elif metric.name == "startup_time_s" and any(None in run.further.values() for run in entry.runs):
         notes = ["some phases only"] * (mean.text != "n/a")
-    return [Cell(metric.label, list(filter(None, notes))), Cell(mean.text), Cell(", ".join(mean.details))]
+    return metric.label, Cell(mean.text, [*mean.details, *(note for note in notes if note)])
 
 
-def _figures(entry: Entry) -> Iterator[Table]:
+def _figures(entry: Entry) -> Iterator[Facts]:
     names = dict.fromkeys(name for run in entry.runs for name in run.metrics if name in METRICS)
     if entry.values("final_success_rate"):  # The curve ends there. A mean of its tail would contradict the chart.
         names.pop("success_rate", None)
@@ -114,19 +115,10 @@ def _figures(entry: Entry) -> Iterator[Table]:
         "resources": any(str(each.source).startswith("/resources/") for each in measured),
         "learning": any(each.name in ("reward", "episode_length", "success_rate") for each in measured),
     }
-    if rows := [_figure_row(entry, METRICS[name]) for name in names]:
+    if cells := [_figure(entry, METRICS[name]) for name in names]:
         since = ", since the last shift" * (len(entry.runs) < len(entry.completed))
         title = f"Figures of {plural(len(entry.runs), 'run')}{since}"
-        notes = cautions_of(entry.workload)
-        yield Table(
-            title,
-            ("Metric", "Mean", "95% interval"),
-            rows,
-            (1, 2),
-            notes,
-            is_narrow=True,
-            topics=tuple(filter(topics.get, topics)),
-        )
+        yield Facts(title, cells, cautions_of(entry.workload), topics=tuple(filter(topics.get, topics)))
 
 
 def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
