@@ -9,6 +9,7 @@ import math
 import time
 from datetime import UTC, datetime
 
+from isaaclab_bench._secrets import secrets_in, without
 from isaaclab_bench._text import quantity
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.machine.watch import ResourceWatch
@@ -17,6 +18,7 @@ from isaaclab_bench.measure.step_log import StepLog
 from isaaclab_bench.measure.step_reader import StepReader
 from isaaclab_bench.measure.window import WindowEnd
 from isaaclab_bench.options.requests import SteppedRequest, asks_for_diagnostic
+from isaaclab_bench.options.values import recorded_request
 from isaaclab_bench.workflows import events
 from isaaclab_bench.workflows.facts import RunFacts
 from isaaclab_bench.workflows.listener import Listener
@@ -70,6 +72,7 @@ class Monitor:
         self._reader = StepReader(self._log)
         self._watch = watch
         self._listener = listener
+        self._secrets = list(secrets_in([recorded_request(job.request), dict(job.request.labels)]))
         self._held_output = None if job.request.launcher.verbose else io.StringIO()
         self._opened_at: float | None = None
         self._next_sample_at = 0.0
@@ -140,6 +143,7 @@ class Monitor:
 
     def notice(self, text: str) -> None:
         if self.facts.usage_error is None:
+            text = without(self._secrets, text)
             self.facts.notices.append(text)
             self._listener.notice(text)
 

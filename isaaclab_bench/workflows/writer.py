@@ -75,9 +75,9 @@ class Writer:
     def add_notices(self, written: Written, facts: RunFacts) -> Written:
         """Replace the files if closing the environment gave a further notice."""
         evidence = written.bundle.evidence
-        if evidence is None or evidence.notices == facts.notices:
+        if evidence is None or not (further := facts.notices[len(evidence.notices) :]):
             return written
-        evidence = evidence.model_copy(update={"notices": list(facts.notices)})
+        evidence = evidence.model_copy(update={"notices": [*evidence.notices, *further]})
         return self._write_bundle(written.bundle.model_copy(update={"evidence": evidence}), facts)
 
     def as_stored(self, bundle: BenchmarkBundle) -> BenchmarkBundle:

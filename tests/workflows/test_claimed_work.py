@@ -255,6 +255,21 @@ def test_a_secret_is_in_no_file_that_a_run_writes(bench, key, code):
     )
 
 
+def test_a_secret_is_masked_in_a_notice_even_one_from_closing_the_env(bench):
+    Path("takes_any.py").write_text(
+        "import gymnasium\n"
+        "from gymnasium.envs.classic_control import CartPoleEnv\n"
+        "class Env(CartPoleEnv):\n"
+        "    def close(self): raise OSError('hunter2-key has expired')\n"
+        "gymnasium.register('TakesAny-v0', lambda **settings: Env())\n"
+    )
+    flags = "--num_steps", 2, "--num_envs", 1, "env.api_key=hunter2-key"
+    outcome = bench("runtime", "--task", "takes_any:TakesAny-v0", *flags)
+    notices = only_bundle().evidence.notices
+    assert ("env.api_key=*** could not be checked" in notices[0], "*** has expired" in notices[-1]) == (True, True)
+    assert "hunter2" not in outcome.out + outcome.err + "".join(path.read_text() for path in Path().glob("*.json"))
+
+
 @pytest.mark.parametrize("override", ["env.apikey=hunter2", "hydra.api_key=hunter2"])
 def test_a_refusal_does_not_repeat_a_secret(bench, override):
     refusal = bench("runtime", "--task", SLIDE_OF, override, "--in_process").refusal()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from isaaclab_bench.schema.metrics import metrics_of
-from tests.support import learning_tasks, rank_tasks
+from tests.support import learning_tasks, misleading_tasks, rank_tasks
 from tests.support.commands import only_bundle, wait_until
 from tests.support.tasks import task
 
@@ -49,6 +49,15 @@ def test_a_state_that_is_not_finite_on_another_rank_leaves_the_run_without_a_rat
     assert bundle.evidence.failure.message.startswith("rank 1: the env's state is not finite")
     assert (bundle.evidence.state_finite, bundle.evidence.ranks.each[1].fps) == (False, None)
     assert "/runtime/total_fps/mean" in bundle.evidence.unmeasured
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_a_secret_is_masked_in_the_failure_of_each_rank(bench):
+    name = f"{misleading_tasks.__name__}:Misleading-SlideOf-v0"
+    bundle, _ = run(bench, "runtime", name, "env.api_key=hunter2-refused", code=1)
+    assert any("refused ***" in rank.failure for rank in bundle.evidence.ranks.each)
+    assert "hunter2" not in bundle.model_dump_json()
 
 
 @pytest.mark.slow

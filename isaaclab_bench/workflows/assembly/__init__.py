@@ -26,6 +26,11 @@ def _mask_secrets(builder: BundleBuilder) -> None:
     if failure := evidence["failure"]:
         texts = {name: without(secrets, text) for name in ("message", "details") if (text := getattr(failure, name))}
         evidence["failure"] = failure.model_copy(update=texts)
+    if ranks := evidence.get("ranks"):
+        each = [
+            rank.model_copy(update={"failure": rank.failure and without(secrets, rank.failure)}) for rank in ranks.each
+        ]
+        evidence["ranks"] = ranks.model_copy(update={"each": each})
 
 
 def assemble(facts: RunFacts) -> BenchmarkBundle:
