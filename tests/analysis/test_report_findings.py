@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import yaml
 
 from isaaclab_bench import BundleWarning, write_report
 from tests.support import pages
@@ -132,7 +133,7 @@ def test_a_crash_is_over_only_once_a_later_night_has_completed(report):
 def test_a_short_run_does_not_undo_a_leak_but_a_stable_one_does(report):
     leaking = runs([1000], growth("growing", 2048))
     page = report(leaking + runs([1000], growth("unknown")))
-    assert page.answer.startswith("LEAK The workload has a leak. What to do: Run explain --memory")
+    assert page.answer.startswith("LEAK The workload has a leak. What to do: Run explain --memory to")
     assert page.findings == [f"Leak {TITLE} leaks 1.95 MiB of RAM in 1,000 steps."]
     assert report(leaking + runs([1000], growth("stable", 0))).findings == []
 
@@ -146,6 +147,14 @@ def test_a_sweep_over_counts_names_one_only_if_its_curve_is_flat(report):
     )
     page = report(swept([32, 64, 128]))
     assert (page.answer[:8], "Still rising at 128 envs" in page.section("scaling")) == ("MEASURED", True)
+
+
+@pytest.mark.parametrize(("ratio", "kinds"), [(1, ["Recovered"]), (0.5, ["Regression", "Culprit", "Cause"])])
+def test_a_culprit_stands_until_a_test_against_the_good_end_passes(report, ratio, kinds):
+    search = Path(__file__).parents[1] / "fixtures/released/bisect-1"
+    good = yaml.safe_load(next(search.glob("*/search-result.yaml")).read_text())["bisection"]["good"]
+    test = ab_test({"robot:Balance": ratio}, baseline_commit=good)
+    assert [each.split()[0] for each in report([search, *test]).findings] == kinds
 
 
 @pytest.mark.slow

@@ -38,14 +38,14 @@ def commit_of(night):
     return hashlib.sha1(str(night).encode()).hexdigest()
 
 
-def ab_test(ratios, name="one", noise=0.004, pairs=6):
+def ab_test(ratios, name="one", noise=0.004, pairs=6, baseline_commit=None):
     """Both sides of a suite, with the candidate's ratio for each task."""
     draw = random.Random(0)
     return [
         runs(
             [RATES.get(task, 1000) * (ratio if side == "candidate" else 1) * draw.gauss(1, noise)],
             {"/run/task": task, "/evidence/labels": AbPlace(name, side, pair, 16, number, len(ratios)).labels()}
-            | checkout(commit_of(side)),
+            | checkout(baseline_commit if baseline_commit and side == "baseline" else commit_of(side)),
         )[0]
         for number, (task, ratio) in enumerate(ratios.items(), 1)
         for pair in range(1, pairs + 1)

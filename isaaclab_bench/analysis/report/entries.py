@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from isaaclab_bench.analysis.comparison.verdicts import WorkloadComparison
+from isaaclab_bench.analysis.comparison.wording import worst_first
+from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES
 from isaaclab_bench.analysis.history.shifts import WorkloadHistory, history_of
 from isaaclab_bench.analysis.history.timeline import Commits
 from isaaclab_bench.analysis.intervals import MeanInterval, mean_of, values_of
@@ -42,6 +44,7 @@ class Entry:
     """The runs of an A/B test, or of a search for the env count, have none."""
     is_candidate: bool = False
     comparisons: list[WorkloadComparison] = field(default_factory=list)
+    """There are several, worst first, only if it is the nearest to several unlike workloads of the baseline."""
     baseline: Sequence[Run] = ()
 
     @property
@@ -68,6 +71,13 @@ class Entry:
         return (
             self.timeline[self.history.shifts[-1].index :] if self.history and self.history.shifts else self.completed
         )
+
+    @property
+    def has_long_history(self) -> bool:
+        """It has enough samples to show a shift, and they are more than the repeats of one day."""
+        if self.history is None or self.history.samples < FEWEST_SAMPLES:
+            return False
+        return len({point.commit or point.started.date() for point in self.history.points}) > 1
 
     def mean(self, metric: str) -> MeanInterval | None:
         return mean_of(self.runs, metric)
@@ -147,7 +157,7 @@ class Entries:
     def _add_comparisons(self, contents: Contents) -> None:
         candidates = {each.workload: each for each in self if each.is_candidate}
         baselines = by_workload(run for run in contents.baseline if run.status == "completed")
-        for compared in contents.comparison.workloads if contents.comparison else ():
+        for compared in worst_first(contents.comparison) if contents.comparison else ():
             is_unmatched = compared.differences and not compared.metrics
             entry = candidates[
                 _other_side(candidates, compared, is_baseline=False) if is_unmatched else compared.workload

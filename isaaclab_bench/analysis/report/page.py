@@ -15,9 +15,10 @@ from markupsafe import Markup
 
 from isaaclab_bench._text import printable
 from isaaclab_bench._version import __version__
+from isaaclab_bench.analysis.report.answer import Answer
 from isaaclab_bench.analysis.report.drawing.canvas import COLOURS
-from isaaclab_bench.analysis.report.overview import COLUMNS, Answer, Row
 from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Part, Text, left_out
+from isaaclab_bench.analysis.report.rows import COLUMNS, Row
 
 TOPICS = (
     *("comparison", "explanation", "bisection", "failures", "throughput", "scaling"),
@@ -88,11 +89,8 @@ class Page:
     @staticmethod
     def _panel(evidence: Evidence, row: Row, position: int) -> list[Part]:
         if position >= _MOST_PANELS:
-            return [
-                Text(
-                    "", cautions=[f"Only the first {_MOST_PANELS} workloads have charts. Make a report of fewer paths."]
-                )
-            ]
+            why = f"Only the first {_MOST_PANELS} workloads have charts. Make a report of fewer paths."
+            return [Text("", cautions=[why])]
         parts = itertools.chain.from_iterable(evidence.panels[row.entry.number])
         return [replace(part, subject=row.entry.title) if isinstance(part, Chart) else part for part in parts]
 

@@ -13,6 +13,7 @@ from typing import ClassVar, TypeVar
 from isaaclab_bench._text import file_name_part, quantity
 from isaaclab_bench.analysis.intervals import MeanInterval
 from isaaclab_bench.analysis.report.drawing.canvas import Canvas
+from isaaclab_bench.machine.repository import SHORT_HASH
 from isaaclab_bench.schema.metrics import Metric
 
 MOST_CHARTS = 24
@@ -174,6 +175,16 @@ def mean_cell(mean: MeanInterval | None, metric: Metric, runs: int) -> Cell:
         return Cell("n/a")
     details = span(interval_of(mean, metric), metric.unit), f"in {mean.count:,} of {runs:,} runs" * (mean.count < runs)
     return Cell(quantity(mean.mean, metric.unit), list(filter(None, details)), order=mean.mean)
+
+
+def with_short_hashes(notes: Iterable[str]) -> list[str]:
+    """Shorten the commits in the notes on versions. A command keeps its own whole."""
+    return [
+        re.sub("[0-9a-f]{40,64}", lambda match: match[0][:SHORT_HASH], note)
+        if note.startswith(("version: ", "commits: "))
+        else note
+        for note in notes
+    ]
 
 
 def one_sentence(sentences: Sequence[str]) -> str:

@@ -12,11 +12,12 @@ from isaaclab_bench._text import plural, typeset
 from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
 from isaaclab_bench.analysis.learning.comparison import checked_target
+from isaaclab_bench.analysis.report.answer import answer_of, worst_first
 from isaaclab_bench.analysis.report.contents import load_contents
 from isaaclab_bench.analysis.report.entries import Entries
-from isaaclab_bench.analysis.report.overview import answer_of, rows_of, worst_first
 from isaaclab_bench.analysis.report.page import Page
 from isaaclab_bench.analysis.report.parts import Evidence
+from isaaclab_bench.analysis.report.rows import rows_of
 from isaaclab_bench.analysis.report.topics import (
     bisection,
     causes,
@@ -24,6 +25,7 @@ from isaaclab_bench.analysis.report.topics import (
     failures,
     history,
     learning,
+    memory,
     scaling,
     setup,
     steps,
@@ -35,7 +37,7 @@ from isaaclab_bench.errors import UsageError
 
 DEFAULT_TITLE = "Benchmark report"
 
-_TOPICS = (failures, comparison, causes, bisection, history, learning, scaling, steps, throughput, setup)
+_TOPICS = (failures, comparison, causes, bisection, history, learning, scaling, steps, memory, throughput, setup)
 """This is the order of their sections, and of their parts in a workload's panel."""
 
 

@@ -18,6 +18,15 @@ from isaaclab_bench.analysis.searches import RESULT_FILE, result_beside
 _METHOD = "Each trial is an A/B test of two commits or releases. A culprit is confirmed against the one before it."
 
 
+def _is_mended(entry: Entry, result: Bisection, culprit: Culprit) -> bool:
+    """Say whether later code than the good end has passed against a baseline from before the culprit."""
+    if not (entry.baseline and {run.commit for run in entry.baseline} <= {result.good, culprit.previous}):
+        return False
+    metrics = (each for each in entry.comparisons[0].metrics if each.name == result.metric and each.decides)
+    is_later = any(run.commit not in (result.good, culprit.previous) for run in entry.completed)
+    return is_later and any(each.verdict in ("unchanged", "improvement") for each in metrics)
+
+
 def _culprit(entry: Entry, result: Bisection, culprit: Culprit, anchor: str) -> Finding:
     name = f"commit {rendering.short(culprit.commit)}" if culprit.commit else rendering.name_of(culprit)
     subject = f"C{name[1:]}, “{culprit.subject}”," if culprit.commit else name
@@ -27,6 +36,8 @@ def _culprit(entry: Entry, result: Bisection, culprit: Culprit, anchor: str) -> 
         effect = f"made {entry.title} {format_change(culprit.ratio).lstrip('+-')} slower"
     else:
         effect = f"changed {result.label} of {entry.title} by {format_change(culprit.ratio)}"
+    if _is_mended(entry, result, culprit):
+        return Finding(Kind.RECOVERED, f"{subject} {effect}, which the candidate has mended.", anchor, entry.number)
     advice = f"Mend or revert {name}." if culprit.commit else f"Stay on {culprit.package}=={culprit.previous}."
     return Finding(Kind.CULPRIT, f"{subject} {effect}.", anchor, entry.number, abs((culprit.ratio or 0) - 1), advice)
 
@@ -66,7 +77,7 @@ def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
             for profile in profiles_in([each for each in contents.profiled if each[0].ab and each[0].ab.test == test])[
                 :1
             ]:
-                evidence.findings.append(finding_of(entry, profile))
+                evidence.findings += [] if _is_mended(entry, result, culprit) else [finding_of(entry, profile)]
                 evidence.panels[entry.number].append(
                     panel_of(profile, f"What changed in the step with {rendering.name_of(culprit)}")
                 )

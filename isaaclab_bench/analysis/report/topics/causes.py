@@ -27,12 +27,14 @@ from isaaclab_bench.analysis.report.parts import (
     left_out,
     one_sentence,
     span,
+    with_short_hashes,
 )
 from isaaclab_bench.analysis.runs import Run, format_time
 from isaaclab_bench.analysis.searches import BISECT_LABEL
 from isaaclab_bench.schema import BenchmarkBundle
 
 _Path = tuple[str, ...]
+_LONGEST_NAME = 30
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,11 @@ def _tree(profile: Profile) -> Iterator[tuple[PartCost, float | None, str]]:
         yield part, seconds, "new" if is_new and seconds is None else quantity(seconds, "s")
 
 
+def _brief(name: str) -> str:
+    """A chart has no room for a long function's module. Its source is in the readout."""
+    return name.rpartition(":")[2] if len(name) > _LONGEST_NAME else name
+
+
 def _tree_chart(profile: Profile) -> Chart:
     tree, is_paired = list(_tree(profile)), profile.before is not None
     costliest = sorted(range(len(tree)), key=lambda at: (-tree[at][0].seconds_per_step, at))[:MOST_BARS]
@@ -109,7 +116,7 @@ def _tree_chart(profile: Profile) -> Chart:
     }
     bars = [
         Bar(
-            part.name,
+            _brief(part.name),
             f"{was} → " * is_paired + quantity(_time(part), "s"),
             _time(part),
             details=(f"{part.share:.1%} of the step", part.source or ""),
@@ -139,7 +146,7 @@ def _change_bar(change: Change) -> Bar:
     added, colour = change.added_seconds_per_step, "bad" if change.added_seconds_per_step > 0 else "good"
     figure, interval = f"{'+' * (added > 0)}{quantity(added, 's')}", (change.low, change.high)
     details = span(interval, "s"), change.line or change.source or ""
-    return Bar(change.name, figure, added, interval, details, colour=colour if change.is_certain else "muted")
+    return Bar(_brief(change.name), figure, added, interval, details, colour=colour if change.is_certain else "muted")
 
 
 def _change_chart(explanation: Explanation) -> Chart:
@@ -187,7 +194,10 @@ def _places_table(explanation: Explanation) -> Iterator[Table]:
 
 def panel_of(profile: Profile, title: str) -> Iterator[Part]:
     explanation = profile.explanation
-    notes = [*wording.remarks(explanation), f"Profiled on {format_time(profile.run.started, '%Y-%m-%d %H:%M UTC')}."]
+    notes = [
+        *with_short_hashes(wording.remarks(explanation)),
+        f"Profiled on {format_time(profile.run.started, '%Y-%m-%d %H:%M UTC')}.",
+    ]
     yield Text(title, explanation.summary, notes, anchor=profile.anchor, topics=("explanation",), is_narrow=True)
     yield _tree_chart(profile)
     if explanation.speed and wording.notable_changes(explanation):

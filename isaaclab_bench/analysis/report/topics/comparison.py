@@ -16,7 +16,18 @@ from isaaclab_bench.analysis.report.drawing.axes import percent_axis
 from isaaclab_bench.analysis.report.drawing.bars import BAND_OPACITY, MOST_BARS, Bar, bar_chart
 from isaaclab_bench.analysis.report.drawing.canvas import Key
 from isaaclab_bench.analysis.report.entries import Entries, Entry
-from isaaclab_bench.analysis.report.parts import Cell, Chart, Evidence, Finding, Kind, Part, Section, Table, Text
+from isaaclab_bench.analysis.report.parts import (
+    Cell,
+    Chart,
+    Evidence,
+    Finding,
+    Kind,
+    Part,
+    Section,
+    Table,
+    Text,
+    with_short_hashes,
+)
 from isaaclab_bench.schema.metrics import LEAKS, METRICS
 
 KINDS = {
@@ -95,7 +106,7 @@ def _findings(entry: Entry, compared: WorkloadComparison) -> Iterator[Finding]:
 
 def _table(compared: WorkloadComparison) -> Part:
     title = f"Against the baseline: {wording.format_verdict(compared.verdict)}"
-    notes = list(wording.remarks(compared))
+    notes = with_short_hashes(wording.remarks(compared))
     if not compared.metrics:
         return Text(title, notes=notes)
     rows = [

@@ -18,7 +18,7 @@ from isaaclab_bench.analysis.report.drawing.axes import linear_axis, ordinal_axi
 from isaaclab_bench.analysis.report.drawing.canvas import Key
 from isaaclab_bench.analysis.report.drawing.plot import Plot
 from isaaclab_bench.analysis.report.entries import Entries, Entry, cautions_of
-from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Kind, Part, Text
+from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Kind, Part, Text, with_short_hashes
 from isaaclab_bench.analysis.runs import Run, format_time
 from isaaclab_bench.machine.repository import SHORT_HASH
 
@@ -155,7 +155,7 @@ def _shift_texts(entry: Entry, history: WorkloadHistory, shifts: Sequence[Shift]
     for shift in shifts:
         before, after = (quantity(level, history.unit) for level in (shift.before, shift.after))
         lead = f"{history.label} went from {before} to {after}."
-        notes = list(rendering.details(shift, str))
+        notes = with_short_hashes(rendering.details(shift, str))
         title = f"{day_of(entry, shift)}: {_size(shift)}{', not sure yet' * (shift is history.tentative)}"
         yield Text(title, lead, notes, listing=shift.commands, is_narrow=True)
 
