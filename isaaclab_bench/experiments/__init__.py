@@ -1,1 +1,1 @@
-"""Many runs that answer one question: repeats, an A/B test, or a sweep."""
+"""Many runs that answer one question: repeats, an A/B test, an explanation, a bisection, a search or a sweep."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from isaaclab_bench._streams import flush_log
@@ -14,17 +13,13 @@ from isaaclab_bench.analysis.explanation.memory import MemoryExplanation, alloca
 from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.analysis.explanation.stored import explain_runs
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import (
-    contest_of,
-    new_folder,
-    side_notes,
-    staged,
-)
+from isaaclab_bench.experiments.ab.gate import contest_of, side_notes, staged
 from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits
 from isaaclab_bench.experiments.ab.profiles import profile_contest, with_profile
 from isaaclab_bench.experiments.ab.variants import Place, Variant
+from isaaclab_bench.experiments.common import new_folder, plain_listener
 from isaaclab_bench.options.requests import BenchmarkRequest, BenchmarkStartupRequest, SteppedRequest
-from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.listener import Listeners
 from isaaclab_bench.workflows.preparation import prepare, with_steps_to_tell
 from isaaclab_bench.workflows.run import execute
 
@@ -76,7 +71,7 @@ def explain_memory(request: BenchmarkRequest) -> MemoryExplanation:
     It runs twice, for 10,000 steps unless it has a length of its own. A run that fails raises `BenchmarkError`.
     """
     try:
-        return trace_memory(with_steps_to_tell(prepare(request)), lambda title: nullcontext(Listener()))
+        return trace_memory(with_steps_to_tell(prepare(request)), plain_listener)
     finally:
         flush_log()
 
@@ -93,19 +88,17 @@ def explain(
 
     The other arguments are those of `run_ab`, and hold for two sides. A run that fails raises `BenchmarkError`.
     """
-    limits, new = (
-        Limits(max_pairs, budget_s, whole_runs),
-        candidate if isinstance(candidate, Variant) else Variant(candidate),
-    )
+    limits = Limits(max_pairs, budget_s, whole_runs)
+    new = candidate if isinstance(candidate, Variant) else Variant(candidate)
     try:
         if baseline is None:
             if new != Variant(new.request):
                 raise UsageError("A ref, a folder or an interpreter names one of two sides. Give a baseline too.")
-            return explain_alone([new.request], lambda title: nullcontext(Listener()))
+            return explain_alone([new.request], plain_listener)
         old = baseline if isinstance(baseline, Variant) else Variant(baseline)
         old, new = (dataclasses.replace(each, request=with_profile(each.request)) for each in (old, new))
         contest, places = contest_of(old, new, Criteria(None))
         folder = new_folder(contest.requests["baseline"].output.path, "explain")
-        return explain_contest(contest, places, limits, folder, lambda title: nullcontext(Listener()))
+        return explain_contest(contest, places, limits, folder, plain_listener)
     finally:
         flush_log()

@@ -458,6 +458,11 @@ def sets_its_length(request: SteppedRequest) -> bool:
     return request.duration is not None or request.num_steps != type(request).num_steps
 
 
+def asks_for_length(request: BenchmarkRequest) -> bool:
+    """Say whether it names its steps or its duration, which an experiment would otherwise choose."""
+    return isinstance(request, SteppedRequest) and sets_its_length(request)
+
+
 def asks_for_profile(request: BenchmarkRequest) -> bool:
     return not isinstance(request, BenchmarkStartupRequest) and request.profile
 

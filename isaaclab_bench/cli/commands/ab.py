@@ -11,9 +11,10 @@ from isaaclab_bench.cli import sides
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import new_folder, run_contest
+from isaaclab_bench.experiments.ab.gate import run_contest
 from isaaclab_bench.experiments.ab.pairs import Contest
 from isaaclab_bench.experiments.ab.suite import Suite, read_suite, run_suite
+from isaaclab_bench.experiments.common import new_folder
 from isaaclab_bench.options.flags import Parser
 from isaaclab_bench.options.requests import REQUEST_TYPES, BenchmarkRequest
 
@@ -63,7 +64,7 @@ def main(name: str, parser: Parser, given: list[str]) -> int:
     plan = _suite(tokens, args) if args.sweep else _contest(workflow or "runtime", tokens, args)
     limits, places = sides.limits_of(args), sides.places_of(args)
     require_outputs(args)
-    folder = new_folder((plan.contests[0] if isinstance(plan, Suite) else plan).requests["baseline"].output.path)
+    folder = new_folder((plan.contests[0] if isinstance(plan, Suite) else plan).requests["baseline"].output.path, "ab")
     with listeners_for(folder / sides.LOG_FILE if args.quiet else None) as listeners:
         if isinstance(plan, Suite):
             result = run_suite(plan, places, limits, folder, listeners, args.ray)

@@ -19,9 +19,9 @@ from isaaclab_bench.cli.output import ExitCode, print_failure, terminal_width
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.cli.verdict_view import add_markdown_flag, require_outputs, show_result
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import new_folder
 from isaaclab_bench.experiments.ab.pairs import Limits
 from isaaclab_bench.experiments.ab.profiles import with_profile, with_profiles
+from isaaclab_bench.experiments.common import new_folder
 from isaaclab_bench.experiments.explain import explain_alone, explain_contest, trace_memory
 from isaaclab_bench.experiments.repeats import repeats_of
 from isaaclab_bench.options.flags import Parser

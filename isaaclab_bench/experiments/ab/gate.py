@@ -5,11 +5,10 @@ from __future__ import annotations
 import dataclasses
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaaclab_bench._files import get_default_output_filename, require_writable_folder
 from isaaclab_bench._streams import flush_log, log
 from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace, Pairs, interim_analyses
@@ -24,10 +23,10 @@ from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limi
 from isaaclab_bench.experiments.ab.profiles import profile_contest
 from isaaclab_bench.experiments.ab.runners import LacksTask, runners_for
 from isaaclab_bench.experiments.ab.variants import Place, Variant, checked_out
-from isaaclab_bench.options.requests import SteppedRequest, sets_its_length
-from isaaclab_bench.processes.signals import on_stop_signal
+from isaaclab_bench.experiments.common import new_folder, plain_listener, stopping_on_signals
+from isaaclab_bench.options.requests import SteppedRequest, asks_for_length
 from isaaclab_bench.schema.metrics import SYNCS
-from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.listener import Listeners
 from isaaclab_bench.workflows.run import BenchmarkError
 
 _SETTLED = "the verdict was settled"
@@ -66,11 +65,6 @@ class Ending:
     explanation: Explanation | None = None
 
 
-def new_folder(output_path: Path, command: str = "ab") -> Path:
-    require_writable_folder(output_path)
-    return output_path.absolute() / get_default_output_filename(command)
-
-
 def place_of(contest: Contest, folder: Path, limits: Limits, number: int = 1, workloads: int = 1) -> AbPlace:
     criteria = contest.criteria
     return AbPlace(
@@ -84,10 +78,9 @@ def _is_futile(judged: Comparison) -> bool:
 
 
 class _Test:
-    def __init__(self, runner: PairRunner, max_pairs: int, log: Listener) -> None:
+    def __init__(self, runner: PairRunner, max_pairs: int) -> None:
         self._runner = runner
         self._max_pairs = max_pairs
-        self._log = log
         self.round_s = 0.0
         self.ending: Ending | None = None
 
@@ -117,7 +110,7 @@ class _Test:
             judged = self._judged()
             headline = judged.workloads[0].metrics[0]
             so_far = f"{headline.label} {format_change(headline.ratio)} so far"
-            self._log.log(printable(f"{runner.contest.title}, pair {runner.count}: {so_far}") + "\n")
+            log(printable(f"{runner.contest.title}, pair {runner.count}: {so_far}") + "\n")
             if not runner.count % 2:
                 break
         if runner.count in interim_analyses(self._max_pairs) and judged.verdict != "inconclusive":
@@ -166,7 +159,7 @@ def run_contests(
 ) -> list[Ending]:
     """Each workload gets two pairs, whatever the time. Further ones go round the unsettled workloads."""
     tests = [
-        _Test(PairRunner(contest, place, stage, whole_runs=limits.whole_runs), limits.max_pairs, Listener())
+        _Test(PairRunner(contest, place, stage, whole_runs=limits.whole_runs), limits.max_pairs)
         for contest, place in contests
     ]
     for test, (_, place) in zip(tests, contests, strict=True):
@@ -184,20 +177,6 @@ def run_contests(
             for each, (contest, _) in zip(endings, contests, strict=True)
         ]
     return endings
-
-
-@contextmanager
-def stopping_on_signals() -> Iterator[list[str]]:
-    """A stop signal ends the test as Ctrl-C does, so that its workers and its checkouts are cleared away."""
-    signals: list[str] = []
-    try:
-        with on_stop_signal(signals.append):
-            yield signals
-    except (UsageError, OSError):
-        if not signals:
-            raise
-    if signals:
-        raise KeyboardInterrupt
 
 
 @contextmanager
@@ -302,9 +281,7 @@ def contest_of(baseline: Variant, candidate: Variant, criteria: Criteria) -> tup
     for side, variant in variants.items():
         if not isinstance(variant, Variant):
             raise UsageError(f"The {side} must be a Variant, such as Variant(request), not a {type(variant).__name__}.")
-    is_set = any(
-        isinstance(each.request, SteppedRequest) and sets_its_length(each.request) for each in variants.values()
-    )
+    is_set = any(asks_for_length(each.request) for each in variants.values())
     contest = Contest.of(baseline.request, candidate.request, criteria, sets_length=is_set)
     return contest, {side: Place.of(side, each.python, each.directory, each.ref) for side, each in variants.items()}
 
@@ -327,5 +304,5 @@ def run_ab(
     """
     limits = Limits(max_pairs, budget_s, whole_runs, explain)
     contest, places = contest_of(baseline, candidate, Criteria(threshold, metrics))
-    folder = new_folder(contest.requests["baseline"].output.path)
-    return run_contest(contest, places, limits, folder, lambda title: nullcontext(Listener()))
+    folder = new_folder(contest.requests["baseline"].output.path, "ab")
+    return run_contest(contest, places, limits, folder, plain_listener)

@@ -8,19 +8,21 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from isaaclab_bench._files import write_atomically
+from isaaclab_bench._streams import log
 from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.ab_tests import AbPlace
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import Ending, run_contests, stopping_on_signals
+from isaaclab_bench.experiments.ab.gate import Ending, run_contests
 from isaaclab_bench.experiments.ab.pairs import Contest, Limits, Stage
 from isaaclab_bench.experiments.ab.runners import Runner, runners_for
 from isaaclab_bench.experiments.ab.variants import Place
+from isaaclab_bench.experiments.common import plain_listener, stopping_on_signals
 from isaaclab_bench.experiments.sweep.on_ray import NodeStopping, RayExecutor, cause_of, files_in, ray_executor
 from isaaclab_bench.options.values import request_from
 from isaaclab_bench.workflows.listener import Listener
@@ -80,7 +82,7 @@ def _run_on_node(
             for side, each in contest.requests.items()
         }
         with _runners_on_node(sides, Path(scratch)) as (runners, signals):
-            stage = Stage(runners, folder, lambda title: nullcontext(Listener()), signals)
+            stage = Stage(runners, folder, plain_listener, signals)
             (ending,) = run_contests(
                 [(dataclasses.replace(contest, requests=requests), place)], stage, limits, deadline
             )
@@ -136,7 +138,7 @@ class RaySides:
                 ending = dataclasses.replace(ending, explanation=why)
             endings[index] = ending
             done = f"[{len(endings)}/{len(contests)}] {ending.title}: {plural(ending.count, 'pair')}; {ending.why}"
-            Listener().log(printable(done) + "\n")
+            log(printable(done) + "\n")
         return [endings[index] for index in sorted(endings)]
 
 

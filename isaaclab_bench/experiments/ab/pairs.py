@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from isaaclab_bench._streams import log
 from isaaclab_bench._text import plural, printable, printable_lines
 from isaaclab_bench.analysis.ab_tests import FEWEST_PAIRS, SIDES, WARM_UP_FOLDER, AbPlace, Pairs
 from isaaclab_bench.analysis.comparison.criteria import Criteria
@@ -205,7 +206,7 @@ class PairRunner:
             result = BenchmarkResult(bundle, tuple(map(Path, outcome.paths)))
             raise BenchmarkInterrupted(f"{bundle.run.task} was {describe_interrupt(signals[0])}", result)
         if outcome.failure and outcome.failure.cause == "exception" and outcome.failure.details:
-            Listener().log(printable_lines(outcome.failure.details))
+            log(printable_lines(outcome.failure.details))
         self._paths += outcome.paths
         self.notes |= dict.fromkeys(outcome.notes)
         run = run_of(bundle)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import time
 
+from isaaclab_bench._streams import log
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.ab_tests import SIDES, AbPlace, interim_analyses
 from isaaclab_bench.analysis.comparison.criteria import Criteria
@@ -14,7 +15,6 @@ from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.pairs import Contest, Limits, PairRunner, Stage
 from isaaclab_bench.options.requests import BenchmarkRequest, BenchmarkStartupRequest
 from isaaclab_bench.schema import read_bundles
-from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.preparation import prepare
 
 
@@ -45,7 +45,7 @@ def profile_contest(contest: Contest, stage: Stage, limits: Limits, deadline: fl
         if (found := next(profiled_pairs(bundles), None)) is None:
             raise UsageError(f"{contest.title} made no step that could be profiled.")
         explanation, now = explain_pairs(*found), time.monotonic()
-        Listener().log(printable(f"{contest.title}, profiled pair {runner.count}: {explanation.summary}") + "\n")
+        log(printable(f"{contest.title}, profiled pair {runner.count}: {explanation.summary}") + "\n")
         is_over = runner.count == max_pairs or now + 2 * (now - began) > deadline
         if is_over or (explanation.is_settled and runner.count in interim_analyses(max_pairs)):
             break

@@ -6,7 +6,6 @@ import dataclasses
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,23 +13,16 @@ from typing import Any
 from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.criteria import Criteria, Metrics
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import (
-    AbResult,
-    new_folder,
-    place_of,
-    result_of,
-    run_contests,
-    stopping_on_signals,
-    telling_where,
-)
+from isaaclab_bench.experiments.ab.gate import AbResult, place_of, result_of, run_contests, telling_where
 from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits, Stage
 from isaaclab_bench.experiments.ab.runners import runners_for
 from isaaclab_bench.experiments.ab.variants import Place, checked_out
+from isaaclab_bench.experiments.common import new_folder, plain_listener, stopping_on_signals
 from isaaclab_bench.experiments.sweep.definition import ErrorAt, SweepSource, read_definition
 from isaaclab_bench.experiments.sweep.plan import Cell, plan_runs
 from isaaclab_bench.options.requests import BenchmarkRequest
 from isaaclab_bench.options.values import request_data
-from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.listener import Listeners
 
 Adapt = Callable[[str, BenchmarkRequest], tuple[BenchmarkRequest, bool]]
 """It returns what a side makes of a request in the file, and whether it has set the length of a run."""
@@ -127,4 +119,4 @@ def run_ab_sweep(
         "baseline": Place.of("baseline", None, baseline_dir, baseline_ref),
         "candidate": Place.of("candidate", None, candidate_dir, candidate_ref),
     }
-    return run_suite(suite, places, limits, new_folder(path), lambda title: nullcontext(Listener()), ray_address)
+    return run_suite(suite, places, limits, new_folder(path, "ab"), plain_listener, ray_address)

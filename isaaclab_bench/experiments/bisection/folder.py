@@ -24,7 +24,7 @@ from isaaclab_bench._text import plural, printable
 from isaaclab_bench._yaml import Dumper, YamlFile
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.ab.checkouts import remove_left_over
-from isaaclab_bench.experiments.ab.gate import new_folder
+from isaaclab_bench.experiments.common import new_folder
 
 RECORD = "bisect-record.yaml"  # Not JSON, which the commands that read folders would take for a bundle.
 

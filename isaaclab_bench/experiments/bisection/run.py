@@ -15,17 +15,18 @@ from isaaclab_bench.analysis.bisection.result import Bisection, Culprit, Reason,
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.searches import BISECT_LABEL, keep_bisection
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import lacks_a_file, require_gate, stopping_on_signals
+from isaaclab_bench.experiments.ab.gate import lacks_a_file, require_gate
 from isaaclab_bench.experiments.ab.pairs import DEFAULT_MAX_PAIRS, Contest, Limits
 from isaaclab_bench.experiments.bisection.folder import SearchFolder
 from isaaclab_bench.experiments.bisection.gauge import Gauge, Values
 from isaaclab_bench.experiments.bisection.search import FIRST_TEST, DoesNotRun, Finding, Search
 from isaaclab_bench.experiments.bisection.states import Scope, State, States
 from isaaclab_bench.experiments.bisection.trials import OutOfTime, Trials, counted
-from isaaclab_bench.options.requests import BenchmarkRequest, SteppedRequest, sets_its_length
+from isaaclab_bench.experiments.common import plain_listener, stopping_on_signals
+from isaaclab_bench.options.requests import BenchmarkRequest, asks_for_length
 from isaaclab_bench.options.values import check_request, request_data
 from isaaclab_bench.schema.metrics import SYNCS
-from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.listener import Listeners
 from isaaclab_bench.workflows.run import BenchmarkError
 
 
@@ -238,6 +239,6 @@ def bisect(
         Scope.of(good, bad, packages, setup, installer),
         criteria_of(threshold, metric),
         Limits(max_pairs, budget_s, whole_runs, explain),
-        lambda folder: nullcontext(lambda title: nullcontext(Listener())),
-        sets_length=isinstance(request, SteppedRequest) and sets_its_length(request),
+        lambda folder: nullcontext(plain_listener),
+        sets_length=asks_for_length(request),
     )

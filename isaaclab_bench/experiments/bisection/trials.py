@@ -16,7 +16,7 @@ from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.analysis.runs import versions_seen
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import new_folder, place_of
+from isaaclab_bench.experiments.ab.gate import place_of
 from isaaclab_bench.experiments.ab.pairs import Contest, Limits, PairRunner, Stage
 from isaaclab_bench.experiments.ab.profiles import profile_contest
 from isaaclab_bench.experiments.ab.runners import Refused, runners_for
@@ -24,6 +24,7 @@ from isaaclab_bench.experiments.bisection.folder import SearchFolder, Trial
 from isaaclab_bench.experiments.bisection.gauge import Values
 from isaaclab_bench.experiments.bisection.search import DoesNotRun
 from isaaclab_bench.experiments.bisection.states import State, States
+from isaaclab_bench.experiments.common import new_folder
 from isaaclab_bench.machine.distributions import normalized
 from isaaclab_bench.machine.versions import DISTRIBUTION_OF_FIELD
 from isaaclab_bench.workflows.listener import Listeners

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import statistics
 from collections.abc import Iterator
-from contextlib import nullcontext
 from pathlib import Path
 
 from isaaclab_bench._streams import flush_log, log
@@ -16,7 +15,7 @@ from isaaclab_bench.analysis.scaling.result import ScalePoint, Scaling, Status
 from isaaclab_bench.analysis.scaling.throughput import Throughput
 from isaaclab_bench.analysis.searches import SCALE_LABEL, keep_scaling
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import new_folder
+from isaaclab_bench.experiments.common import new_folder, plain_listener
 from isaaclab_bench.experiments.scale.limit import GPU, RAM, Guard, MemoryLimit, is_out_of_memory, memory_of
 from isaaclab_bench.experiments.scale.search import Probe, Search
 from isaaclab_bench.options.option import check_int
@@ -27,11 +26,11 @@ from isaaclab_bench.options.requests import (
     BenchmarkTrainingRequest,
     SteppedRequest,
     asks_for_diagnostic,
+    asks_for_length,
     is_instrumented,
-    sets_its_length,
 )
 from isaaclab_bench.schema import BenchmarkBundle
-from isaaclab_bench.workflows.listener import Listener, Listeners
+from isaaclab_bench.workflows.listener import Listeners
 from isaaclab_bench.workflows.preparation import prepare, with_seed_offset
 from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted, execute
 
@@ -222,6 +221,5 @@ def scale(
     The search starts at the request's `num_envs`, or at 4. `max_memory` is a size such as `"8GiB"`, or a share such as
     `"50%"`. Running out of memory is a result. Any other failure of the first run raises `BenchmarkError`.
     """
-    sets_length = isinstance(request, SteppedRequest) and sets_its_length(request)
     limit = MemoryLimit.of(max_memory)
-    return run_search(request, max_envs, limit, lambda title: nullcontext(Listener()), sets_length=sets_length)
+    return run_search(request, max_envs, limit, plain_listener, sets_length=asks_for_length(request))

@@ -8,15 +8,16 @@ import os
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from isaaclab_bench._streams import flush_log
+from isaaclab_bench._streams import flush_log, log
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.errors import UsageError
+from isaaclab_bench.experiments.common import plain_listener
 from isaaclab_bench.experiments.sweep.definition import ErrorAt, SweepSource, read_definition
 from isaaclab_bench.experiments.sweep.executors import Executor, LocalExecutor, SweepJob, into
 from isaaclab_bench.experiments.sweep.folder import SweepFolder
@@ -182,7 +183,7 @@ class _Runner:
             if found.status == "completed"
             else f"{found.status}: {found.failure}"
         )
-        Listener().log(
+        log(
             printable(f"[{len(sweep.done)}/{len(sweep.planned)}] {run.cell.title}: {outcome}; {self._time_left}") + "\n"
         )
         if play := self._awaiting.pop(run.key, None):
@@ -209,7 +210,7 @@ def complete_sweep(sweep: OpenSweep) -> SweepResult:
     except BaseException:
         if any((path := sweep.folder.path).rglob("benchmark_*.json")):
             done = f"{len(sweep.done):,} of {plural(len(sweep.planned), 'run')} done"
-            Listener().log(f"The bundles are in {printable(path)}, with {done}. The sweep resumes there.\n")
+            log(f"The bundles are in {printable(path)}, with {done}. The sweep resumes there.\n")
         raise
     finally:
         flush_log()
@@ -230,7 +231,7 @@ def run_sweep(
     that cannot run, or a folder that another definition, package version or commit has begun.
     """
     options: dict[str, Any] = {"retry_failed": retry_failed, "ray_address": ray_address, "share_nodes": share_nodes}
-    with open_sweep(sweep, output_path, lambda title: nullcontext(Listener()), **options) as opened:
+    with open_sweep(sweep, output_path, plain_listener, **options) as opened:
         return complete_sweep(opened)
 
 
