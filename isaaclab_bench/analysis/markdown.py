@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from isaaclab_bench._text import printable
+
+Quote = Callable[[str], str]
+"""It keeps text from a file from acting as markup, as `code` does in Markdown and `printable` in a terminal."""
 
 # It holds a sign of markup, or a stop within it, as an address or an emoji does.
 _ACTIVE_WORD = r"(?<!\S)\S*(?:[\\`*_~<>\[\]&@#$|]|:\S|[^\W\d]\.\w)\S*"
@@ -31,6 +34,11 @@ def _table_row(cells: Iterable[str]) -> str:
 
 def cell(text: str) -> str:
     return code(text).replace("|", "\\|")
+
+
+def quoted_row(row: Iterable[str], figures: Sequence[int]) -> list[str]:
+    """Make a code span of each cell, except the empty ones and those in the columns `figures`."""
+    return [text if index in figures or not text else cell(text) for index, text in enumerate(row)]
 
 
 def markdown_table(columns: Sequence[str], figures: Sequence[int], rows: Iterable[Iterable[str]]) -> Iterator[str]:

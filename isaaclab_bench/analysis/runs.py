@@ -306,3 +306,8 @@ def titles(workloads: Iterable[Workload]) -> dict[Workload, str]:
                 title + "".join(f", {name} {format_setting(getattr(workload, name))}" for name in telling) + ")"
             )
     return named
+
+
+def title_of(workload: Workload) -> str:
+    """Return its name where no other workload stands beside it."""
+    return titles([workload])[workload]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.bisection.result import Bisection, Culprit, SuspectRange
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.explanation import rendering as explained
-from isaaclab_bench.analysis.markdown import code
+from isaaclab_bench.analysis.markdown import Quote, code
 from isaaclab_bench.machine.repository import SHORT_HASH
 from isaaclab_bench.schema.metrics import METRICS
 
@@ -24,8 +24,6 @@ _REASONS = {
     "unsure": "lies in {range}, but the trials there do not add up. Allow more pairs, or raise the threshold",
     "unfinished": "probably lies in {range}, where the search stopped",
 }
-
-_Quote = Callable[[str], str]
 
 
 def short(name: str) -> str:
@@ -43,13 +41,13 @@ def _change(found: Bisection | Culprit, metric: str) -> str:
     return f"{format_change(found.ratio)} ({format_change(found.low)} to {format_change(found.high)})"
 
 
-def range_words(found: SuspectRange, quote: _Quote) -> str:
+def range_words(found: SuspectRange, quote: Quote) -> str:
     ends = quote(f"{short(found.good)}..{short(found.bad)}")
     loss = "the loss" if found.ratio is None else f"a change of {format_change(found.ratio)}"
     return f"{loss} {_REASONS[found.reason].format(range=ends, bad=quote(short(found.bad)))}"
 
 
-def answer(result: Bisection, quote: _Quote) -> str:
+def answer(result: Bisection, quote: Quote) -> str:
     if result.culprits:
         return f"FOUND: {'; '.join(quote(name_of(each)) for each in result.culprits)}"
     if result.verdict == "no_regression":
@@ -60,7 +58,7 @@ def answer(result: Bisection, quote: _Quote) -> str:
     return "INCONCLUSIVE: no loss is confirmed, and none is ruled out. Allow more pairs, or raise the threshold"
 
 
-def entries(result: Bisection, quote: _Quote) -> Iterator[str]:
+def entries(result: Bisection, quote: Quote) -> Iterator[str]:
     label = quote(result.label)
     ends = f"from {quote(short(result.good))} to {quote(short(result.bad))}"
     yield f"{quote(result.task)}, {ends}: {label} {_change(result, result.metric)}"

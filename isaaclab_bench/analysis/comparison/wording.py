@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from isaaclab_bench._text import growth_rate, plural, quantity
 from isaaclab_bench.analysis.comparison.matching import UNASKED
@@ -15,6 +15,7 @@ from isaaclab_bench.analysis.comparison.verdicts import (
     WorkloadComparison,
     adjectives,
 )
+from isaaclab_bench.analysis.markdown import Quote
 from isaaclab_bench.schema.metrics import LEAKS, SIMULATED_TIME, SYNCS
 from isaaclab_bench.schema.workload import Difference
 
@@ -22,8 +23,6 @@ COLUMNS = ("Metric", "Baseline", "Candidate", "Change", "Interval", "Runs", "Ver
 FIGURE_COLUMNS = (1, 2, 3, 4, 5)
 SUMMARY_FIGURE_COLUMNS = (2, 3)
 
-_Quote = Callable[[str], str]
-"""It keeps text from a file from acting as markup."""
 
 _MOST_NAMED = 3
 _MOST_VERSIONS = 12
@@ -92,7 +91,7 @@ def _listed(parts: Sequence[str], rest: str) -> str:
     return "; ".join(parts[:_MOST_NAMED]) + (f"; and {more:,} more {rest}" if more > 0 else "")
 
 
-def _findings(workloads: Sequence[WorkloadComparison], verdict: Verdict, quote: _Quote) -> list[str]:
+def _findings(workloads: Sequence[WorkloadComparison], verdict: Verdict, quote: Quote) -> list[str]:
     """Say each way in which the workloads with that verdict earned it."""
     return [
         finding(workload, metric, quote)
@@ -103,7 +102,7 @@ def _findings(workloads: Sequence[WorkloadComparison], verdict: Verdict, quote: 
     ]
 
 
-def finding(workload: WorkloadComparison, metric: MetricComparison, quote: _Quote) -> str:
+def finding(workload: WorkloadComparison, metric: MetricComparison, quote: Quote) -> str:
     """Say how a workload changed, as in `X is 10.2% slower`."""
     if metric.name == SYNCS:
         old, new = quantity(metric.baseline), quantity(metric.candidate)
@@ -119,7 +118,7 @@ def finding(workload: WorkloadComparison, metric: MetricComparison, quote: _Quot
     return f"{subject} is {size} {adjectives(metric)[workload.verdict == 'improvement']}"
 
 
-def why_it_passes(workloads: Sequence[WorkloadComparison], quote: _Quote) -> str:
+def why_it_passes(workloads: Sequence[WorkloadComparison], quote: Quote) -> str:
     if faster := _findings(workloads[::-1], "improvement", quote):
         return f"nothing regressed, and {_listed(faster, 'improved')}"
     thresholds = {each.metrics[0].threshold for each in workloads}
@@ -133,7 +132,7 @@ def unlike_work(workloads: Sequence[WorkloadComparison]) -> Iterator[Difference]
     return (each for workload in workloads if workload.metrics for each in workload.differences if each.name in UNASKED)
 
 
-def simulating_less(workloads: Sequence[WorkloadComparison], quote: _Quote) -> Iterator[str]:
+def simulating_less(workloads: Sequence[WorkloadComparison], quote: Quote) -> Iterator[str]:
     """More frames a second can be less work a second, if each frame holds less."""
     for workload in workloads:
         for metric in workload.metrics:
@@ -147,7 +146,7 @@ def passes(comparison: Comparison, tolerated: Collection[str]) -> bool:
     return verdicts <= {"unchanged", "improvement", *tolerated}
 
 
-def answer(comparison: Comparison, tolerated: Collection[str] = (), quote: _Quote = str) -> str:
+def answer(comparison: Comparison, tolerated: Collection[str] = (), quote: Quote = str) -> str:
     """Return the first line: pass or fail, and why. `tolerated` holds the undecided verdicts that are to pass."""
     workloads = worst_first(comparison)
     regressed = _findings(workloads, "regression", quote)
@@ -178,7 +177,7 @@ def verdict_cell(metric: MetricComparison) -> str:
     return verdict if metric.ratio is None else f"{verdict} at {metric.threshold * 100:g}%"
 
 
-def summary(comparison: Comparison, quote: _Quote = str) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+def summary(comparison: Comparison, quote: Quote = str) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
     """Return the columns, and a row for each metric that counts. A workload's first is the one that decided."""
 
     def rows_of(workload: WorkloadComparison) -> Iterator[tuple[str, ...]]:

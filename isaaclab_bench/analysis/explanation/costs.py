@@ -10,7 +10,7 @@ from functools import cached_property
 
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.explanation.result import Explanation, PartCost
-from isaaclab_bench.analysis.runs import run_of, titles
+from isaaclab_bench.analysis.runs import run_of, title_of
 from isaaclab_bench.measure.parts import AROUND_ENV, DEVICE, ENV, UNATTRIBUTED
 from isaaclab_bench.schema import BenchmarkBundle, HostSync, Limit, PartTime, Profile
 from isaaclab_bench.schema.step_tree import Leaf, function_source, leaves, part_paths, step_seconds
@@ -173,8 +173,7 @@ def _notes(side: Side, unprofiled_s: float | None) -> Iterator[str]:
 
 
 def _title(side: Side) -> str:
-    workload = side.runs[0].workload
-    return titles([workload])[workload].replace(", diagnostic", "")
+    return title_of(side.runs[0].workload).replace(", diagnostic", "")
 
 
 def explain_side(side: Side) -> Explanation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from pydantic import TypeAdapter
 
 from isaaclab_bench._table import table
 from isaaclab_bench._text import growth_rate, plural, printable, size
-from isaaclab_bench.analysis.markdown import cell, code, markdown_table
-from isaaclab_bench.analysis.runs import run_of, titles
+from isaaclab_bench.analysis.markdown import Quote, code, markdown_table, quoted_row
+from isaaclab_bench.analysis.runs import run_of, title_of
 from isaaclab_bench.measure.growth import NEGLIGIBLE_BYTES_PER_STEP
 from isaaclab_bench.schema import Allocation, Allocations, BenchmarkBundle, Growth
 
@@ -51,7 +51,7 @@ def explain_allocations(traced: BenchmarkBundle, ordinary: BenchmarkBundle | Non
     assert found is not None, "the run was traced"
     memory = ordinary.evidence.memory if ordinary and ordinary.evidence else None
     return MemoryExplanation(
-        title=titles([workload])[workload].replace(", diagnostic", ""),
+        title=title_of(workload).replace(", diagnostic", ""),
         ram_growth=memory.ram_growth if memory else None,
         gpu_growth=memory.gpu_growth if memory and workload.device != "cpu" else None,
         traced_steps=found.steps,
@@ -59,7 +59,7 @@ def explain_allocations(traced: BenchmarkBundle, ordinary: BenchmarkBundle | Non
     )
 
 
-def _blame(growth: Growth | None, lines: list[Allocation], quote: Callable[[str], str]) -> Iterator[str]:
+def _blame(growth: Growth | None, lines: list[Allocation], quote: Quote) -> Iterator[str]:
     """`lines` are those on the device of `growth`."""
     leak = growth.bytes_per_step or 0 if growth and growth.verdict == "growing" else 0
     growing = [line for line in lines if line.bytes_per_step]
@@ -82,7 +82,7 @@ def _blame(growth: Growth | None, lines: list[Allocation], quote: Callable[[str]
         )
 
 
-def _sentences(explanation: MemoryExplanation, quote: Callable[[str], str]) -> Iterator[str]:
+def _sentences(explanation: MemoryExplanation, quote: Quote) -> Iterator[str]:
     said = [
         *_blame(explanation.ram_growth, [line for line in explanation.lines if line.device == "cpu"], quote),
         *_blame(explanation.gpu_growth, [line for line in explanation.lines if line.device != "cpu"], quote),
@@ -116,10 +116,7 @@ def plain_text(explanation: MemoryExplanation, width: int | None = None) -> str:
 
 
 def markdown(explanation: MemoryExplanation) -> str:
-    rows = [
-        [text if at in FIGURE_COLUMNS or not text else cell(text) for at, text in enumerate(row)]
-        for row in line_rows(explanation)
-    ]
+    rows = [quoted_row(row, FIGURE_COLUMNS) for row in line_rows(explanation)]
     lines = [f"### Memory: {code(explanation.title)}\n", f"{' '.join(_sentences(explanation, code))}\n"]
     return (
         "\n".join((*lines, *(markdown_table(COLUMNS, FIGURE_COLUMNS, rows) if rows else ()), method(explanation)))

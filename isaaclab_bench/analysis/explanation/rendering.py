@@ -11,7 +11,7 @@ from isaaclab_bench._table import table
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.explanation import wording
 from isaaclab_bench.analysis.explanation.result import Explanation
-from isaaclab_bench.analysis.markdown import cell, code, markdown_table
+from isaaclab_bench.analysis.markdown import code, markdown_table, quoted_row
 
 
 def plain_text(explanation: Explanation, width: int | None = None) -> str:
@@ -25,9 +25,7 @@ def plain_text(explanation: Explanation, width: int | None = None) -> str:
 def _markdown_lines(explanation: Explanation) -> Iterator[str]:
     yield f"### Why: {code(explanation.title)}\n\n{wording.answer(explanation, code)}\n"
     for each in wording.tables(explanation):
-        rows = (
-            [text if at in each.figures or not text else cell(text) for at, text in enumerate(row)] for row in each.rows
-        )
+        rows = (quoted_row(row, each.figures) for row in each.rows)
         yield from markdown_table(each.columns, each.figures, rows)
     yield from (f"- {line}" for line in wording.remarks(explanation, code))
 

@@ -11,11 +11,10 @@ from isaaclab_bench._text import plural, quantity, shortened
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.explanation.causes import NOTABLE_CHANGE
 from isaaclab_bench.analysis.explanation.result import Change, Explanation, PartCost, Speed
+from isaaclab_bench.analysis.markdown import Quote
 from isaaclab_bench.measure.parts import ENV, INFERENCE, UNATTRIBUTED, UPDATE
 from isaaclab_bench.schema.workload import Difference
 
-_Quote = Callable[[str], str]
-"""It keeps text from a file from acting as markup."""
 _Format = Callable[[float], str]
 
 _MOST_ROWS = 10
@@ -50,7 +49,7 @@ def _costliest(explanation: Explanation) -> PartCost:
     return found
 
 
-def _of_one_side(explanation: Explanation, quote: _Quote) -> tuple[str, ...]:
+def _of_one_side(explanation: Explanation, quote: Quote) -> tuple[str, ...]:
     if steps := explanation.steps_per_iteration:
         shares = {each.name: each.share for each in explanation.parts}
         env, inference, update = (shares.get(name, 0.0) for name in (ENV, INFERENCE, UPDATE))
@@ -74,7 +73,7 @@ def _pace(speed: Speed) -> str:
     return f"Probably {'slower' if speed.ratio < 1 else 'faster'} {interval}."
 
 
-def _why(explanation: Explanation, speed: Speed, quote: _Quote) -> str:
+def _why(explanation: Explanation, speed: Speed, quote: Quote) -> str:
     is_slower, gains = speed.is_certain and speed.ratio < 1, [each for each in explanation.changes if each.is_certain]
     if not explanation.causes:
         if speed.is_certain and gains and gains[-1].parts != (UNATTRIBUTED,):
@@ -90,13 +89,13 @@ def _why(explanation: Explanation, speed: Speed, quote: _Quote) -> str:
     return f"{'All' if share >= 0.995 else f'{share:.0%}'} of the added time is in {name}."
 
 
-def sentences(explanation: Explanation, quote: _Quote = str) -> tuple[str, ...]:
+def sentences(explanation: Explanation, quote: Quote = str) -> tuple[str, ...]:
     if (speed := explanation.speed) is None:
         return _of_one_side(explanation, quote)
     return _pace(speed), _why(explanation, speed, quote)
 
 
-def answer(explanation: Explanation, quote: _Quote = str) -> str:
+def answer(explanation: Explanation, quote: Quote = str) -> str:
     return " ".join(sentences(explanation, quote))
 
 
@@ -183,13 +182,13 @@ def tables(explanation: Explanation) -> list[Table]:
     return [each for each in found if each.rows]
 
 
-def _listed(label: str, items: Sequence[str | Difference], quote: _Quote) -> Iterator[str]:
+def _listed(label: str, items: Sequence[str | Difference], quote: Quote) -> Iterator[str]:
     yield from (f"{label}: {quote(str(each))}" for each in items[:_MOST_LISTED])
     if (more := len(items) - _MOST_LISTED) > 0:
         yield f"{label}: {more:,} more, which --json lists"
 
 
-def _places(causes: Sequence[Change], quote: _Quote) -> Iterator[str]:
+def _places(causes: Sequence[Change], quote: Quote) -> Iterator[str]:
     for cause in causes[:_MOST_LISTED]:
         place = [f"at {quote(cause.line)}"] if cause.line else []
         place += [f"in {quote(cause.function)}"] if cause.function and cause.function != cause.name else []
@@ -200,7 +199,7 @@ def _places(causes: Sequence[Change], quote: _Quote) -> Iterator[str]:
             yield f"{quote(cause.name)} has slowed {quote(', '.join(cause.parts))}."
 
 
-def remarks(explanation: Explanation, quote: _Quote = str) -> Iterator[str]:
+def remarks(explanation: Explanation, quote: Quote = str) -> Iterator[str]:
     yield from _places(explanation.causes, quote)
     yield from _listed("new", explanation.new_parts, quote)
     yield from _listed("removed", explanation.removed_parts, quote)

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES, SHORTEST_LEVEL
 from isaaclab_bench.analysis.history.shifts import HistoryPoint, Shift, WorkloadHistory
-from isaaclab_bench.analysis.markdown import code
+from isaaclab_bench.analysis.markdown import Quote, code
 from isaaclab_bench.analysis.runs import format_time
 
 _MOST_COMMITS = 8
-
-_Quote = Callable[[str], str]
 
 
 def headline(found: WorkloadHistory) -> str:
@@ -37,7 +35,7 @@ def _change(found: WorkloadHistory, shift: Shift) -> str:
     return f"The newest {newest} outside the level: {change}. A shift takes {SHORTEST_LEVEL} samples."
 
 
-def details(shift: Shift, quote: _Quote) -> Iterator[str]:
+def details(shift: Shift, quote: Quote) -> Iterator[str]:
     without = "unchanged" if shift.first_after.commit and shift.last_before.commit else "not recorded"
     yield f"commits: {quote(shift.commit_range) if shift.commit_range else without}"
     yield from (f"commit: {quote(each)}" for each in shift.commits[:_MOST_COMMITS])
@@ -54,7 +52,7 @@ def noise_sentence(found: WorkloadHistory) -> str | None:
     return f"The noise between samples is {found.noise:.1%}, which {hidden}."
 
 
-def _entries(found: WorkloadHistory, quote: _Quote) -> Iterator[tuple[str, list[str]]]:
+def _entries(found: WorkloadHistory, quote: Quote) -> Iterator[tuple[str, list[str]]]:
     yield from ((f"note: {each}", []) for each in found.notes)
     for shift in filter(None, (*found.shifts, found.tentative)):
         yield _change(found, shift), [*details(shift, quote), *(f"find it: {quote(each)}" for each in shift.commands)]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.cli import sides
+from isaaclab_bench.cli.commands.workflow import pop_workflow
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.cli.verdict_view import add_criteria_flags, add_verdict_flags, require_outputs, show_verdict
 from isaaclab_bench.errors import UsageError
@@ -57,7 +58,7 @@ def _suite(tokens: Mapping[str, Sequence[str]], args: argparse.Namespace) -> Sui
 def main(name: str, parser: Parser, given: list[str]) -> int:
     _add_arguments(parser)
     args, shared = parser.split(given)
-    workflow = shared.pop(0) if shared and shared[0] in REQUEST_TYPES else None
+    workflow = pop_workflow(shared)
     if args.sweep and (workflow or any(token.partition("=")[0] == "--task" for token in shared)):
         raise UsageError("With --sweep, the file names the workflows and the tasks.")
     tokens = sides.tokens_of(args, shared)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from isaaclab_bench.analysis.bisection.rendering import markdown, plain_text, record
 from isaaclab_bench.cli import sides
+from isaaclab_bench.cli.commands.workflow import pop_workflow
 from isaaclab_bench.cli.output import ExitCode, print_failure, terminal_width
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.cli.verdict_view import add_markdown_flag, named_metric, require_outputs, show_result
@@ -47,7 +48,7 @@ def _add_arguments(parser: Parser) -> None:
 def main(name: str, parser: Parser, given: list[str]) -> int:
     _add_arguments(parser)
     args, shared = parser.split(given)
-    workflow = shared.pop(0) if shared and shared[0] in REQUEST_TYPES else "runtime"
+    workflow = pop_workflow(shared) or "runtime"
     if len(args.metric) > 1:
         raise UsageError("A search follows one metric. Give --metric once.")
     ((metric, threshold),) = args.metric or [(None, None)]

@@ -14,10 +14,7 @@ from isaaclab_bench._files import real_path, require_writable_folder, write_if_n
 from isaaclab_bench._text import printable
 from isaaclab_bench.analysis.exports.benchmarks import means_of
 from isaaclab_bench.analysis.exports.tables import csv_files, in_table_order
-from isaaclab_bench.analysis.exports.trackers import (
-    bencher_files,
-    github_action_files,
-)
+from isaaclab_bench.analysis.exports.trackers import bencher_files, github_action_files
 from isaaclab_bench.analysis.runs import load_runs
 from isaaclab_bench.cli.inputs import add_paths, check_inputs, no_bundle, note_strays, require_existing, warn
 from isaaclab_bench.cli.output import ExitCode, print_error, print_json
@@ -30,6 +27,8 @@ from isaaclab_bench.schema.storage.reading import check_files, doubts_about
 from isaaclab_bench.schema.storage.writing import bundle_json
 
 _EXTENSION = re.compile(r"(\.(json|jsonl|ndjson))?(\.gz)?$", re.IGNORECASE)
+_TRACKERS = {"bencher": bencher_files, "github-action": github_action_files}
+_EXPORTS = ("csv", *_TRACKERS)
 
 
 def _is_earlier_output(file: Path, root: Path, output: Path) -> bool:
@@ -89,22 +88,18 @@ class _Conversion:
             yield path
 
 
-_TRACKERS = {"bencher": bencher_files, "github-action": github_action_files}
-
-
-def _bundles(paths: Sequence[str], errors: list[str]) -> Iterator[Checked]:
-    for verdict in check_inputs(paths):
-        if verdict.bundle is not None:
-            if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
-                warn(doubts)
-            yield verdict
-        else:
-            errors.append(str(BundleError(verdict.problems, verdict.source)))
+def _accepted(verdict: Checked, errors: list[str]) -> BenchmarkBundle | None:
+    """Return the bundle, with a warning if it is doubtful. An input without one is added to `errors`."""
+    if verdict.bundle is None:
+        errors.append(str(BundleError(verdict.problems, verdict.source)))
+    elif doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
+        warn(doubts)
+    return verdict.bundle
 
 
 def _export(paths: Sequence[str], to: str, output: Path, written: list[Path], errors: list[str]) -> None:
     """Write nothing if an input is bad, since a mean must not rest on what is left."""
-    runs = in_table_order(load_runs(_bundles(paths, errors)))
+    runs = in_table_order(load_runs(each for each in check_inputs(paths) if _accepted(each, errors) is not None))
     if errors:
         return
     means, warnings = means_of(runs)
@@ -125,9 +120,6 @@ def _export(paths: Sequence[str], to: str, output: Path, written: list[Path], er
         written.append(path)
 
 
-_EXPORTS = ("csv", "bencher", "github-action")
-
-
 def add_arguments(parser: Parser) -> None:
     add_paths(parser)
     parser.add_argument(
@@ -143,13 +135,10 @@ def add_arguments(parser: Parser) -> None:
 def _convert_each(args: argparse.Namespace, written: list[Path], errors: list[str]) -> None:
     conversion = _Conversion(args.to, args.output_path)
     for verdict, stem in conversion.sources(args.paths):
-        if verdict.bundle is None:
-            errors.append(str(BundleError(verdict.problems, verdict.source)))
+        if (bundle := _accepted(verdict, errors)) is None:
             continue
-        if doubts := doubts_about(verdict.bundle, verdict.problems, verdict.source):
-            warn(doubts)
         try:
-            written += conversion.write(verdict.bundle, stem)
+            written += conversion.write(bundle, stem)
         except OSError as error:
             errors.append(f"{verdict.source}: cannot write {error.filename}: {error.strerror}")
         except ValueError as error:

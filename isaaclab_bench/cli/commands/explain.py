@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.explanation import memory
 from isaaclab_bench.analysis.explanation.rendering import markdown, plain_text, record
 from isaaclab_bench.analysis.explanation.result import Explanation
 from isaaclab_bench.cli import sides
-from isaaclab_bench.cli.commands.workflow import engine_log, keeping_stdout_free, parse_workflow
+from isaaclab_bench.cli.commands.workflow import engine_log, keeping_stdout_free, parse_workflow, pop_workflow
 from isaaclab_bench.cli.output import ExitCode, print_failure, terminal_width
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.cli.verdict_view import add_markdown_flag, require_outputs, show_result
@@ -25,7 +25,6 @@ from isaaclab_bench.experiments.common import new_folder
 from isaaclab_bench.experiments.explain import explain_alone, explain_contest, trace_memory
 from isaaclab_bench.experiments.repeats import repeats_of
 from isaaclab_bench.options.flags import Parser
-from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.workflows.preparation import with_steps_to_tell
 from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted
 
@@ -85,7 +84,7 @@ def _show(found: Explanation | memory.MemoryExplanation, args: argparse.Namespac
 def main(name: str, parser: Parser, given: list[str]) -> int:
     _add_arguments(parser)
     args, shared = parser.split(given)
-    workflow = shared.pop(0) if shared and shared[0] in REQUEST_TYPES else "runtime"
+    workflow = pop_workflow(shared) or "runtime"
     if not any("--task" in token for token in given):
         raise UsageError("explain needs --task. To see a stored profile again, use show.")
     require_outputs(args)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from isaaclab_bench.analysis.scaling.result import plain_text, record
-from isaaclab_bench.cli.commands.workflow import engine_log, parse_workflow
+from isaaclab_bench.cli.commands.workflow import engine_log, parse_workflow, pop_workflow
 from isaaclab_bench.cli.output import ExitCode, print_failure, print_json, terminal_width
 from isaaclab_bench.cli.progress import add_quiet_flag, listeners_for
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.experiments.scale.limit import DEFAULT_SHARE, MemoryLimit
 from isaaclab_bench.experiments.scale.run import DEFAULT_MAX_ENVS, FIRST_NUM_ENVS, run_search
 from isaaclab_bench.options.flags import Parser
-from isaaclab_bench.options.requests import REQUEST_TYPES
 from isaaclab_bench.workflows.run import BenchmarkError
 
 
@@ -32,7 +31,7 @@ def main(name: str, parser: Parser, given: list[str]) -> int:
     _add_arguments(parser)
     args, shared = parser.split(given)
     has_learner = any(token.partition("=")[0] == "--rl_library" for token in shared)
-    workflow = shared.pop(0) if shared and shared[0] in REQUEST_TYPES else "training" if has_learner else "runtime"
+    workflow = pop_workflow(shared) or ("training" if has_learner else "runtime")
     of_workflow = Parser(parser.prog, "")
     of_workflow.flags |= parser.flags  # A misspelt flag may be one of these.
     request, own = parse_workflow(workflow, shared, of_workflow)

@@ -72,6 +72,11 @@ def parse_workflow(
     return build_request(workflow, values) if base is None else with_values(base, values), args
 
 
+def pop_workflow(tokens: list[str]) -> str | None:
+    """Remove and return the first token, if it names a workflow."""
+    return tokens.pop(0) if tokens and tokens[0] in REQUEST_TYPES else None
+
+
 def engine_log(request: BenchmarkRequest) -> Path:
     return Path(request.output.path).expanduser() / f"{get_default_output_filename('engine')}.log"
 

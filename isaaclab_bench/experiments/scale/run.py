@@ -10,7 +10,7 @@ from pathlib import Path
 from isaaclab_bench._streams import flush_log, log
 from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.conditions import remarks_on
-from isaaclab_bench.analysis.runs import Run, run_of, titles
+from isaaclab_bench.analysis.runs import Run, run_of, title_of
 from isaaclab_bench.analysis.scaling.result import ScalePoint, Scaling, Status
 from isaaclab_bench.analysis.scaling.throughput import Throughput
 from isaaclab_bench.analysis.searches import SCALE_LABEL, keep_scaling
@@ -168,8 +168,7 @@ def _notes(search: Search, found: Throughput | None, runner: _Runner, limit: Mem
 def _title(runner: _Runner, request: BenchmarkRequest) -> str:
     if not runner.runs:
         return request.task
-    workload = dataclasses.replace(runner.runs[0].workload, num_envs=None)
-    return titles([workload])[workload]
+    return title_of(dataclasses.replace(runner.runs[0].workload, num_envs=None))
 
 
 def run_search(

@@ -55,8 +55,8 @@ class BundleWarning(UserWarning):
     """Reading went on, but a number is not what it seems, or a file was left out."""
 
 
-def unreadable(rule: str, message: str, *, line: int | None = None, column: int | None = None) -> BundleError:
-    return BundleError([Problem("error", rule, "", message, line=line, column=column)])
+def unreadable(rule: str, message: str) -> BundleError:
+    return BundleError([Problem("error", rule, "", message)])
 
 
 def show_value(value: Any) -> str | None:

@@ -11,7 +11,7 @@ from isaaclab_bench.schema.models.bundles import SCHEMA_VERSION
 from isaaclab_bench.schema.models.fields import instant
 from isaaclab_bench.schema.models.identity import Versions
 from isaaclab_bench.schema.storage.flat.rows import SCRIPTS, Rows, fault
-from isaaclab_bench.schema.storage.flat.speed import Stats, speed_of
+from isaaclab_bench.schema.storage.flat.speed import Stats, speed_of, stated_stats
 from isaaclab_bench.schema.unmeasured import is_non_finite, mark_unmeasured, spelling
 
 UNDATED = datetime.fromtimestamp(0, UTC)
@@ -260,8 +260,7 @@ class _Import:
             return None
         time, warmup = speed.time, 0 if self._is_script else None
         if not self._is_script:
-            name = "Environment Step Host-Return FPS"
-            fps = Stats(*(rows.amount("runtime", f"{word} {name}") for word in ("Mean", "Std", "Max")))
+            fps = stated_stats(rows, "Environment Step Host-Return FPS")
             time = Stats(speed.frames / fps.mean if speed.frames and fps.mean else None)
             warmup = rows.integer("benchmark_info", "environment_step_warmup_steps")
         if time.mean is None:

@@ -63,12 +63,12 @@ class Speed:
         self.total_s = mean_s * count if mean_s and count else None
 
 
-def _stated(rows: Rows, name: str) -> Stats:
+def stated_stats(rows: Rows, name: str) -> Stats:
     return Stats(*(rows.amount("runtime", f"{word} {name}") for word in ("Mean", "Std", "Max")))
 
 
 def _summary(rows: Rows, name: str) -> Stats:
-    return Stats.of(values) if (values := rows.series(name)) else _stated(rows, name)
+    return Stats.of(values) if (values := rows.series(name)) else stated_stats(rows, name)
 
 
 def _multiple(frames: float, num_envs: int | None, what: str) -> int:
@@ -105,7 +105,7 @@ def _training(rows: Rows, speed: Speed, rollout: str, update: str, to_seconds: f
     if rollouts:
         speed.set_times([(first + second) * to_seconds for first, second in zip(rollouts, updates, strict=True)])
         return
-    first, second = (_stated(rows, name).mean for name in (rollout, update))
+    first, second = (stated_stats(rows, name).mean for name in (rollout, update))
     # Where the success test passed, which can stop a run early, that row holds the number of iterations that ran.
     ran = max(rows.integer("train", "Success Converged At Iter", -1) or 0, 0)
     count = ran or rows.integer(rows.home("max_iterations"), "max_iterations")
@@ -155,10 +155,10 @@ def _workflow(rows: Rows, speed: Speed) -> None:
     speed.frames = rows.integer("runtime", "Steps per Iteration")
     speed.count = rows.integer("runtime", "Iterations Completed")
     speed.total_s = rows.amount("runtime", f"{label}Total Wall Time")
-    speed.time = _stated(rows, f"{label}Iteration Time").times(1e-3)
-    speed.rate = _stated(rows, f"{label}Iterations per Second")
-    speed.collection = _stated(rows, f"{label}Collection FPS")
-    speed.stated_fps = _stated(rows, f"{label}Total FPS").mean
+    speed.time = stated_stats(rows, f"{label}Iteration Time").times(1e-3)
+    speed.rate = stated_stats(rows, f"{label}Iterations per Second")
+    speed.collection = stated_stats(rows, f"{label}Collection FPS")
+    speed.stated_fps = stated_stats(rows, f"{label}Total FPS").mean
     if rows.kind != "training":
         speed.num_envs = speed.num_envs or speed.frames or None
 
