@@ -40,6 +40,11 @@ def test_the_count_and_the_costs_are_found_from_any_start(first):
     assert (found.step.fixed, found.step.per_env) == pytest.approx((1e-3, 1e-5), rel=0.15)
 
 
+def test_the_curve_is_not_fitted_again_without_a_new_run():
+    search = searched()
+    assert search.throughput() is search.throughput()
+
+
 @pytest.mark.parametrize(
     ("fps", "true"),
     [

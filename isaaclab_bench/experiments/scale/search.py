@@ -50,6 +50,8 @@ class Search:
         self._first = min(first, max_envs)
         self._max_envs = max_envs
         self._choices = sorted({step << shift >> 2 for step in range(4, 8) for shift in range(max_envs.bit_length())})
+        self._fit: tuple[int, Throughput | None] = 0, None
+        """This is the last judgement, after the number of probes on which it rests."""
 
     @property
     def failed(self) -> dict[int, Probe]:
@@ -95,6 +97,12 @@ class Search:
         return samples
 
     def throughput(self) -> Throughput | None:
+        """Judge the runs so far. A fit draws a thousand curves, so it is kept until a probe is added."""
+        if self._fit[0] != len(self.probes):
+            self._fit = len(self.probes), self._judged()
+        return self._fit[1]
+
+    def _judged(self) -> Throughput | None:
         if len(samples := self._samples()) < 2:
             return None
         reach = self.largest_run if self._failure_above() else self._predicted()
