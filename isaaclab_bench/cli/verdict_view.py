@@ -70,15 +70,19 @@ def add_target_flag(parser: Parser) -> None:
     parser.add_argument("--target_return", type=float, metavar="RETURN", help=to_reach)
 
 
+def _listed(flags: Sequence[str]) -> str:
+    return f"{', '.join(flags[:-1])} and {flags[-1]}"
+
+
 def require_outputs(args: argparse.Namespace, forms: Sequence[str] = ("markdown", "junit")) -> None:
-    """Check the flags of these names, each of which takes a file, or `-` to print."""
-    given = [path for form in forms if (path := getattr(args, form, None))]
+    """Check those of these flags that the command has. Each takes a file, or `-` to print."""
+    forms = [form for form in forms if hasattr(args, form)]
+    given = [path for form in forms if (path := getattr(args, form))]
     files, flags = [path for path in given if str(path) != "-"], [f"--{form}" for form in forms]
-    listed = f"{', '.join(flags[:-1])} and {flags[-1]}"
     if args.json + len(given) - len(files) > 1:
-        raise UsageError(f"Only one of --json, {listed} can be printed. Give the others a file.")
+        raise UsageError(f"Only one of {_listed(['--json', *flags])} can be printed. Give the others a file.")
     if len({real_path(path) for path in files}) < len(files):
-        raise UsageError(f"{listed} need a file each.")
+        raise UsageError(f"{_listed(flags)} need a file each.")
     for path in files:
         require_writable_file(path)
         if may_hold_results(path):

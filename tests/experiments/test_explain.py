@@ -173,7 +173,7 @@ def test_a_crash_in_a_later_pass_leaves_a_bundle_and_no_profile(bench):
         (("--measure_sync_step",), "cannot go with --measure_sync_step"),
         (("--whole_runs",), "need two sides"),
         (("--baseline_args", "--no_evidence"), "cannot go with --no_evidence"),
-        (("--json", "--markdown", "-"), "Only one of"),
+        (("--json", "--markdown", "-"), "Only one of --json and --markdown can"),
         (("--baseline_reff", "main"), "--baseline_ref"),
     ],
 )
