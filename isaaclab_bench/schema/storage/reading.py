@@ -44,9 +44,9 @@ class Checked:
     bundle: BenchmarkBundle | None
     """The bundle, or None if there is an error."""
     problems: tuple[Problem, ...]
-    is_one_of_many: bool = field(default=False, compare=False, repr=False)
+    is_one_of_many: bool = field(default=False, compare=False, repr=False, kw_only=True)
     """It was found in a folder, or in a file with other bundles of which one is valid."""
-    is_from_flat_file: bool = field(default=False, compare=False, repr=False)
+    is_from_flat_file: bool = field(default=False, compare=False, repr=False, kw_only=True)
     """It was imported just now. `check_path` and `check_content` import nothing."""
 
     @property
@@ -95,7 +95,8 @@ def check_runs(content: Content, source: str | None, *, importing: bool) -> Iter
     ]
     is_one_of_many = len(results) > 1 and any(bundle is not None for bundle, _ in results)
     for index, (bundle, problems) in enumerate(results):
-        yield Checked(_numbered(source, index, len(results)), bundle, problems, is_one_of_many, bool(flat[index]))
+        numbered = _numbered(source, index, len(results))
+        yield Checked(numbered, bundle, problems, is_one_of_many=is_one_of_many, is_from_flat_file=bool(flat[index]))
 
 
 def check_file(path: str | os.PathLike[str], *, importing: bool = False) -> Iterator[Checked]:
