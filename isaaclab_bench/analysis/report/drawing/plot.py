@@ -16,7 +16,7 @@ class Plot(Canvas):
     def __init__(self, x: Axis, y: Axis) -> None:
         super().__init__(_HEIGHT)
         self.x, self.y = x, y
-        self._left = left = 28 + max(28, *(text_width(label) for _, label in y.ticks))
+        self._left = left = 31 + max(28, *(text_width(label) for _, label in y.ticks))
         self._labelled: list[tuple[float, float]] = []
         levels = [(self.at(x.low, tick)[1], label) for tick, label in y.ticks]
         self.lines((((left, level), (_RIGHT, level)) for level, _ in levels), "grid")
@@ -28,7 +28,7 @@ class Plot(Canvas):
         for across, label in places:
             self.text((min(across, WIDTH - text_width(label) / 2 - 4), _BOTTOM + 18), label)
         self.text(((left + _RIGHT) / 2, _HEIGHT - 6), x.label, "ink")
-        self.text((-(_TOP + _BOTTOM) / 2, 13), y.label, "ink", transform="rotate(-90)")
+        self.text((-(_TOP + _BOTTOM) / 2, 16), y.label, "ink", transform="rotate(-90)")
 
     def at(self, x: float, y: float) -> Point:
         return self.x.place(x, self._left, _RIGHT), self.y.place(y, _BOTTOM, _TOP)
