@@ -40,7 +40,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def masked(data: Any) -> Any:
-    """Return a text or plain JSON with each such value replaced: in a mapping, in `key=value`, and in a URL."""
+    """Return a text or plain JSON with each secret replaced: in a mapping, in `key=value`, and in a URL."""
     if isinstance(data, dict):
         return {
             key: MASK if isinstance(value, str) and _is_secret(key, value) else masked(value)

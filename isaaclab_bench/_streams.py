@@ -131,7 +131,7 @@ class _Log(_StandIn):
         pass
 
 
-class Guarded(_StandIn):
+class _Guarded(_StandIn):
     """It waits for its reader as any stream does. After its first error, it discards what it is given."""
 
     error: OSError | None = None
@@ -155,7 +155,7 @@ class Guarded(_StandIn):
             os.dup2(nowhere.fileno(), self.stream.fileno())  # Python would fail again when it flushes at exit.
 
 
-class Results(Guarded):
+class Results(_Guarded):
     """What is printed comes after the log so far."""
 
     def write(self, text: str) -> int:
@@ -193,6 +193,6 @@ def command_streams() -> Iterator[Results]:
 def printing_to_the_log() -> Iterator[None]:
     """Keep what an env in this process prints out of the results. It prints directly: a thread would slow its steps."""
     flush_log()
-    direct = cast("TextIO", Guarded(sys.stderr.stream if isinstance(sys.stderr, _Log) else sys.stderr))
+    direct = cast("TextIO", _Guarded(sys.stderr.stream if isinstance(sys.stderr, _Log) else sys.stderr))
     with contextlib.redirect_stdout(direct), contextlib.redirect_stderr(direct):
         yield

@@ -1,1 +1,1 @@
-"""Verdicts, change points and reports, from stored bundles."""
+"""From stored runs: comparisons, explanations, history, scaling, learning, exports and the report."""

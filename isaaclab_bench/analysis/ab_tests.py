@@ -27,7 +27,7 @@ _Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 @dataclass(frozen=True)
 class AbPlace:
-    """It is kept in the bundle's labels, so that it goes wherever the file does."""
+    """A run's test, side and pair. They are kept in the bundle's labels, so that they go wherever the file does."""
 
     test: str
     side: str

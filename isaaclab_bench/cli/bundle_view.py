@@ -41,7 +41,7 @@ def _unsteadiness(bundle: BenchmarkBundle, evidence: Evidence) -> Iterator[str]:
         yield "not steady: the step time changed by more than 10% over the run; try more steps or warm-up steps"
 
 
-def cautions(bundle: BenchmarkBundle) -> Iterator[str]:
+def _cautions(bundle: BenchmarkBundle) -> Iterator[str]:
     """Yield what a reader must know before trusting the figures."""
     if is_profiled(bundle):
         yield "diagnostic: the steps were profiled, so these rates are not throughput"
@@ -88,7 +88,10 @@ def print_bundle(bundle: BenchmarkBundle, *, with_notices: bool = False) -> None
     if isinstance(bundle, StartupBundle) and (functions := list(_function_rows(bundle))):
         print_table(functions, headers=("Profiled", "Own", "Cumulative", "Calls", "Function"), right=[1, 2, 3])
     held = {"a frame": frame_words(bundle), "a reset": reset_words(bundle)}
-    lines = [*filter(None, ["; ".join(f"{name}: {words}" for name, words in held.items() if words)]), *cautions(bundle)]
+    lines = [
+        *filter(None, ["; ".join(f"{name}: {words}" for name, words in held.items() if words)]),
+        *_cautions(bundle),
+    ]
     lines += [f"{name}: {path}" for name, path in _files(bundle).items() if path]
     if evidence := bundle.evidence:
         lines += [f"note: {notice}" for notice in evidence.notices if with_notices]
@@ -116,5 +119,5 @@ def bundle_record(bundle: BenchmarkBundle) -> dict[str, Any]:
         "frame": frame_words(bundle),
         "reset": reset_words(bundle),
         **_files(bundle),
-        "cautions": list(cautions(bundle)),
+        "cautions": list(_cautions(bundle)),
     }

@@ -22,7 +22,7 @@ PhysicsBackend = Literal[
 RenderingBackend = Literal["none", "isaacsim_rtx", "ovrtx", "newton"]
 
 FORMATTERS: tuple[BenchmarkFormatter, ...] = get_args(BenchmarkFormatter)
-OLDER_NAMES: dict[str, BenchmarkFormatter] = {
+_OLDER_NAMES: dict[str, BenchmarkFormatter] = {
     "JSONFileMetrics": "json",
     "LocalLogMetrics": "summary",
     "OmniPerfKPIFile": "omniperf",
@@ -39,7 +39,7 @@ MOST_COUNTED_STEPS = 300
 
 def parse_formatters(names: str | Iterable[str]) -> tuple[BenchmarkFormatter, ...]:
     """Return the formatters in a list or a comma-separated string, in order and without repeats."""
-    known = {str(name): name for name in FORMATTERS} | OLDER_NAMES
+    known = {str(name): name for name in FORMATTERS} | _OLDER_NAMES
     listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     wanted = [part.strip() for name in listed for part in str(name).split(",")]
     for name in filter(None, wanted):

@@ -252,7 +252,7 @@ def headline_metric(kind: str) -> Metric:
     return next(metric for metric in METRICS.values() if kind in metric.kinds)
 
 
-def phase_metric(phase: str) -> Metric:
+def _phase_metric(phase: str) -> Metric:
     """Return the row of a startup phase, which a file may name as it likes."""
     return Metric(f"phase_{phase}_s", phase, "s", pointer(("phases", phase, "total_time_s")), better="lower")
 
@@ -264,7 +264,7 @@ def extra_metric(key: str, better: Literal["higher", "lower"] | None = None) -> 
 def metric_named(name: str) -> Metric | None:
     """Return the row of a metric in the table, or of a phase."""
     is_phase = name.startswith("phase_") and name.endswith("_s")
-    return phase_metric(name[len("phase_") : -len("_s")]) if is_phase else METRICS.get(name)
+    return _phase_metric(name[len("phase_") : -len("_s")]) if is_phase else METRICS.get(name)
 
 
 def _rank_metrics(bundle: BenchmarkBundle) -> Iterator[Metric]:
@@ -288,7 +288,7 @@ def _read(metric: Metric, bundle: BenchmarkBundle, figures: Figures) -> MetricVa
 def metrics_of(bundle: BenchmarkBundle) -> dict[str, MetricValue]:
     """Return the bundle's figures by name. The first is its headline figure."""
     figures, metrics = Figures(bundle), [metric for metric in METRICS.values() if bundle.kind in metric.kinds]
-    metrics += map(phase_metric, bundle.phases if isinstance(bundle, StartupBundle) else ())
+    metrics += map(_phase_metric, bundle.phases if isinstance(bundle, StartupBundle) else ())
     values = (_read(metric, bundle, figures) for metric in (*metrics, *_rank_metrics(bundle)))
     return {each.metric.name: each for each in values if each}
 
@@ -296,6 +296,6 @@ def metrics_of(bundle: BenchmarkBundle) -> dict[str, MetricValue]:
 def further_values(bundle: BenchmarkBundle) -> dict[str, float | None]:
     """Return the figures that are shown only on request, by metric name: each phase, and each number in `extra`."""
     figures = Figures(bundle)
-    phases = {phase_metric(name).name: figures.get(location) for name, location in _phase_pointers(bundle).items()}
+    phases = {_phase_metric(name).name: figures.get(location) for name, location in _phase_pointers(bundle).items()}
     extra = (_read(extra_metric(key), bundle, figures) for key in bundle.extra or ())
     return phases | {each.metric.name: each.value for each in extra if each and each.value is not None}

@@ -13,7 +13,7 @@ Reason = Literal["hidden", "creep", "elsewhere", "unsure", "unfinished"]
 
 @dataclass(frozen=True)
 class Culprit:
-    """It has a `commit`, or else a `package` and a `version`."""
+    """A change that made the workload worse. It has a `commit`, or else a `package` and a `version`."""
 
     ratio: float | None
     """This is its metric over that of the one before. It is None for a count that rose from 0."""
@@ -49,6 +49,8 @@ class SuspectRange:
 
 @dataclass(frozen=True)
 class Bisection:
+    """What `bisect` found between its good and its bad end."""
+
     verdict: Literal["found", "no_regression", "inconclusive"]
     task: str
     good: str

@@ -59,7 +59,7 @@ def _require_known(name: str, known: Sequence[str], complaint: str, field: str) 
         raise UsageError(message, field=field)
 
 
-def metric_choices() -> dict[str, list[Metric]]:
+def _metric_choices() -> dict[str, list[Metric]]:
     """Return the rows of the table that each name of `--metric` makes decide."""
     choices: dict[str, list[Metric]] = {}
     for metric in METRICS.values():
@@ -86,8 +86,8 @@ def _metrics_named(name: str) -> list[Metric]:
         return [_extra(name)]
     if isinstance(name, str) and name.startswith("phase_") and (phase := metric_named(name)):
         return [phase]
-    _require_known(name, [*metric_choices(), "phase_NAME_s", f"{EXTRA_PREFIX}KEY"], "There is no metric", "metrics")
-    return metric_choices()[name]
+    _require_known(name, [*_metric_choices(), "phase_NAME_s", f"{EXTRA_PREFIX}KEY"], "There is no metric", "metrics")
+    return _metric_choices()[name]
 
 
 class Criteria:

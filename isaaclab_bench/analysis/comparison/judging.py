@@ -18,9 +18,9 @@ from isaaclab_bench.analysis.intervals import ALPHA, Sample, difference_margin, 
 from isaaclab_bench.analysis.runs import Run
 from isaaclab_bench.schema.metrics import LEAKS
 
-PASSING_RISK = 0.05
+_PASSING_RISK = 0.05
 """A loss of exactly the threshold passes this often."""
-DOUBLE_LOSS_RISK = 0.015
+_DOUBLE_LOSS_RISK = 0.015
 """One of twice the threshold passes at most this often. That takes a check of its own only where the noise is huge."""
 
 _MOST_REPEATS = 1000
@@ -73,7 +73,7 @@ def _verdict(
         return "inconclusive" if low <= 1 <= high else "regression", claim
     if exceeds(ratio, threshold, is_loss=False) and not low <= 1 <= high:
         return "improvement", claim
-    passing, doubled = 2 * PASSING_RISK / analyses, 2 * DOUBLE_LOSS_RISK / analyses
+    passing, doubled = 2 * _PASSING_RISK / analyses, 2 * _DOUBLE_LOSS_RISK / analyses
     for risk, size in ((passing, threshold), (doubled, 2 * threshold)):
         if any(exceeds(end, size, is_loss=True) for end in interval(risk)):
             return "inconclusive", risk
@@ -108,7 +108,7 @@ def judge(
 ) -> Judgement:
     """With `paired`, the n-th values of the two sides were measured next to each other.
 
-    `alpha` is the risk of a claim of a regression or an improvement. `analyses` counts the looks at growing data.
+    `alpha` is the risk of a claim of a regression or an improvement. `analyses` counts the interim analyses.
     With `more`, it judges as if each side had that many more runs like these. With `nights`, their samples take the
     place of the runs.
     """

@@ -67,7 +67,7 @@ def _has_spread(levels: Levels) -> bool:
 
 
 class Baseline:
-    """One workload's. Where that is a single commit in a single night, it is just its runs."""
+    """The baseline of one workload. Where that is a single commit in a single night, it is just its runs."""
 
     def __init__(self, runs: Sequence[Run], commits: Commits) -> None:
         self._samples = timeline(runs, commits)[-_MOST_SAMPLES:]

@@ -172,7 +172,7 @@ def answer(comparison: Comparison, tolerated: Collection[str] = (), quote: Quote
     return f"PASS: {why}" if comparison.passed else f"PASS, as allowed: {why}"
 
 
-def verdict_cell(metric: MetricComparison) -> str:
+def _verdict_cell(metric: MetricComparison) -> str:
     verdict = format_verdict(metric.verdict)
     return verdict if metric.ratio is None else f"{verdict} at {metric.threshold * 100:g}%"
 
@@ -186,7 +186,7 @@ def summary(comparison: Comparison, quote: Quote = str) -> tuple[tuple[str, ...]
             return
         others = (each for each in workload.metrics if each.decides and each is not first)
         for metric in (first, *(each for each in others if each.verdict != "not_comparable")):
-            change, verdict = format_change(metric.ratio, metric.threshold), verdict_cell(metric)
+            change, verdict = format_change(metric.ratio, metric.threshold), _verdict_cell(metric)
             yield quote(workload.title), quote(metric.label), change, format_interval(metric), verdict, metric.note
 
     columns = ("Workload", "Metric", "Change", "Interval", "Verdict", "Note")
@@ -211,7 +211,7 @@ def metric_row(metric: MetricComparison) -> tuple[str, ...]:
         format_change(metric.ratio, metric.threshold),
         format_interval(metric),
         f"{metric.baseline_runs}, {metric.candidate_runs}",
-        verdict_cell(metric) if metric.decides else f"({verdict_cell(metric)})",
+        _verdict_cell(metric) if metric.decides else f"({_verdict_cell(metric)})",
         metric.note if metric.decides or metric.ratio is None else "",
     )
 

@@ -101,7 +101,7 @@ def _compare_workload(
     )
 
 
-def failures_of(runs: Sequence[Run], side: str) -> list[str]:
+def _failures_of(runs: Sequence[Run], side: str) -> list[str]:
     failed = [run for run in runs if run.status != "completed"]
     names = titles(run.workload for run in failed)
     verbs = {"crashed": "crashed", "interrupted": "was interrupted"}
@@ -140,7 +140,7 @@ def compare_runs(baseline: list[Run], candidate: list[Run], criteria: Criteria) 
             note += f" They cover only {len(pairs):,} of its {planned_count:,} workloads."
         return replace(paired, notes=(*paired.notes, note))
     baseline, candidate, notes = _dedupe(baseline, candidate)
-    failures = failures_of(candidate, "candidate") if candidate else ["The candidate holds no run."]
+    failures = _failures_of(candidate, "candidate") if candidate else ["The candidate holds no run."]
     old, new = (by_workload(run for run in side if run.status == "completed") for side in (baseline, candidate))
     if unfinished := len(baseline) - sum(map(len, old.values())):
         notes.append(f"Left out of the baseline: {plural(unfinished, 'run')} that did not complete.")
@@ -193,7 +193,7 @@ def compare_pairs(test: Sequence[Pairs], given: Criteria) -> Comparison:
     for pairs in test:
         place, sides = pairs.place, (pairs.baseline, pairs.candidate)
         if pairs.has_failed:
-            failures += [*failures_of(pairs.baseline, "baseline"), *failures_of(pairs.candidate, "candidate")]
+            failures += [*_failures_of(pairs.baseline, "baseline"), *_failures_of(pairs.candidate, "candidate")]
             continue
         criteria = given.or_those_of(place)
         chosen = _criteria_for(sides, criteria)

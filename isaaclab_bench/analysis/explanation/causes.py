@@ -16,9 +16,9 @@ from isaaclab_bench.analysis.intervals import Sample, mean_margin
 from isaaclab_bench.measure.parts import UNATTRIBUTED
 from isaaclab_bench.schema.step_tree import step_seconds
 
-FALSE_CLAIM_RISK = 0.04
+_FALSE_CLAIM_RISK = 0.04
 """With identical sides, any part is called slower or faster at most this often. Only the slower half are causes."""
-SMALLEST_CHANGE = 0.01
+_SMALLEST_CHANGE = 0.01
 """This share of the baseline's step is the least that counts."""
 NOTABLE_CHANGE = 0.05
 
@@ -39,12 +39,12 @@ def _with_place(change: Change, blame: Blame) -> Change:
 
 
 class Pairing:
-    """The n-th runs of the two sides are a pair. `analyses` counts the looks at a growing number of them."""
+    """The n-th runs of the two sides are a pair. `analyses` counts the interim analyses."""
 
     def __init__(self, baseline: Side, candidate: Side, analyses: int) -> None:
         self._baseline, self._candidate = baseline, candidate
-        self._risk = FALSE_CLAIM_RISK / analyses
-        self._smallest_s = SMALLEST_CHANGE * baseline.step_s
+        self._risk = _FALSE_CLAIM_RISK / analyses
+        self._smallest_s = _SMALLEST_CHANGE * baseline.step_s
         self._added = {
             name: self._added_to(name)
             for name in {**candidate.parts, **baseline.parts}
@@ -134,7 +134,7 @@ class Pairing:
         least = margin if any(each.is_certain for each in self.changes) else _margin(logs, self._risk)
         low, ratio, high = (math.exp(min(logs.mean + each, 700)) for each in (-margin, 0, margin))
         added_s = self._candidate.step_s - self._baseline.step_s
-        return Speed(ratio, low, high, abs(logs.mean) > max(least, SMALLEST_CHANGE), added_s)
+        return Speed(ratio, low, high, abs(logs.mean) > max(least, _SMALLEST_CHANGE), added_s)
 
     def is_settled(self) -> bool:
         """The first cause is known well, and no part that is still in doubt could be a notable one ahead of it."""

@@ -25,6 +25,8 @@ _LEAST_SHARE_OF_GROWTH = 0.01
 
 @dataclass(frozen=True)
 class MemoryExplanation:
+    """What `explain_memory` found: whether memory grows, and which lines keep it."""
+
     title: str
     ram_growth: Growth | None
     """It is None if only the traced run is at hand, and so is `gpu_growth`. That is also None on a CPU."""

@@ -35,7 +35,7 @@ class Change:
     """With `high`, this is the 95% interval over the pairs."""
     high: float
     is_certain: bool
-    """It is no noise, also after the correction for the number of parts and of looks at the pairs."""
+    """It is no noise, also after the correction for the number of parts and of interim analyses."""
     seconds_per_step: float
     """This is the candidate's."""
     is_new: bool = False
@@ -64,7 +64,7 @@ class Speed:
 
 @dataclass(frozen=True)
 class Explanation:
-    """With two sides, the step that it describes is the candidate's."""
+    """Where the time of a step goes, and what changed in it. With two sides, that step is the candidate's."""
 
     title: str
     step_s: float

@@ -61,7 +61,7 @@ def _of_one_side(explanation: Explanation, quote: Quote) -> tuple[str, ...]:
     return f"A step takes {quantity(explanation.step_s, 's')}.", f"{part.share:.0%} of it is in {quote(part.name)}."
 
 
-def _pace(speed: Speed) -> str:
+def _speed_sentence(speed: Speed) -> str:
     if speed.is_certain:
         return f"{format_change(speed.ratio).lstrip('+-')} {'slower' if speed.ratio < 1 else 'faster'}."
     interval = f"({format_change(speed.low)} to {format_change(speed.high)})"
@@ -92,7 +92,7 @@ def _why(explanation: Explanation, speed: Speed, quote: Quote) -> str:
 def sentences(explanation: Explanation, quote: Quote = str) -> tuple[str, ...]:
     if (speed := explanation.speed) is None:
         return _of_one_side(explanation, quote)
-    return _pace(speed), _why(explanation, speed, quote)
+    return _speed_sentence(speed), _why(explanation, speed, quote)
 
 
 def answer(explanation: Explanation, quote: Quote = str) -> str:

@@ -8,8 +8,11 @@ from collections.abc import Mapping, Sequence
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.exports.benchmarks import Mean, digest, plain
 
-BENCHER_FILES = ("bencher_v0.json", "bencher_v1.json")
-GITHUB_ACTION_FILES = {"higher": "github_action_bigger_is_better.json", "lower": "github_action_smaller_is_better.json"}
+_BENCHER_FILES = ("bencher_v0.json", "bencher_v1.json")
+_GITHUB_ACTION_FILES = {
+    "higher": "github_action_bigger_is_better.json",
+    "lower": "github_action_smaller_is_better.json",
+}
 _MEASURE_KEY_LIMIT = 64
 
 
@@ -35,7 +38,7 @@ def bencher_files(means: Sequence[Mean]) -> dict[str, str]:
         measures = benchmarks.setdefault(mean.benchmark, {})
         measures[_metric_key(mean.metric.name)] = {name: value for name, value in figures.items() if value is not None}
     as_entries = {name: [{"measures": measures}] for name, measures in benchmarks.items()}
-    return _json_files(dict(zip(BENCHER_FILES, (benchmarks, as_entries), strict=True)))
+    return _json_files(dict(zip(_BENCHER_FILES, (benchmarks, as_entries), strict=True)))
 
 
 def _action_entry(mean: Mean) -> dict[str, object]:
@@ -58,6 +61,6 @@ def github_action_files(means: Sequence[Mean]) -> dict[str, str]:
     return _json_files(
         {
             name: [_action_entry(mean) for mean in tracked if mean.metric.better == direction]
-            for direction, name in GITHUB_ACTION_FILES.items()
+            for direction, name in _GITHUB_ACTION_FILES.items()
         }
     )

@@ -69,7 +69,7 @@ def _windows(series: _Series, width: int) -> _Series:
 
 
 def _noise(series: _Series) -> _Series:
-    """Return each sample's, from the median step between neighbours, which shifts and outliers hardly move."""
+    """Return each sample's noise, from the median step between neighbours, which shifts and outliers hardly move."""
     steps = np.abs(np.diff(series)) / _MEDIAN_STEP_OF_UNIT_NOISE
     noise = np.full(len(series), max(float(np.median(steps)), _RESOLUTION))
     if len(steps) > _NOISE_WINDOW:  # A stretch on a noisier machine would otherwise be full of shifts.

@@ -44,6 +44,8 @@ class ScalePoint:
 
 @dataclass(frozen=True)
 class Scaling:
+    """What `scale` found: the number of envs to use, and the largest that fits."""
+
     title: str
     verdict: ScalingVerdict
     recommended_num_envs: int | None

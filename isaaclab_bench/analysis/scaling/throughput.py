@@ -12,7 +12,7 @@ import numpy as np
 from isaaclab_bench.analysis.scaling.curves import Cost, Curves
 
 ENOUGH_OF_THE_BEST = 0.95
-SURELY_OF_THE_BEST = 0.88
+_SURELY_OF_THE_BEST = 0.88
 
 _LEAST_GAIN = 1.05
 _LEAST_SHARE_OF_ENVS = 0.1
@@ -72,7 +72,7 @@ def judge_throughput(
     if counts[first] > curves.counts[before] and np.median(shares[:, -1]) >= ENOUGH_OF_THE_BEST:
         if np.quantile(measured[:, before], 1 - _RISK) < 0:
             verdict = "still_rising"
-    elif np.quantile(shares[:, first], _RISK) >= SURELY_OF_THE_BEST and (
+    elif np.quantile(shares[:, first], _RISK) >= _SURELY_OF_THE_BEST and (
         low >= first - 1 or counts[low] >= counts[first] / 2
     ):
         verdict = "flat"

@@ -51,7 +51,7 @@ class AbResult:
 
 
 @dataclass(frozen=True)
-class Ending:
+class ContestResult:
     """How one workload's test ended."""
 
     title: str
@@ -82,7 +82,7 @@ class _Test:
         self._runner = runner
         self._max_pairs = max_pairs
         self.round_s = 0.0
-        self.ending: Ending | None = None
+        self.result: ContestResult | None = None
 
     def _judged(self) -> Comparison:
         return compare_pairs([self._runner.pairs], Criteria(None))
@@ -92,7 +92,7 @@ class _Test:
         mode = "in lockstep" if runner.in_lockstep else "of whole runs"
         title, requests = runner.contest.title, runner.contest.requests
         is_same = requests["baseline"] == requests["candidate"]
-        self.ending = Ending(title, runner.pairs, runner.count, mode, why, tuple(runner.notes), is_same)
+        self.result = ContestResult(title, runner.pairs, runner.count, mode, why, tuple(runner.notes), is_same)
 
     def end_for_time(self) -> None:
         self.end(_NO_TIME_LEFT if self._judged().verdict == "inconclusive" else _SETTLED)
@@ -131,17 +131,17 @@ class _Test:
             if self._runner.pairs.has_failed:
                 self.end(_FAILED)
             else:
-                self.ending = Ending(self._runner.contest.title, None, why=str(error))
+                self.result = ContestResult(self._runner.contest.title, None, why=str(error))
 
 
-def _explained(ending: Ending, contest: Contest, stage: Stage, limits: Limits, deadline: float) -> Ending:
+def _explained(result: ContestResult, contest: Contest, stage: Stage, limits: Limits, deadline: float) -> ContestResult:
     """The profiles get a folder beside the test's. Whatever goes wrong with them, the verdict stands."""
     if (
-        not ending.pairs
-        or ending.pairs.has_failed
-        or compare_pairs([ending.pairs], Criteria(None)).verdict != "regression"
+        not result.pairs
+        or result.pairs.has_failed
+        or compare_pairs([result.pairs], Criteria(None)).verdict != "regression"
     ):
-        return ending
+        return result
     requests = {
         side: dataclasses.replace(each, output=dataclasses.replace(each.output, evidence=True))
         for side, each in contest.requests.items()
@@ -149,14 +149,14 @@ def _explained(ending: Ending, contest: Contest, stage: Stage, limits: Limits, d
     contest = dataclasses.replace(contest, requests=requests)
     try:
         stage = dataclasses.replace(stage, folder=new_folder(stage.folder.parent, "explain"))
-        return dataclasses.replace(ending, explanation=profile_contest(contest, stage, limits, deadline))
+        return dataclasses.replace(result, explanation=profile_contest(contest, stage, limits, deadline))
     except (UsageError, BenchmarkError, OSError) as error:
-        return dataclasses.replace(ending, notes=(*ending.notes, f"It could not be explained: {error}"))
+        return dataclasses.replace(result, notes=(*result.notes, f"It could not be explained: {error}"))
 
 
 def run_contests(
     contests: Sequence[tuple[Contest, AbPlace]], stage: Stage, limits: Limits, deadline: float
-) -> list[Ending]:
+) -> list[ContestResult]:
     """Each workload gets two pairs, whatever the time. Further ones go round the unsettled workloads."""
     tests = [
         _Test(PairRunner(contest, place, stage, whole_runs=limits.whole_runs), limits.max_pairs)
@@ -164,19 +164,19 @@ def run_contests(
     ]
     for test, (_, place) in zip(tests, contests, strict=True):
         test.run_first_round(may_be_new=place.workloads > 1)
-    while unsettled := [test for test in tests if test.ending is None]:
+    while unsettled := [test for test in tests if test.result is None]:
         for test in unsettled:
             if time.monotonic() + test.round_s > deadline:
                 test.end_for_time()
             else:
                 test.run_round()
-    endings = [test.ending for test in tests if test.ending]
+    results = [test.result for test in tests if test.result]
     if limits.explains:
         return [
             _explained(each, contest, stage, limits, deadline)
-            for each, (contest, _) in zip(endings, contests, strict=True)
+            for each, (contest, _) in zip(results, contests, strict=True)
         ]
-    return endings
+    return results
 
 
 @contextmanager
@@ -191,14 +191,14 @@ def telling_where(folder: Path) -> Iterator[None]:
         flush_log()
 
 
-def _stop_notes(endings: Sequence[Ending]) -> Iterator[str]:
-    alike: dict[tuple[str, str], list[Ending]] = {}
-    for ending in endings:
-        alike.setdefault((ending.mode, ending.why), []).append(ending)
+def _stop_notes(results: Sequence[ContestResult]) -> Iterator[str]:
+    alike: dict[tuple[str, str], list[ContestResult]] = {}
+    for result in results:
+        alike.setdefault((result.mode, result.why), []).append(result)
     for (mode, why), group in alike.items():
         fewest, most = min(each.count for each in group), max(each.count for each in group)
         pairs = f"{fewest} to " * (fewest < most) + plural(most, "pair")
-        subject = "Stopped" if len(endings) == 1 else f"{plural(len(group), 'workload')} stopped"
+        subject = "Stopped" if len(results) == 1 else f"{plural(len(group), 'workload')} stopped"
         yield f"{subject} after {pairs} {mode}: {why}."
 
 
@@ -210,12 +210,12 @@ def side_notes(places: Mapping[str, Place], *, has_same_settings: bool, between:
         yield "Both sides ran the same code and settings. To test a change, give an earlier commit as --baseline_ref."
 
 
-def _notes(endings: Sequence[Ending]) -> Iterator[str]:
-    tested = [each for each in endings if each.pairs]
-    yield from (f"{each.title} does not count. {each.why}" for each in endings if not each.pairs)
-    for ending in tested:
-        for note in ending.notes:
-            yield note if all(note in each.notes for each in tested) else f"{ending.title}: {note}"
+def _notes(results: Sequence[ContestResult]) -> Iterator[str]:
+    tested = [each for each in results if each.pairs]
+    yield from (f"{each.title} does not count. {each.why}" for each in results if not each.pairs)
+    for result in tested:
+        for note in result.notes:
+            yield note if all(note in each.notes for each in tested) else f"{result.title}: {note}"
     yield from _stop_notes(tested)
     yield from (
         f"The profiles are in {each.explanation.output_paths[0].parents[1]}" for each in tested if each.explanation
@@ -226,9 +226,11 @@ def lacks_a_file(cause: str) -> bool:
     return "ImportError" in cause or "NotFoundError" in cause
 
 
-def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[str, Place], limits: Limits) -> str:
+def _advice(
+    results: Sequence[ContestResult], comparison: Comparison, places: Mapping[str, Place], limits: Limits
+) -> str:
     """What only the test knows goes before what the runs say."""
-    causes = [run.failure or "" for each in endings if each.pairs for run in each.pairs.baseline]
+    causes = [run.failure or "" for each in results if each.pairs for run in each.pairs.baseline]
     if any(map(lacks_a_file, causes)) and places["baseline"].repository:
         return "A checkout lacks the files that git ignores. If the task needs built ones, use --baseline_dir."
     is_stepped = any(
@@ -239,14 +241,14 @@ def _advice(endings: Sequence[Ending], comparison: Comparison, places: Mapping[s
     return comparison.advice
 
 
-def result_of(endings: Sequence[Ending], folder: Path, places: Mapping[str, Place], limits: Limits) -> AbResult:
-    comparison = compare_pairs([each.pairs for each in endings if each.pairs], Criteria(None))
-    is_same = all(each.has_same_settings for each in endings if each.pairs)
-    own_notes = side_notes(places, has_same_settings=is_same, between=_notes(endings))
+def result_of(results: Sequence[ContestResult], folder: Path, places: Mapping[str, Place], limits: Limits) -> AbResult:
+    comparison = compare_pairs([each.pairs for each in results if each.pairs], Criteria(None))
+    is_same = all(each.has_same_settings for each in results if each.pairs)
+    own_notes = side_notes(places, has_same_settings=is_same, between=_notes(results))
     notes = tuple(dict.fromkeys((*comparison.notes, *own_notes)))
-    comparison = dataclasses.replace(comparison, notes=notes, advice=_advice(endings, comparison, places, limits))
-    explanations = tuple(each.explanation for each in endings if each.explanation)
-    return AbResult(comparison, sum(each.count for each in endings), folder, explanations)
+    comparison = dataclasses.replace(comparison, notes=notes, advice=_advice(results, comparison, places, limits))
+    explanations = tuple(each.explanation for each in results if each.explanation)
+    return AbResult(comparison, sum(each.count for each in results), folder, explanations)
 
 
 @contextmanager
@@ -272,8 +274,8 @@ def run_contest(
     require_gate(contest)
     deadline = limits.deadline()
     with staged(places, folder, listeners) as (stage, ready):
-        endings = run_contests([(contest, place_of(contest, folder, limits))], stage, limits, deadline)
-    return result_of(endings, folder, ready, limits)
+        results = run_contests([(contest, place_of(contest, folder, limits))], stage, limits, deadline)
+    return result_of(results, folder, ready, limits)
 
 
 def contest_of(baseline: Variant, candidate: Variant, criteria: Criteria) -> tuple[Contest, dict[str, Place]]:

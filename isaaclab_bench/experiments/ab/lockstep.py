@@ -50,9 +50,9 @@ class Length:
         return max(min(steps / self.steps, seconds / self.least_s if self.least_s else 1), seconds / self.most_s)
 
     def steps_left(self, steps: int, seconds: float) -> int:
-        pace = seconds / steps
-        wanted = max(self.steps - steps, (self.least_s - seconds) / pace)
-        return math.ceil(min(wanted, (self.most_s - seconds) / pace))
+        step_s = seconds / steps
+        wanted = max(self.steps - steps, (self.least_s - seconds) / step_s)
+        return math.ceil(min(wanted, (self.most_s - seconds) / step_s))
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Tally:
 
 
 def steps_of_next_turn(tallies: Sequence[Tally], length: Length) -> int:
-    """Return 0 when the pair is over. The first turn is one step, which shows the pace."""
+    """Return 0 when the pair is over. The first turn is one step, which shows how long a step takes."""
     if not tallies[0].steps:
         return 1
     wanted = max(max(each.turn_s, length.turn_s) / each.step_s for each in tallies)
@@ -114,7 +114,7 @@ def _lacked_room(outcome: Outcome) -> bool:
 
 
 class LockstepPair:
-    """`start` starts a side's run, and `show` gets the share that is done and the ratio of the step rates so far."""
+    """`start` starts a side's run, and `show` gets the share that is done and each side's steps a second."""
 
     def __init__(
         self,

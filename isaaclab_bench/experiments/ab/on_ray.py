@@ -18,7 +18,7 @@ from isaaclab_bench._streams import log
 from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.ab_tests import AbPlace
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.ab.gate import Ending, run_contests
+from isaaclab_bench.experiments.ab.gate import ContestResult, run_contests
 from isaaclab_bench.experiments.ab.pairs import Contest, Limits, Stage
 from isaaclab_bench.experiments.ab.runners import Runner, runners_for
 from isaaclab_bench.experiments.ab.variants import Place
@@ -69,7 +69,7 @@ def _check_on_node(sides: Mapping[str, _Side], requests: Sequence[Mapping[str, A
 
 def _run_on_node(
     sides: Mapping[str, _Side], contest: Contest, place: AbPlace, limits: Limits, seconds_left: float
-) -> tuple[Ending, dict[str, bytes]]:
+) -> tuple[ContestResult, dict[str, bytes]]:
     import ray
 
     deadline, node = time.monotonic() + seconds_left, ray.get_runtime_context().get_node_id()
@@ -83,10 +83,10 @@ def _run_on_node(
         }
         with _runners_on_node(sides, Path(scratch)) as (runners, signals):
             stage = Stage(runners, folder, plain_listener, signals)
-            (ending,) = run_contests(
+            (result,) = run_contests(
                 [(dataclasses.replace(contest, requests=requests), place)], stage, limits, deadline
             )
-        return ending, files_in(folder.parent)  # The folder of any profiles lies beside that of the test.
+        return result, files_in(folder.parent)  # The folder of any profiles lies beside that of the test.
 
 
 class RaySides:
@@ -120,26 +120,26 @@ class RaySides:
 
     def run_contests(
         self, contests: Sequence[tuple[Contest, AbPlace]], folder: Path, limits: Limits, deadline: float
-    ) -> list[Ending]:
+    ) -> list[ContestResult]:
         """A workload is handed over only when a node is free, so that it knows how much of the budget is left."""
-        waiting, endings = list(enumerate(contests)), {}
+        waiting, results = list(enumerate(contests)), {}
         while waiting or self.running:
             if waiting and len(self.running) < max(self._executor.capacity - 1, 1):
                 index, (contest, place) = waiting.pop(0)
                 remote = self._executor.remote(_run_on_node, list(contest.requests.values()))
                 self.running[remote(self._sides, contest, place, limits, deadline - time.monotonic())] = index
                 continue
-            index, (ending, files) = self._next_result()
+            index, (result, files) = self._next_result()
             for name, content in files.items():
                 write_atomically(folder.parent / name, content)
-            if ending.explanation:
-                paths = tuple(folder.parent.joinpath(*path.parts[-3:]) for path in ending.explanation.output_paths)
-                why = dataclasses.replace(ending.explanation, output_paths=paths)
-                ending = dataclasses.replace(ending, explanation=why)
-            endings[index] = ending
-            done = f"[{len(endings)}/{len(contests)}] {ending.title}: {plural(ending.count, 'pair')}; {ending.why}"
+            if result.explanation:
+                paths = tuple(folder.parent.joinpath(*path.parts[-3:]) for path in result.explanation.output_paths)
+                why = dataclasses.replace(result.explanation, output_paths=paths)
+                result = dataclasses.replace(result, explanation=why)
+            results[index] = result
+            done = f"[{len(results)}/{len(contests)}] {result.title}: {plural(result.count, 'pair')}; {result.why}"
             log(printable(done) + "\n")
-        return [endings[index] for index in sorted(endings)]
+        return [results[index] for index in sorted(results)]
 
 
 @contextmanager

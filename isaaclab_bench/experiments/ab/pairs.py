@@ -38,7 +38,7 @@ from isaaclab_bench.workflows.preparation import prepare, with_seed_offset, with
 from isaaclab_bench.workflows.run import BenchmarkError, BenchmarkInterrupted, BenchmarkResult
 
 DEFAULT_MAX_PAIRS = 16
-ABANDONED_FOLDER = ".lockstep"
+_ABANDONED_FOLDER = ".lockstep"
 
 _SHORTEST_SAMPLING_S, _LONGEST_SAMPLING_S = 0.5, 1.0
 _SAMPLED_TURN_S = 0.01  # The sampler starts anew for each turn.
@@ -187,7 +187,7 @@ class PairRunner:
 
     def _give_up_lockstep(self, reason: NoLockstep) -> None:
         """The pairs so far are set aside, since the two kinds of run are never pooled."""
-        _move((*self._paths, *reason.paths), self._stage.folder / ABANDONED_FOLDER)
+        _move((*self._paths, *reason.paths), self._stage.folder / _ABANDONED_FOLDER)
         self.in_lockstep, self.runs, self.notes = False, {side: [] for side in SIDES}, {}
         self.notes[f"Whole runs were used, and not lockstep: {reason}."] = None
 

@@ -62,7 +62,7 @@ class Refused(UsageError):
 
 
 class LacksTask(Refused):
-    """It does not have the task."""
+    """That side does not have the task."""
 
 
 class _Guard(Relay):
@@ -151,7 +151,7 @@ class Runner:
             self._supervisor.finish()
         self._open.close()
 
-    def _refusal(self, error: UsageError, facts: RunFacts) -> UsageError:
+    def _error_of_side(self, error: UsageError, facts: RunFacts) -> UsageError:
         if self._place.is_here:
             return error
         message = f"In the {self._place.title}: {error}"
@@ -163,7 +163,7 @@ class Runner:
     def _outcome(self, written: Written | UsageError, facts: RunFacts) -> Outcome:
         self._is_ready = False
         if isinstance(written, UsageError):
-            raise self._refusal(written, facts)
+            raise self._error_of_side(written, facts)
         written = self._writer.add_notices(written, facts)
         if written.errors:
             raise OSError(" ".join(written.errors))

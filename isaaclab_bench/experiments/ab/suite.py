@@ -84,12 +84,12 @@ def run_suite(
 
             with ray_sides(ray_address, ready, signals) as cluster:
                 suite.refuse(cluster.check(suite.candidates()))
-                endings = cluster.run_contests(placed, folder, limits, deadline)
+                results = cluster.run_contests(placed, folder, limits, deadline)
         else:
             with runners_for(ready, signals) as runners:
                 suite.refuse(runners["candidate"].check(suite.candidates()))
-                endings = run_contests(placed, Stage(runners, folder, listeners, signals), limits, deadline)
-    return result_of(endings, folder, ready, limits)
+                results = run_contests(placed, Stage(runners, folder, listeners, signals), limits, deadline)
+    return result_of(results, folder, ready, limits)
 
 
 def run_ab_sweep(

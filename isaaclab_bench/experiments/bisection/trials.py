@@ -37,6 +37,7 @@ class OutOfTime(Exception):
 
 
 def counted(contest: Contest) -> list[Criterion]:
+    """Return the metrics that the search follows: those that were named, or else the headline figure."""
     return contest.criteria.alone(contest.requests["baseline"].workflow)
 
 

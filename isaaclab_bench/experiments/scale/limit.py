@@ -15,7 +15,7 @@ from isaaclab_bench.workflows.listener import Listener, NoticesOnce
 
 RAM, GPU = "RAM", "GPU memory"
 DEFAULT_SHARE = 0.85
-LARGEST_SHARE = 0.97
+_LARGEST_SHARE = 0.97
 
 _UNITS = {"": 2**30, "b": 1} | {
     f"{prefix}{suffix}": base**power
@@ -63,7 +63,7 @@ class MemoryLimit:
         """`available` is what the run holds plus what is free."""
         if device is None or kind != memory_of(device):
             return int(DEFAULT_SHARE * available)
-        return int(min(self.bytes or self.share * available, LARGEST_SHARE * available))
+        return int(min(self.bytes or self.share * available, _LARGEST_SHARE * available))
 
 
 class Guard(NoticesOnce):

@@ -94,9 +94,9 @@ class _Runner:
 
     def _filling(self, seconds: float, num_envs: int, least: int, most: int) -> int:
         """Return the iterations that take about that long, by the nearest count that ran. Repeats keep the number."""
-        paces = {run.workload.num_envs or 0: pace for run in self.runs if (pace := run.value("iteration_time_s"))}
-        nearest = min(paces, key=lambda count: max(count / num_envs, num_envs / count), default=None)
-        wanted = round(seconds / paces[nearest]) if nearest else 0
+        times_s = {run.workload.num_envs or 0: time_s for run in self.runs if (time_s := run.value("iteration_time_s"))}
+        nearest = min(times_s, key=lambda count: max(count / num_envs, num_envs / count), default=None)
+        wanted = round(seconds / times_s[nearest]) if nearest else 0
         return self._iterations.setdefault(num_envs, min(max(wanted, least), most))
 
     def _request_for(self, num_envs: int) -> BenchmarkRequest:

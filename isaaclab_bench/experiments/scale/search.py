@@ -36,7 +36,7 @@ class Probe:
     """This part of each peak is our pool of actions, and no cost of the envs."""
 
 
-def rounded_down(count: float, bits: int) -> int:
+def _rounded_down(count: float, bits: int) -> int:
     """Keep that many leading binary digits, as in 1,024, 1,280 and 1,536 for three."""
     dropped = max(int(count).bit_length() - bits, 0)
     return int(count) >> dropped << dropped
@@ -113,11 +113,11 @@ class Search:
         if failure := self._failure_above():
             if failure.status == "crashed" or failure.num_envs <= _CLOSE_TO_A_FAILURE * largest:
                 return None
-            count = rounded_down(min(predicted, (largest + failure.num_envs) / 2), 5)
+            count = _rounded_down(min(predicted, (largest + failure.num_envs) / 2), 5)
         elif found and found.has_levelled:
             return None
         elif (count := min(2 * largest, predicted)) not in (2 * largest, self._max_envs):
-            count = rounded_down(count, 5)
+            count = _rounded_down(count, 5)
         return count if count > largest * (1 if count == self._max_envs else _WORTH_A_RUN) else None
 
     def _smaller(self, found: Throughput | None) -> int | None:
@@ -185,6 +185,6 @@ class Search:
         if stop == "flat" and any(model and model.cost for model in map(self.memory, self.limits)):
             predicted = self._predicted()
             if predicted > _WORTH_A_RUN * self.largest_run:
-                return predicted if predicted == self._max_envs else rounded_down(predicted, 5), "predicted"
+                return predicted if predicted == self._max_envs else _rounded_down(predicted, 5), "predicted"
             return self.largest_run, "measured"
         return self.largest_run, "measured" if stop == "memory" else "lower_bound"

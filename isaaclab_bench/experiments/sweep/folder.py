@@ -27,7 +27,7 @@ from isaaclab_bench.errors import UsageError
 from isaaclab_bench.schema.pointers import walk
 from isaaclab_bench.schema.storage.reading import check_file
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 RECORD = "sweep-record.yaml"
 _CHANGES_NAMED = 5
 
@@ -80,7 +80,7 @@ class SweepFolder:
                 )
             return
         recorded = YamlFile(path).data
-        if not isinstance(recorded, dict) or recorded.get("format_version") != FORMAT_VERSION:
+        if not isinstance(recorded, dict) or recorded.get("format_version") != _FORMAT_VERSION:
             raise UsageError(f"{path} is damaged, or was written by a later release. Use a new folder.")
         if changes := list(_changes(recorded, json.loads(json.dumps(record)))):
             more = f", and {len(changes) - _CHANGES_NAMED} more" if len(changes) > _CHANGES_NAMED else ""
@@ -91,7 +91,7 @@ class SweepFolder:
 
     def keep_record(self, record: Mapping[str, Any]) -> None:
         if not (self.path / RECORD).exists():
-            plain = json.loads(json.dumps({"format_version": FORMAT_VERSION, **record}))
+            plain = json.loads(json.dumps({"format_version": _FORMAT_VERSION, **record}))
             write_atomically(self.path / RECORD, yaml.dump(plain, Dumper=Dumper, sort_keys=False))
 
     def run_folder(self, key: str) -> Path:

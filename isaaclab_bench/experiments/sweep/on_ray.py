@@ -27,7 +27,7 @@ from isaaclab_bench.schema.storage.writing import to_data
 from isaaclab_bench.workflows.listener import Listener
 from isaaclab_bench.workflows.run import record_failure
 
-RETRIES = 3
+_RETRIES = 3
 _CONNECT_S = 10
 
 
@@ -93,7 +93,7 @@ def _unpack(delivery: _Delivery, job: SweepJob) -> None:
     write_bundle_file(data, folder / bundle_name)
 
 
-def cpus_for_a_whole_node(sizes: Sequence[float]) -> float:
+def _cpus_for_a_whole_node(sizes: Sequence[float]) -> float:
     """Return so many that no node fits two runs, and as few as that allows, so that the most nodes fit one."""
     return min(size for size in sizes if size > max(sizes) / 2)
 
@@ -144,7 +144,7 @@ class RayExecutor:
             kind = "GPU" if with_gpu else "CPU"
             self._tell_once(f"The Ray cluster has no node with a {kind}. Waiting until one joins; Ctrl-C gives up.")
             sizes = self._last_sizes.get(with_gpu, [1])
-        cpus = 1 if self._share_nodes else cpus_for_a_whole_node(sizes)
+        cpus = 1 if self._share_nodes else _cpus_for_a_whole_node(sizes)
         if min(sizes) < cpus:
             self._tell_once(
                 f"Nodes with fewer than {cpus:g} CPUs stay idle: a run that fits them could share a larger one."
@@ -152,7 +152,7 @@ class RayExecutor:
         return {"num_cpus": cpus, "num_gpus": int(with_gpu)}
 
     def remote(self, function: Callable[..., Any], requests: Sequence[BenchmarkRequest]) -> Any:
-        options = {"max_retries": RETRIES, "retry_exceptions": [NodeStopping], **self._needs(requests)}
+        options = {"max_retries": _RETRIES, "retry_exceptions": [NodeStopping], **self._needs(requests)}
         return self.ray.remote(**options)(function).remote
 
     def preflight(self, requests: Sequence[BenchmarkRequest]) -> Preflight:

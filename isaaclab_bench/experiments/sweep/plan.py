@@ -19,7 +19,7 @@ from isaaclab_bench.options.option import flag_of, options_of
 from isaaclab_bench.options.requests import REQUEST_TYPES, SEED_LIMIT, BenchmarkRequest
 from isaaclab_bench.workflows.preparation import prepare
 
-MOST_RUNS = 10**6
+_MOST_RUNS = 10**6
 TO_BE_TRAINED = "<the checkpoint of this sweep's training run>"
 _PRESET_SELECTORS = ("physics", "renderer")
 # What play takes over from its training run: what makes the env and the agent, and not what was recorded of them.
@@ -167,8 +167,8 @@ class _Block:
     def combinations(self, unused: dict[Location, Mapping[str, Any]]) -> Iterator[dict[str, _Setting]]:
         """Yield them without the seed. Each exclusion that applies is taken out of `unused`."""
         axes = {name: values for name, values in self.axes.items() if name != "seed"}
-        if math.prod(map(len, self.axes.values())) * self.repeats > MOST_RUNS:
-            raise self._error_at(self.location, f"this makes more than {MOST_RUNS:,} runs.")
+        if math.prod(map(len, self.axes.values())) * self.repeats > _MOST_RUNS:
+            raise self._error_at(self.location, f"this makes more than {_MOST_RUNS:,} runs.")
         for chosen in itertools.product(*axes.values()):
             settings = dict(zip(axes, chosen, strict=True))
             excluding = [

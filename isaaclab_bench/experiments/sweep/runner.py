@@ -33,7 +33,7 @@ from isaaclab_bench.workflows.run import record_failure
 
 
 class TimeLeft:
-    """Cells differ widely, so each one's own pace counts once it has run, and the others get the mean of those."""
+    """Cells differ widely, so each one's own time counts once it has run, and the others get the mean of those."""
 
     def __init__(self, cells: Iterable[Hashable], clock: Callable[[], float] = time.monotonic) -> None:
         self._left = Counter(cells)

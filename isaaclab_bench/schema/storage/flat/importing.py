@@ -70,7 +70,7 @@ def _step_times(times: list[float], basis: str) -> dict[str, Any]:
     }
 
 
-def _course_of_training(times: list[float], frames: int) -> dict[str, Any]:
+def _training_figures(times: list[float], frames: int) -> dict[str, Any]:
     first, *later = times
     return {
         "first_iteration_s": first,
@@ -286,7 +286,7 @@ class _Import:
         if self._is_script and self._kind == "training" and speed.frames:
             # Few files name their ranks, and none its rollout. This keeps runs apart that differ in either.
             self._evidence["engine"] = {"name": "isaaclab", "settings": {"frames_per_iteration": str(speed.frames)}}
-            self._evidence["training"] = _course_of_training(speed.times, speed.frames) if speed.times else None
+            self._evidence["training"] = _training_figures(speed.times, speed.frames) if speed.times else None
         elif self._kind == "runtime" and speed.times:
             self._evidence["steps"] = _step_times(speed.times, "submission" if has_gpu else "completion")
         if self._is_script and self._kind == "runtime":
