@@ -207,7 +207,7 @@ class AllocationsTraced(Event):
 
 
 @dataclass(frozen=True)
-class TimersWeighed(Event):
+class TimerOverheadMeasured(Event):
     ratio: float
     """This is the time of a step without the timers over that with them."""
 
@@ -295,7 +295,7 @@ class LoopIdentified(Event):
 
 @dataclass(frozen=True)
 class Restarted(Event):
-    """What was timed so far preceded the training, and does not count."""
+    """What was timed so far does not count: it preceded the training, or another env has taken over."""
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,8 @@ class RunFacts:
     phase: str = "worker_start"
     steps: StepStatistics = field(default_factory=StepStatistics)
     resources: ResourceUsage | None = None
-    memory: tuple[MemorySeries | None, MemorySeries | None] = (None, None)
-    """These are RAM and GPU memory."""
+    ram_series: MemorySeries | None = None
+    gpu_series: MemorySeries | None = None
     notices: list[str] = field(default_factory=list)
     failure: events.RunFailure | None = None
     usage_error: UsageError | None = None

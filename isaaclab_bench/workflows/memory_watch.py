@@ -15,7 +15,11 @@ _INTERVALS_IN_ELAPSED = 24
 
 
 class MemoryWatch:
-    """A fast env makes its steps between two regular samples. With `is_dense`, a young window gets more of RAM."""
+    """Keeps the series of RAM and GPU memory.
+
+    A fast env can make all its steps between two regular samples. With `is_dense`, RAM is therefore read more often
+    while the window is young, at intervals that grow with its age.
+    """
 
     def __init__(self, watch: ResourceWatch, steps: Callable[[], int], interval_s: float, *, is_dense: bool) -> None:
         self._watch = watch
@@ -57,5 +61,6 @@ class MemoryWatch:
         return use
 
     def series(self) -> tuple[MemorySeries | None, MemorySeries | None]:
+        """Return RAM and GPU memory. The latter is the run's own if it has over half as many points as the device's."""
         own, device = self._gpu.values()
         return self._ram.series(), (own if 2 * len(own) > len(device) else device).series()

@@ -167,7 +167,7 @@ class Monitor:
         self._listener.memory(*self._memory.sample())
 
     def _end_launch(self) -> None:
-        """Its peak is read before a window resets the kernel's mark."""
+        """Read the launch's peak of memory, before a window resets the kernel's high-water mark."""
         if self._is_launching:
             self._is_launching = False
             self._sample_memory()
@@ -194,7 +194,7 @@ class Monitor:
         facts.steps = self._reader.finish((closed and closed.end.closing_sync_s) or 0.0)
         facts.steps.add_to_total(math.fsum(turn.drain_s - turn.interrupted_s for turn in facts.turns))
         facts.resources = self._watch.usage()
-        facts.memory = self._memory.series()
+        facts.ram_series, facts.gpu_series = self._memory.series()
 
     def close(self) -> None:
         """Unmap the step log. Windows cannot delete a file that is mapped."""

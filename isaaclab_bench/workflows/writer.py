@@ -21,7 +21,7 @@ from isaaclab_bench.formats.formatters import FlatResult, write_formats
 from isaaclab_bench.formats.speedscope import SPEEDSCOPE_SUFFIX, speedscope_json
 from isaaclab_bench.formats.summary import format_summary
 from isaaclab_bench.measure.timers import PROFILE_TIMINGS_FILE
-from isaaclab_bench.options.requests import BenchmarkRequest, is_instrumented
+from isaaclab_bench.options.requests import BenchmarkOutputConfig, BenchmarkRequest, is_instrumented
 from isaaclab_bench.processes.signals import interruptible
 from isaaclab_bench.schema import BenchmarkBundle, write_bundle_file
 from isaaclab_bench.schema.workload import without_evidence
@@ -39,14 +39,15 @@ class Written:
     errors: tuple[str, ...] = ()
 
 
+def with_absolute_paths(output: BenchmarkOutputConfig) -> BenchmarkOutputConfig:
+    """Pin the paths down, since an env or a loop that runs in this process may change the working directory."""
+    named = output.schema_v1_output
+    return dataclasses.replace(output, path=output.path.absolute(), schema_v1_output=named and named.absolute())
+
+
 class Writer:
     def __init__(self, request: BenchmarkRequest, listener: Listener) -> None:
-        output, named = request.output, request.output.schema_v1_output
-        if request.in_process:  # An environment that runs in this process may change the working directory.
-            output = dataclasses.replace(
-                output, path=output.path.absolute(), schema_v1_output=named and named.absolute()
-            )
-        self._output = output
+        self._output = with_absolute_paths(request.output) if request.in_process else request.output
         self._listener = listener
         self._has_streamed = False
         multigpu = "_multigpu" * request.distributed

@@ -33,9 +33,11 @@ from isaaclab_bench.schema.unmeasured import mark_non_finite, mark_unmeasured, s
 from isaaclab_bench.workflows.events import Configured
 from isaaclab_bench.workflows.facts import RankResult, RunFacts, World
 
+NOT_CONFIGURED = "the run ended before the task was configured"
+PHASE_UNFINISHED = "the run ended before this phase did"
+
 _LONGEST_MESSAGE = 1000
 _LONGEST_DETAILS = 8000
-_NOT_CONFIGURED = "the run ended before the task was configured"
 _TASK_REPOSITORY = "/evidence/task_repository"
 
 
@@ -117,7 +119,7 @@ def _software(facts: RunFacts) -> Software:
 
 def _task_checkout(facts: RunFacts) -> Checkout:
     if facts.task is None:
-        return Checkout(None, _NOT_CONFIGURED)
+        return Checkout(None, NOT_CONFIGURED)
     if not facts.task.source_file:
         return Checkout(None, "The engine does not say which file defines the task.")
     return read_checkout(facts.task.source_file)
@@ -169,7 +171,7 @@ class BundleBuilder:
         )
         self.non_finite: dict[str, str] = {}
         if facts.task is None:
-            self.unmeasured["/run/config"] = _NOT_CONFIGURED
+            self.unmeasured["/run/config"] = NOT_CONFIGURED
 
     def finite(self, location: str, value: float | None) -> float | None:
         """Return the value, or None with a record of what it was."""

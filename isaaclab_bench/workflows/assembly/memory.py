@@ -78,12 +78,12 @@ def _why_unjudged(facts: RunFacts) -> str | None:
 
 
 def _ram(facts: RunFacts) -> Growth:
-    why, series = _why_unjudged(facts), facts.memory[0]
+    why, series = _why_unjudged(facts), facts.ram_series
     return _growth(facts, "RAM", series, _RAM_RESERVE) if series and not why else _unknown(why or _NO_SAMPLE)
 
 
 def _gpu(builder: BundleBuilder) -> tuple[MemorySeries | None, Growth]:
-    facts, series = builder.facts, builder.facts.memory[1]
+    facts, series = builder.facts, builder.facts.gpu_series
     if facts.env and cuda_ordinal(facts.env.device) in facts.env.preallocated_gpus:
         return None, _unknown(WHY_PREALLOCATED)
     if series is None:
@@ -109,7 +109,7 @@ def add_memory(builder: BundleBuilder) -> None:
     builder.evidence["memory"] = Memory(
         ram_growth=_ram(facts),
         gpu_growth=gpu_growth,
-        ram=facts.memory[0],
+        ram=facts.ram_series,
         gpu=gpu,
         action_pool_bytes=drawn.nbytes if (drawn := facts.last(events.ActionsDrawn)) else 0,
         allocations=_allocations(facts),

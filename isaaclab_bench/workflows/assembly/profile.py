@@ -56,14 +56,14 @@ def _stacks(sampled: events.StacksSampled) -> Iterator[SampledStack]:
 
 
 def _profile(facts: RunFacts, timed: events.PartsTimed, steps: int) -> Profile:
-    sampled, weighed = facts.last(events.StacksSampled), facts.last(events.TimersWeighed)
+    sampled, overhead = facts.last(events.StacksSampled), facts.last(events.TimerOverheadMeasured)
     limit, kernels = facts.last(events.LimitFound), facts.last(events.KernelsTimed)
     functions = sampled.functions if sampled else {}
     return Profile(
         steps=steps,
         synchronized=timed.synchronized,
         parts=list(_parts(timed, steps, has_agent=facts.agent is not None)),
-        unprofiled_step_s=weighed.ratio * sum(timed.own_s.values()) / steps if weighed else None,
+        unprofiled_step_s=overhead.ratio * sum(timed.own_s.values()) / steps if overhead else None,
         functions={name: FunctionSource(**dataclasses.asdict(each)) for name, each in functions.items()},
         stacks=list(_stacks(sampled)) if sampled else [],
         limit=Limit(by="device" if limit.is_device_bound else "host", step_s=limit.step_s, host_s=limit.host_s)

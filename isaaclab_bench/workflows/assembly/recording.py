@@ -24,7 +24,7 @@ _WHOLE_LOOP = (
 
 
 def _failure_of_the_loop(facts: RunFacts) -> events.RunFailure | None:
-    """Such a failure is not raised into the user's code, which may still have a policy to save."""
+    """Say why the loop has no rate. That is not raised into the user's code, which may still have a policy to save."""
     if wrong := facts.wrong_work:
         return events.RunFailure("exception", wrong.problem or "")
     if facts.iterations if facts.agent else facts.steps.steps.count:

@@ -7,7 +7,7 @@ from isaaclab_bench.measure.statistics import Durations, summarize
 from isaaclab_bench.measure.timers import SCOPES
 from isaaclab_bench.schema import EnvironmentStepTiming, Runtime, StartupTime, StepTimes
 from isaaclab_bench.schema.unmeasured import RATE_POINTERS
-from isaaclab_bench.workflows.assembly.builder import BundleBuilder
+from isaaclab_bench.workflows.assembly.builder import NOT_CONFIGURED, PHASE_UNFINISHED, BundleBuilder
 from isaaclab_bench.workflows.events import ScopesTimed
 from isaaclab_bench.workflows.facts import RunFacts
 
@@ -15,7 +15,7 @@ from isaaclab_bench.workflows.facts import RunFacts
 def startup_time(builder: BundleBuilder) -> StartupTime:
     facts = builder.facts
     seconds = facts.phase_seconds
-    why = "the run ended before this phase did"
+    why = PHASE_UNFINISHED
     if "first_step" not in seconds and facts.steps.first_s is not None:
         if facts.times_are_submissions:
             why = "without a warm-up step, the first step is only queued"
@@ -70,7 +70,7 @@ def stepped_runtime(builder: BundleBuilder) -> Runtime:
     facts = builder.facts
     frames = facts.num_envs or 0
     if facts.num_envs is None:
-        builder.unmeasured["/runtime/steps_per_iteration"] = "the run ended before the task was configured"
+        builder.unmeasured["/runtime/steps_per_iteration"] = NOT_CONFIGURED
     if why := _why_no_rate(facts):
         builder.unmeasured |= dict.fromkeys(RATE_POINTERS, why)
     steps = Durations() if why else facts.steps.steps

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from isaaclab_bench.measure.profiling import STARTUP_PHASES
 from isaaclab_bench.options.requests import BenchmarkStartupRequest
 from isaaclab_bench.schema import CProfileFunction, StartupConfig, StartupFigures, StartupPhase
-from isaaclab_bench.workflows.assembly.builder import BundleBuilder
+from isaaclab_bench.workflows.assembly.builder import PHASE_UNFINISHED, BundleBuilder
 from isaaclab_bench.workflows.events import PhaseProfiled, StartupTimed
 from isaaclab_bench.workflows.facts import RunFacts
 
@@ -15,7 +15,7 @@ from isaaclab_bench.workflows.facts import RunFacts
 def _phase(builder: BundleBuilder, name: str, profile: PhaseProfiled | None) -> StartupPhase:
     facts, at = builder.facts, f"/phases/{name}"
     if name not in facts.phase_seconds:
-        builder.unmeasured[f"{at}/total_time_s"] = "the run ended before this phase did"
+        builder.unmeasured[f"{at}/total_time_s"] = PHASE_UNFINISHED
     if profile is None:
         builder.unmeasured[f"{at}/top_functions"] = "the phase was not profiled"
     rows = profile.rows if profile else []

@@ -60,7 +60,7 @@ def configured_seed(native: Any) -> Any:
 
 
 def as_five(result: Any) -> Any:
-    """The envs of rsl_rl, rl_games and sb3 return one flag for the end of an episode."""
+    """Return a step as Gymnasium's five values. The envs of rsl_rl, rl_games and sb3 return four, with one flag."""
     if not (isinstance(result, tuple) and len(result) == 4):
         return result
     observations, rewards, done, info = result
@@ -68,7 +68,7 @@ def as_five(result: Any) -> Any:
 
 
 def rewards_of(result: Any) -> Any:
-    """With several agents, those of the first."""
+    """Return the rewards of a step. With several agents, they are those of the first."""
     rewards = result[1] if isinstance(result, tuple | list) and len(result) == 5 else None
     return next((array for _, array in arrays_in(rewards)), None)
 

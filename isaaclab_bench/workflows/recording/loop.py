@@ -29,7 +29,7 @@ _TAKES_OVER_AT = 2
 _IN_TURN_SHARE = 0.5
 
 
-def failure_in(error: BaseException | None) -> events.RunFailure | None:
+def _failure_in(error: BaseException | None) -> events.RunFailure | None:
     if not isinstance(error, SystemExit):
         return None if error is None else failure_of(error)
     if not error.code:
@@ -166,7 +166,7 @@ class Loop:
     def _close(self, tapped: Tapped, close: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self.is_here and self._timed and self._timed.tapped is tapped:
             error = sys.exception()  # The env may be closed because of it, and the process with the env.
-            if failure := failure_in(error):
+            if failure := _failure_in(error):
                 self.send(events.Failing(failure))
             self._end_window(error if failure else None)
         self._release(tapped)
@@ -200,7 +200,7 @@ class Loop:
             if not training.has_rollouts:
                 self.end_iteration()
         except BaseException as error:
-            if self.is_here and (failure := failure_in(error)):
+            if self.is_here and (failure := _failure_in(error)):
                 self.failure = failure
                 self.send(events.Failing(failure))
             raise
@@ -248,7 +248,7 @@ class Loop:
 
     def finish(self, error: BaseException | None) -> events.RunFailure | None:
         """Give the envs their own methods back, and return why the run has failed."""
-        failure = failure_in(error)
+        failure = _failure_in(error)
         try:
             self._end_window(error if failure else None)
         finally:

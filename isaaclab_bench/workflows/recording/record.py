@@ -26,7 +26,7 @@ from isaaclab_bench.workflows.recording.loop import Loop
 from isaaclab_bench.workflows.recording.taps import can_be_tapped, step_method
 from isaaclab_bench.workflows.run import BenchmarkResult
 from isaaclab_bench.workflows.supervisor import monitor_here, scratch_log
-from isaaclab_bench.workflows.writer import Writer, Written
+from isaaclab_bench.workflows.writer import Writer, Written, with_absolute_paths
 
 _Env = TypeVar("_Env")
 
@@ -61,12 +61,6 @@ def _require_recordable(env: object) -> None:
     if not can_be_tapped(env, step_method(env)):
         message = f"The step method of a {type(env).__name__} cannot be replaced. Record a wrapper of it."
         raise UsageError(message, field="env")
-
-
-def _absolute(output: BenchmarkOutputConfig) -> BenchmarkOutputConfig:
-    """The loop may change the working directory."""
-    named = output.schema_v1_output
-    return dataclasses.replace(output, path=output.path.absolute(), schema_v1_output=named and named.absolute())
 
 
 def _tell(written: Written, failure: events.RunFailure | None, listener: Listener) -> None:
@@ -115,7 +109,7 @@ def record(
     )
     check_value("library", Option("", type=str | None), library)  # The request calls it its backend.
     checked: Any = check_request(asked)
-    request, listener = dataclasses.replace(checked, output=_absolute(checked.output)), Listener()
+    request, listener = dataclasses.replace(checked, output=with_absolute_paths(checked.output)), Listener()
     Writer(request, listener).require_writable()
     with ExitStack() as stack:
         job = events.Job(request, scratch_log(stack, COLUMNS, None), recording=events.Recording())

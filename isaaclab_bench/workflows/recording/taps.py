@@ -10,7 +10,7 @@ from typing import Any
 
 
 def _discard(env: object, name: str) -> bool:
-    """Say whether the env itself had that attribute, and not its class."""
+    """Delete an attribute of the env itself, and say whether it had one. That of its class stays."""
     try:
         object.__delattr__(env, name)
     except AttributeError:
@@ -54,7 +54,7 @@ class Tapped:
     env: Any
     task: str
     creation_s: float | None
-    """With its first reset, once that has been seen."""
+    """This includes the first reset, once that has been seen."""
     seed: int | None = None
     was_reset: bool = False
     steps: int = 0

@@ -76,7 +76,7 @@ class Agent:
     calls: StepCalls
     iterations: int | None
     checkpoint_path: Path | None
-    """This one was loaded."""
+    """The agent was loaded from this file."""
 
 
 def _quietly(request: AgentRequest) -> AbstractContextManager[object]:

@@ -177,7 +177,7 @@ class Profiler:
             return self._pass(PartTimer(self._device))
 
         ratio = without_timers(step, timed, self._device.wait if self._device else None, self._trials_s)
-        self._session.send(events.TimersWeighed(ratio))
+        self._session.send(events.TimerOverheadMeasured(ratio))
 
 
 def _turns(session: Session, steps: int | None, seconds: float) -> Iterator[Iterator[int]]:
