@@ -18,7 +18,7 @@ class MemoryUse:
     used: int
     free: int | None = None
     peak: int = 0
-    """The kernel may have seen more since the last reading."""
+    """This is the highest use so far that the kernel has seen, which can lie between two readings."""
     scope: Literal["run", "device"] = "run"
 
 

@@ -56,7 +56,7 @@ def _place(traceback: tracemalloc.Traceback, device: str) -> _Place:
 
 
 class AllocationTracer:
-    """Traces the last iterations, and looks at what is held after half, three quarters and all of them.
+    """Traces the last iterations, and takes a snapshot of what is held after half, three quarters and all of them.
 
     Outside training, an iteration is one step.
     """
@@ -66,7 +66,7 @@ class AllocationTracer:
         self._steps_each = 1
         self._paced_from = 0.0
         self._first: int | None = None
-        self._looks: list[tuple[int, Counter[_Place]]] = []
+        self._snapshots: list[tuple[int, Counter[_Place]]] = []
         self._arrays = array_origins.ArrayOrigins()
         self._array_bytes = 0
         """All arrays held this much after a quarter. They are followed only if they hold more after half."""
@@ -103,17 +103,17 @@ class AllocationTracer:
         if traced == planned // 4:
             self._array_bytes = self._all_array_bytes()
         if traced and traced in (planned // 2, planned * 3 // 4, planned):
-            self._looks.append((traced * self._steps_each, self._held()))
-            if len(self._looks) == 1 and self._all_array_bytes() >= self._array_bytes + _LEAST_BYTES:
+            self._snapshots.append((traced * self._steps_each, self._held()))
+            if len(self._snapshots) == 1 and self._all_array_bytes() >= self._array_bytes + _LEAST_BYTES:
                 self._tracing.enter_context(self._arrays.following())
 
     def stop(self) -> tuple[int, list[KeptLine]] | None:
-        """Return the traced steps and the lines, or None if the steps were too few to look thrice."""
+        """Return the traced steps and the lines, or None if the steps were too few for three snapshots."""
         self._iterations = 0
         self._tracing.close()
-        if len(self._looks) < 3:
+        if len(self._snapshots) < 3:
             return None
-        steps, kept = self._looks[-1]
+        steps, kept = self._snapshots[-1]
         # Our own buffers are bounded, and would only distract. One that is not must show all the same.
         least = {False: _LEAST_BYTES, True: _LEAST_OF_OUR_BYTES}
         lines = [self._line(place, count) for place, count in kept.items() if count >= least[place.is_ours]]
@@ -138,8 +138,8 @@ class AllocationTracer:
         return by_place
 
     def _line(self, place: _Place, kept: int) -> KeptLine:
-        rates = [(new[place] - old[place]) / (b - a) for (a, old), (b, new) in itertools.pairwise(self._looks)]
-        (first, before), (last, _) = self._looks[0], self._looks[-1]
+        rates = [(new[place] - old[place]) / (b - a) for (a, old), (b, new) in itertools.pairwise(self._snapshots)]
+        (first, before), (last, _) = self._snapshots[0], self._snapshots[-1]
         is_steady = kept - before[place] >= _LEAST_BYTES and min(rates) >= _LEAST_SHARE * max(rates)
         rate = (kept - before[place]) / (last - first) if is_steady else 0.0
         return KeptLine(place.source, place.device, kept, rate, place.called_from)

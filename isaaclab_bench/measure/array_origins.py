@@ -24,7 +24,11 @@ def forward(function: Any, args: Any, kwargs: Any) -> Any:
 
 
 class ArrayOrigins:
-    """Python 3.11 loses the origin of an object that has attributes. One that was made with it stands in then."""
+    """Lists the buffers of torch, Warp and JAX.
+
+    On Python 3.11, tracemalloc loses the origin of an object that has attributes, such as a tensor. A weak reference
+    that was made at the same line then stands in for it.
+    """
 
     def __init__(self) -> None:
         self._stand_ins: dict[int, weakref.ref[Any]] = {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from isaaclab_bench.measure.episodes import EpisodeMeans
 
-ArrayLibrary = Literal["numpy", "jax", "cupy"]
+_ArrayLibrary = Literal["numpy", "jax", "cupy"]
 
 
 class _Running(NamedTuple):
@@ -30,7 +30,7 @@ class _Sums(NamedTuple):
 class ArrayProbe:
     """Keeps sums for each env, on the device of `rewards`. Only `take` reads them back."""
 
-    def __init__(self, library: ArrayLibrary, rewards: Any, *, resets_on_next_step: bool) -> None:
+    def __init__(self, library: _ArrayLibrary, rewards: Any, *, resets_on_next_step: bool) -> None:
         xp = self.xp = importlib.import_module("jax.numpy" if library == "jax" else library)
         self._resets_on_next_step = resets_on_next_step
         zero = xp.zeros_like(xp.asarray(rewards), dtype=float).reshape(-1)

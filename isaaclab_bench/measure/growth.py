@@ -26,15 +26,19 @@ _FEWEST_LATE_POINTS = 4
 _PARTS = 32
 _QUARTER, _HALF = _PARTS // 4, _PARTS // 2
 _JUMP_PARTS, _JUMP_FACTOR = 4, 4
+"""A jump is a stretch of this many parts, which gained this many times as fast as the others."""
 _LEAST_GROWTH, _LEAST_GROWTH_IN_STAIRS = 4 * 2**20, 8 * 2**20
 _LONGEST_SMOOTH_PAUSE, _LONGEST_PAUSE = 2, 6
+"""These count parts in a row that gained little. Growth with longer pauses than the first comes in stairs."""
 
-_Gains = NDArray[np.float64]
+_Floats = NDArray[np.float64]
 Shape = Literal["steady", "flat", "filled", "slowing", "uneven", "slight", "too_short", "too_few_samples"]
 
 
 @dataclass(frozen=True)
 class Course:
+    """How one series of memory developed over a run."""
+
     shape: Shape
     steps: int
     gained_bytes: float
@@ -48,19 +52,19 @@ class Course:
         return "growing" if self.shape == "steady" else "stable" if self.shape in ("flat", "filled") else "unknown"
 
 
-def _without_jump(gains: _Gains) -> _Gains:
-    """Give the one short stretch that gained far more than the others their pace."""
+def _without_jump(gains: _Floats) -> _Floats:
+    """Lower a jump, if there is one, to the mean gain of the other parts."""
     start = int(np.argmax(np.convolve(gains, np.ones(_JUMP_PARTS), "valid")))
     inside = np.isin(np.arange(gains.size), np.arange(start, start + _JUMP_PARTS))
     pace = gains[~inside].mean()
     return np.where(inside, np.minimum(gains, pace), gains) if gains[inside].mean() > _JUMP_FACTOR * pace else gains
 
 
-def _stretches(gains: _Gains, least: float) -> list[tuple[bool, list[float]]]:
+def _stretches(gains: _Floats, least: float) -> list[tuple[bool, list[float]]]:
     return [(bool(rises), list(parts)) for rises, parts in itertools.groupby(gains, lambda gain: gain > least)]
 
 
-def _keeps_rising(earlier: _Gains, late: _Gains) -> bool:
+def _keeps_rising(earlier: _Floats, late: _Floats) -> bool:
     """A leak may come in stairs, as at each reset, but it never pauses for long, and least of all at the end."""
     pauses = [0 if rises else len(parts) for rises, parts in _stretches(late, late.mean() / 4)]
     if max(pauses) > _LONGEST_PAUSE or pauses[-1] > max(pauses[:-1], default=0) + 1:
@@ -70,7 +74,7 @@ def _keeps_rising(earlier: _Gains, late: _Gains) -> bool:
     return bool(late.sum() >= _LEAST_GROWTH_IN_STAIRS and earlier.mean() >= late.mean() / 3)  # It may be chance.
 
 
-def _slows(earlier: _Gains, late: _Gains) -> bool:
+def _slows(earlier: _Floats, late: _Floats) -> bool:
     """Both quarters must have lost pace. A leak may do so in one: by its stairs, or beside a cache that is now full."""
     quarters = np.stack([earlier, late[:_QUARTER], late[_QUARTER:]])
     second, third, last = quarters.mean(axis=1)
@@ -80,13 +84,13 @@ def _slows(earlier: _Gains, late: _Gains) -> bool:
     return bool(late.min() > 0 and last < 0.9 * third and third < 0.8 * second)
 
 
-def _is_repeated(gains: _Gains) -> bool:
+def _is_repeated(gains: _Floats) -> bool:
     sizes = sorted(sum(parts) for rises, parts in _stretches(gains, gains.max() / 8) if rises)
     return len(sizes) > 1 and sizes[-2] >= max(sizes[-1] / 2, _LEAST_GROWTH)
 
 
-def _shape(steps: _Gains, used: _Gains, floor: _Gains) -> tuple[Shape, _Gains]:
-    """Return it with the gains that give its rate."""
+def _shape(steps: _Floats, used: _Floats, floor: _Floats) -> tuple[Shape, _Floats]:
+    """Return the shape of the series, and the gains that give its rate."""
     edges = np.linspace(steps[0], steps[-1], _PARTS + 1)
     gains, negligible = np.diff(np.interp(edges, steps, floor)), NEGLIGIBLE_BYTES_PER_STEP * (edges[1] - edges[0])
     earlier, late = gains[_QUARTER:_HALF], _without_jump(gains[_HALF:])
@@ -104,8 +108,8 @@ def _shape(steps: _Gains, used: _Gains, floor: _Gains) -> tuple[Shape, _Gains]:
     return "slowing" if rises else "slight" if gains[_HALF:].sum() < _LEAST_GROWTH else "uneven", late
 
 
-def _from_few_samples(steps: _Gains, floor: _Gains, count: int, gained: float) -> Course:
-    """They cannot show that growth is steady. But two are enough to show that there was none between them."""
+def _from_few_samples(steps: _Floats, floor: _Floats, count: int, gained: float) -> Course:
+    """A few samples cannot show that growth is steady. But two are enough to show that there was none between them."""
     for left, gain in zip(steps[-1] - steps, floor[-1] - floor, strict=True):
         if left >= count / 4 and gain < NEGLIGIBLE_BYTES_PER_STEP * min(left, count / 2) and gain < _LEAST_GROWTH:
             return Course("flat" if left >= count / 2 else "filled", count, gained, float(gain / left), float(left))

@@ -52,8 +52,9 @@ def _pace(step: Step, wait: Wait) -> Pace:
 
 def find_pace(step: Step, wait: Wait, seconds: float) -> Pace:
     found = [_pace(step, wait) for _ in _trials(seconds, _FEWEST_BURSTS)]
-    step_s, submission_s = (statistics.median(getattr(each, name) for each in found) for name in vars(found[0]))
-    return Pace(step_s, submission_s)
+    return Pace(
+        statistics.median(each.step_s for each in found), statistics.median(each.submission_s for each in found)
+    )
 
 
 def is_device_bound(pace: Pace, blocked_s: float) -> bool:

@@ -77,7 +77,7 @@ class _Interruptions:
 
 
 class PartTimer:
-    """Books each moment of the stepping thread to one part.
+    """Counts each moment of the stepping thread in one part.
 
     With a `device`, it waits at each change of part, so that queued work counts for the part that queued it. With
     `scheduling`, it leaves out interruptions, as a turn in lockstep does.
@@ -96,7 +96,7 @@ class PartTimer:
     def total_s(self) -> float:
         return (self.own_ns.total() - self.own_ns[OUTSIDE]) / 1e9
 
-    def _book(self, name: str) -> None:
+    def _add_time(self, name: str) -> None:
         now = time.perf_counter_ns()
         elapsed = now - self._since
         if self._interruptions and elapsed > _SHORTEST_INTERRUPTION_NS:
@@ -108,9 +108,9 @@ class PartTimer:
         """Go on in another part, and return the one that was left."""
         left = self.current
         if self._device:
-            self._book(left)
+            self._add_time(left)
             self._device.wait()
-        self._book(DEVICE if self._device and left == UNATTRIBUTED else left)
+        self._add_time(DEVICE if self._device and left == UNATTRIBUTED else left)
         self.current = name
         return left
 

@@ -10,6 +10,7 @@ from fractions import Fraction
 from isaaclab_bench.measure.episodes import EpisodeMeans
 
 _LEAST_SHARE = 2 / 3
+"""The episodes behind a mean must account for this share of the frames of their iterations."""
 
 
 def least_episodes(num_envs: int) -> int:
@@ -30,6 +31,7 @@ class RecentReturn:
         self._counts, self._returns, self._lengths, self._surplus = [0], [Fraction(0)], [0.0], [0.0]
         self._known: tuple[float, float] | None = None
         """These are the mean return and length of the last episodes that filled their frames, or else of the first."""
+        # A surplus is the frames in finished episodes, less the share that they must fill. A start is an iteration.
         # Of the starts that leave enough episodes, a later one with no more surplus serves wherever an earlier does.
         self._starts: list[int] = []
         self._next_start = 0
@@ -61,9 +63,8 @@ class RecentReturn:
 
     def _means_since(self, start: int) -> tuple[float, float]:
         count = self._counts[-1] - self._counts[start]
-        return float((self._returns[-1] - self._returns[start]) / count), (
-            self._lengths[-1] - self._lengths[start]
-        ) / count
+        returns, lengths = self._returns[-1] - self._returns[start], self._lengths[-1] - self._lengths[start]
+        return float(returns / count), lengths / count
 
 
 def recent_returns(num_envs: int, frames: Iterable[int], episodes: Iterable[EpisodeMeans]) -> list[float | None]:
