@@ -26,7 +26,7 @@ from isaaclab_bench.envs.env import Env
 from isaaclab_bench.errors import UsageError
 
 POOL_BYTES = 32 * 2**20
-MOST_BATCHES = 1024
+_MOST_BATCHES = 1024
 _MOST_PASSES = 32
 _CHUNK_BYTES = 2**20
 # A batch starts at a multiple of this, as a new array would. Kernels load such memory faster, and JAX shares no other.
@@ -61,7 +61,7 @@ class ActionPool(Sequence[Any]):
         self._example = representative(observations)
         self._is_jax = library_of(self._example) == "jax"
         order = np.random.default_rng([seed, _ORDER_STREAM])
-        self._rows, self._starts = self._layout(min(steps, MOST_BATCHES), order)
+        self._rows, self._starts = self._layout(min(steps, _MOST_BATCHES), order)
         count, are_apart = len(self._starts), self._rows >= len(self._starts) * self._num_envs
         passes = [np.arange(count), *(order.permutation(count) for _ in range(min(steps // count, _MOST_PASSES)))]
         self._order: list[int] = np.concatenate(passes).tolist()

@@ -15,7 +15,7 @@ from isaaclab_bench._text import shortened
 from isaaclab_bench.envs.env import attribute
 from isaaclab_bench.measure.code import short_path
 
-MOST_VALUES = 10_000
+_MOST_VALUES = 10_000
 _DEEPEST = 12
 _LONGEST = 200
 
@@ -57,4 +57,4 @@ def config_values(native: Any) -> dict[str, str]:
     config = attribute(native, "cfg")
     if _members(config) is None:
         config = getattr(config, "__dict__", None) or getattr(attribute(native, "spec"), "kwargs", {})
-    return dict(itertools.islice(_values(config, ()), MOST_VALUES))
+    return dict(itertools.islice(_values(config, ()), _MOST_VALUES))

@@ -135,7 +135,7 @@ class Env(SteppedEnv):
         super().__init__(native, task=task, num_envs=int(attribute(native, "num_envs")), **description)
         self._profile_scopes = profile_scopes or {}
         self.step: Callable[[Any], tuple[Any, Any, Any, Any, Any]] = native.step
-        self.agents = tuple(attribute(native, "action_spaces")) if has_several_agents(native) else ()
+        self.agents = tuple(attribute(native, "action_spaces")) if _has_several_agents(native) else ()
         self.observation_space = self._space("observation", convert_space)
         self.action_space = self._space("action", convert_space)
         if autoreset_mode(native) is AutoresetMode.DISABLED:
@@ -187,7 +187,7 @@ def attribute(native: Any, name: str) -> Any:
     return getattr(getattr(native, "unwrapped", None), name, None) if value is None else value
 
 
-def has_several_agents(native: Any) -> bool:
+def _has_several_agents(native: Any) -> bool:
     return attribute(native, "single_action_space") is None and attribute(native, "action_spaces") is not None
 
 
@@ -227,7 +227,7 @@ def call_problem(function: Any, **keywords: object) -> str | None:
 
 def require_interface(native: Any, task: str, *, is_filmed: bool) -> None:
     """Close and refuse an object that is no vector env, naming all that it lacks."""
-    if has_several_agents(native):
+    if _has_several_agents(native):
         spaces = ("observation_spaces", "action_spaces")
     else:
         spaces = ("single_observation_space", "single_action_space")

@@ -15,7 +15,7 @@ from isaaclab_bench.envs.engine import TaskOptions
 from isaaclab_bench.envs.value_types import expected_instead
 from isaaclab_bench.errors import UsageError, did_you_mean
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 SWITCH_WORDS = {"on": True, "off": False}
@@ -124,8 +124,8 @@ def parse_overrides(tokens: Iterable[str], *, engine: str, selectors: tuple[str,
 
 
 def agreed(
-    overrides: Iterable[Override], key: str, option: str, given: T | None, canonical: Callable[[str], str] = str
-) -> T | None:
+    overrides: Iterable[Override], key: str, option: str, given: _T | None, canonical: Callable[[str], str] = str
+) -> _T | None:
     """Return the value of a setting that both an option and an override can give. They must not differ."""
     for override in overrides:
         if override.key == key:

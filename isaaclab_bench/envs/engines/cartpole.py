@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 
-MAX_EPISODE_STEPS = 200
+_MAX_EPISODE_STEPS = 200
 
 _GRAVITY_M_S2 = 9.8
 _POLE_KG = 0.1
@@ -71,7 +71,7 @@ class Cartpole:
         self.sim.step(_FULL_FORCE_N * actions.detach().reshape(self.num_envs).clamp(-1.0, 1.0))
         state, steps = self.sim.state, self._episode_steps + 1
         terminated = (state[:, 0].abs() > _HALF_TRACK_M) | (state[:, 2].abs() > _FALLEN_RAD)
-        truncated = steps >= MAX_EPISODE_STEPS
+        truncated = steps >= _MAX_EPISODE_STEPS
         done = terminated | truncated
         finished = done.sum()
         self._success_rate = torch.where(finished > 0, truncated.sum() / finished.clamp(min=1), self._success_rate)
