@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import random
 from collections.abc import Iterator
-from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -14,8 +13,8 @@ from typing import Any
 import isaaclab_bench as bench
 from benchmarks.figures import Figure
 from benchmarks.rounds import COMMAND, interleaved, median_ratio, peak_megabytes, run
+from isaaclab_bench.experiments.common import plain_listener
 from isaaclab_bench.experiments.sweep.runner import open_sweep
-from isaaclab_bench.workflows.listener import Listener
 
 SIZES = (1000, 10_000)
 WORKLOADS = 10
@@ -62,9 +61,7 @@ def _finished_sweep(template: dict[str, Any], size: int) -> tuple[object, ...]:
     }
     file, folder = Path(f"sweep_{size}.yaml"), f"sweep_{size}"
     file.write_text(json.dumps(definition))
-    with open_sweep(
-        file, folder, lambda title: nullcontext(Listener()), retry_failed=False, ray_address=None, share_nodes=False
-    ) as sweep:
+    with open_sweep(file, folder, plain_listener, retry_failed=False, ray_address=None, share_nodes=False) as sweep:
         sweep.folder.keep_record(sweep.record)
         for number, planned in enumerate(sweep.planned):
             write_another_run(template, number, sweep.folder.run_folder(planned.key) / "benchmark_copy.json")

@@ -59,7 +59,7 @@ def test_a_stored_ab_test_and_bisection_give_their_findings_again(report):
 
 def test_a_stored_search_for_the_env_count_and_a_stored_trace_give_their_findings_again(report):
     assert "still rising at 16 envs, where --max_envs ended the search" in report(RELEASED / "scale-1").answer
-    assert "of RAM in 1,000 steps at leaky.py:8" in report(RELEASED / "evidence-1.1").findings[0]
+    assert "of RAM in 1,000 steps at leaky.py:8" in report(RELEASED / "evidence-1.1").section("answer")
 
 
 def test_the_sides_of_a_stored_ab_test_without_evidence_are_never_averaged(bench):

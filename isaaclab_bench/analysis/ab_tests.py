@@ -86,15 +86,13 @@ def _is_one_test(runs: Sequence[Run]) -> bool:
     return bool(runs and runs[0].ab and places == {(runs[0].ab.test, side) for side in SIDES})
 
 
+def without_side(run: Run) -> Run:
+    options = run.workload.options and tuple(each for each in run.workload.options if not each.startswith(_SIDE_OPTION))
+    return replace(run, workload=replace(run.workload, options=options))
+
+
 def split_sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]] | None:
     """Return the baseline and the candidate, ready to compare, if the runs are one A/B test and nothing else."""
-
-    def without_side(run: Run) -> Run:
-        options = run.workload.options and tuple(
-            each for each in run.workload.options if not each.startswith(_SIDE_OPTION)
-        )
-        return replace(run, workload=replace(run.workload, options=options))
-
     if not _is_one_test(runs):
         return None
     baseline, candidate = ([without_side(run) for run in runs if run.ab and run.ab.side == side] for side in SIDES)

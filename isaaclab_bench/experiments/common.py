@@ -1,7 +1,8 @@
-"""What the experiments share: a folder for their runs, a way to stop, and the listener of the Python API."""
+"""What the experiments share: a folder for their runs, a way to stop, a listener, and the signs of full memory."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -10,6 +11,12 @@ from isaaclab_bench._files import get_default_output_filename, require_writable_
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.processes.signals import on_stop_signal
 from isaaclab_bench.workflows.listener import Listener
+
+_OUT_OF_MEMORY = re.compile(
+    r"MemoryError|out.of.memory|RESOURCE_EXHAUSTED|bad_alloc|ALLOC_FAILED"
+    r"|(unable to|failed to|can't|cannot) allocate|not enough memory",
+    re.IGNORECASE,
+)
 
 
 def new_folder(output_path: Path, command: str) -> Path:
@@ -35,3 +42,8 @@ def stopping_on_signals() -> Iterator[list[str]]:
             raise
     if signals:
         raise KeyboardInterrupt
+
+
+def is_out_of_memory(text: str) -> bool:
+    """Each library has its own error for it. The system's killer leaves only a signal, whose message names it too."""
+    return bool(_OUT_OF_MEMORY.search(text))

@@ -117,7 +117,9 @@ def test_what_was_not_measured_is_not_drawn(report):
 
 
 def test_times_that_are_not_what_they_seem_are_labelled(report):
-    assert "diagnostic rate" in report(parse_bundle(fixture("runtime-sync-breakdown"))).answer
+    assert (
+        "Diagnostic run: its rates are no throughput" in report(parse_bundle(fixture("runtime-sync-breakdown"))).answer
+    )
     gpu = {"/hardware/gpu_devices": [{"name": "L40", "mem_gb": 48.0, "compute_cap": "8.9"}]}
     page = report(parse_bundle(changed(fixture("runtime"), gpu)))
     assert ("unsynchronized rate" in page.rows[0], "Timed without synchronizing" in page.panels[0]) == (True, True)
@@ -225,7 +227,10 @@ def test_the_command_reads_every_file_of_isaac_lab(bench):
 def test_a_regression_is_printed_and_is_no_error(bench):
     old, new = saved("old", runs(around(1000))), saved("new", runs(around(500)))
     outcome = bench("report", new, "--baseline", old, "--output", "r.html")
-    assert (outcome.code, outcome.out) == (0, "Wrote r.html: 5 runs of 1 workload\nVerdict: regression\n")
+    assert (outcome.code, outcome.out) == (
+        0,
+        "Wrote r.html: 5 runs of 1 workload\nFAIL: CartPole-v1 is 50.0% slower.\nVerdict: regression\n",
+    )
 
 
 def test_mistakes_are_refused_and_nothing_is_lost(bench):

@@ -10,7 +10,8 @@ import pytest
 from isaaclab_bench import UsageError
 from isaaclab_bench.analysis.scaling.memory import MemoryModel
 from isaaclab_bench.analysis.scaling.throughput import judge_throughput
-from isaaclab_bench.experiments.scale.limit import GPU, RAM, MemoryLimit, is_out_of_memory
+from isaaclab_bench.experiments.common import is_out_of_memory
+from isaaclab_bench.experiments.scale.limit import GPU, RAM, MemoryLimit
 from isaaclab_bench.experiments.scale.search import Probe, Search
 
 MIB, GIB = 2**20, 2**30

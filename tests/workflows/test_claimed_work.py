@@ -270,6 +270,14 @@ def test_a_secret_is_masked_in_a_notice_even_one_from_closing_the_env(bench):
     assert "hunter2" not in outcome.out + outcome.err + "".join(path.read_text() for path in Path().glob("*.json"))
 
 
+def test_no_part_of_a_secret_is_left_where_a_long_error_is_cut(bench):
+    Path("quotes.py").write_text("def make(**settings): raise OSError('hunter2-key ' * 3000)\n")
+    assert bench("runtime", "--task", "quotes:make", "--label", "api_key=hunter2-key").code == 1
+    failure = only_bundle().evidence.failure
+    assert {*failure.message.split()[1:-1], *failure.details.split()[1:]} == {"***"}
+    assert ("hu" in failure.message, "ey" in failure.details) == (False, False)
+
+
 @pytest.mark.parametrize("override", ["env.apikey=hunter2", "hydra.api_key=hunter2"])
 def test_a_refusal_does_not_repeat_a_secret(bench, override):
     refusal = bench("runtime", "--task", SLIDE_OF, override, "--in_process").refusal()

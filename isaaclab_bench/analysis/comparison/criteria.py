@@ -93,7 +93,7 @@ def _metrics_named(name: str) -> list[Metric]:
 class Criteria:
     def __init__(self, threshold: float | None, metrics: Metrics = (), allow_different: Iterable[str] = ()) -> None:
         self.threshold = DEFAULT_THRESHOLD if threshold is None else check_threshold("threshold", threshold)
-        self._has_threshold = threshold is not None
+        self.has_threshold = threshold is not None
         self._asked = {name: _metrics_named(name) for name in _listed(metrics)}
         self.metrics: dict[str, float | None] = {}
         self._deciding: dict[str, Criterion] = {}
@@ -110,7 +110,7 @@ class Criteria:
 
     def or_those_of(self, place: AbPlace) -> Criteria:
         """Return these, with what an A/B test was judged by in place of what was not given."""
-        threshold = self.threshold if self._has_threshold else place.threshold
+        threshold = self.threshold if self.has_threshold else place.threshold
         return Criteria(threshold, self.metrics or place.metrics)
 
     @property

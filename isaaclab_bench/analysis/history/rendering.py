@@ -56,6 +56,8 @@ def _entries(found: WorkloadHistory, quote: Quote) -> Iterator[tuple[str, list[s
     yield from ((f"note: {each}", []) for each in found.notes)
     for shift in filter(None, (*found.shifts, found.tentative)):
         yield _change(found, shift), [*details(shift, quote), *(f"find it: {quote(each)}" for each in shift.commands)]
+    if found.creep:
+        yield f"Steps that are each under the threshold add up to {found.creep - 1:+.1%}.", []
     if noise := noise_sentence(found):
         yield noise, []
 

@@ -87,6 +87,8 @@ class WorkloadHistory:
     """A shift below this fraction that has lasted for only three samples is missed more often than not."""
     notes: tuple[str, ...] = ()
     """They say if the order of the points is a guess."""
+    creep: float | None = None
+    """The steps under the threshold add up to this ratio. It is None unless that reaches the threshold."""
 
 
 class _Series:
@@ -159,8 +161,11 @@ def _history(title: str, runs: Sequence[Run], commits: Commits, threshold: float
     series = _Series(usable, commits, higher_is_better=metric.better == "higher")
     levels, count = find_levels(series.logs, night_numbers(series.samples)), len(series.samples)
 
+    def is_large(step: float) -> bool:
+        return abs(math.expm1(min(step, 1))) >= threshold
+
     def shifts(edges: Sequence[int], means: Sequence[float]) -> tuple[Shift, ...]:
-        large = (at for at in range(len(means) - 1) if abs(math.expm1(min(means[at + 1] - means[at], 1))) >= threshold)
+        large = (at for at in range(len(means) - 1) if is_large(means[at + 1] - means[at]))
         return tuple(series.shift(edges[at : at + 3], means[at : at + 2]) for at in large)
 
     tentative: tuple[Shift, ...] = ()
@@ -168,6 +173,8 @@ def _history(title: str, runs: Sequence[Run], commits: Commits, threshold: float
         newest = Sample.of([Sample.of(each).mean for each in series.logs[-outside[0] :]]).mean
         tentative = shifts([levels.edges[-2], count - outside[0], count], [outside[1], newest])
     is_known = count >= FEWEST_SAMPLES
+    steps = (new - old for old, new in itertools.pairwise(levels.means))
+    creep = sum(step for step in steps if not is_large(step))
     return WorkloadHistory(
         *named,
         points=series.points,
@@ -178,6 +185,7 @@ def _history(title: str, runs: Sequence[Run], commits: Commits, threshold: float
         noise=levels.noise if is_known else None,
         hidden_shift=-math.expm1(-levels.hidden_shift()) if is_known else None,
         notes=tuple(order_notes(series.samples, commits)),
+        creep=math.exp(creep) if is_large(creep) else None,
     )
 
 

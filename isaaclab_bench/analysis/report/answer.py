@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.comparison import wording
 from isaaclab_bench.analysis.comparison.verdicts import Comparison
-from isaaclab_bench.analysis.report.entries import Entries, Entry
+from isaaclab_bench.analysis.report.entries import Entries, Entry, cautions_of
 from isaaclab_bench.analysis.report.parts import Finding, Kind
 from isaaclab_bench.analysis.report.rows import headline_cell
 
@@ -79,10 +80,11 @@ def _count(findings: Sequence[Finding], kind: Kind) -> int:
 
 def _passed(tested: Sequence[Entry], findings: Sequence[Finding]) -> Answer:
     why = wording.why_it_passes([each for entry in tested for each in entry.comparisons], str)
-    advice = "Nothing. The change can go in, as far as these workloads show."
-    if any(each.kind.colour == "bad" or each.kind is Kind.CAUTION for each in findings):
-        advice = "Read the findings below: the comparison does not cover them."
-    return Answer("PASS", "good", _sentence(why, [entry.title for entry in tested]), advice)
+    sentence = _sentence(why, [entry.title for entry in tested])
+    if doubts := [each for each in findings if each.kind.colour == "bad" or each.kind is Kind.CAUTION]:
+        advice, command = _next_step(doubts)
+        return Answer("PASS", "doubt", f"{sentence} But see the findings.", advice or "Read them first.", command)
+    return Answer("PASS", "good", sentence, "Nothing. The change can go in, as far as these workloads show.")
 
 
 def _why_not_passed(comparison: Comparison, tested: Sequence[Entry], findings: Sequence[Finding]) -> str:
@@ -102,11 +104,25 @@ def _why_not_passed(comparison: Comparison, tested: Sequence[Entry], findings: S
     return _tally(clauses, len(tested) + missing) or " ".join(comparison.notes) or "There is nothing to compare."
 
 
+def _problems(entries: Entries, findings: Sequence[Finding]) -> Answer:
+    findings = list(itertools.dropwhile(lambda each: each.kind not in _PROBLEMS, findings))
+    first = findings[0]
+    clauses = [(_count(findings, kind), one, many) for kind, (_, one, many) in _PROBLEMS.items()]
+    clauses.append((_count(findings, Kind.IMPROVEMENT), "got faster", "got faster"))
+    sentence, anchor = (first.sentence, first.anchor) if len(entries) == 1 else (_tally(clauses, len(entries)), "")
+    return Answer(_PROBLEMS[first.kind][0], "bad", sentence, *_next_step(findings), anchor)
+
+
 def _compared(comparison: Comparison, entries: Entries, findings: Sequence[Finding]) -> Answer:
     tested = [entry for entry in entries if entry.is_candidate]
+    numbers = {None, *(entry.number for entry in tested)}
+    if comparison.verdict != "regression":  # It must not hide what the other runs of a folder show.
+        others = [each for each in findings if each.entry not in numbers]
+        if any(each.kind in _PROBLEMS for each in others):
+            answer, outcome = _problems(entries, others), "passed" if comparison.passed else "is not settled"
+            return replace(answer, sentence=f"{answer.sentence} The A/B test {outcome}.")
     if comparison.passed:
         return _passed(tested, findings)
-    numbers = {None, *(entry.number for entry in tested)}
     own = [each for each in findings if each.entry in numbers]
     sentence = _why_not_passed(comparison, tested, own)
     if comparison.verdict == "regression":
@@ -116,14 +132,15 @@ def _compared(comparison: Comparison, entries: Entries, findings: Sequence[Findi
 
 
 def _steady(entries: Entries, findings: Sequence[Finding]) -> Answer | None:
-    if not (judged := [each.history for each in entries if each.history and each.has_long_history]):
+    if not (judged := [each for each in entries if each.has_long_history]):
         return None
-    subject = "The workload has not" if len(entries) == 1 else f"None of {plural(len(judged), 'workload')} has"
-    faster, unjudged = _count(findings, Kind.IMPROVEMENT), len(entries) - len(judged)
-    sentence = f"{subject} slowed for good{f', and {faster:,} got faster' * bool(faster and len(entries) > 1)}."
+    subject = f"{judged[0].title} has not" if len(judged) == 1 else f"None of {len(judged):,} workloads has"
+    faster = _count(findings, Kind.IMPROVEMENT)
+    unjudged = sum(each.history is not None for each in entries) - len(judged)
+    sentence = f"{subject} slowed for good{f', and {faster:,} got faster' * bool(faster and len(judged) > 1)}."
     sentence += f" {unjudged:,} more {'has' if unjudged == 1 else 'have'} too few runs to judge." * bool(unjudged)
-    hidden = max(each.hidden_shift or 0 for each in judged)
-    return Answer("STEADY", "good", sentence, f"Nothing. Noise could still hide a recent loss of up to {hidden:.1%}.")
+    hidden = max(entries.smallest_shift, *(each.history.hidden_shift or 0 for each in judged if each.history))
+    return Answer("STEADY", "good", sentence, f"Nothing. A recent loss of up to {hidden:.1%} would not show.")
 
 
 def _measured(entries: Entries) -> Answer:
@@ -132,8 +149,9 @@ def _measured(entries: Entries) -> Answer:
     if others or (cell := headline_cell(entry)).order is None:
         return Answer("MEASURED", "main", f"{plural(len(entries), 'workload')} ran, with no baseline.", advice)
     verb = "starts in" if entry.workload.kind == "startup" else "runs at"
-    details = f" ({', '.join(cell.details)})" * bool(cell.details)
-    return Answer("MEASURED", "main", f"{entry.title} {verb} {cell.text}{details}.", advice)
+    basis = f", as the mean of {len(entry.newest):,} runs" * (len(entry.newest) > 1)
+    sentence = " ".join((f"{entry.title} {verb} {cell.text}{basis}.", *cautions_of(entry.workload)))
+    return Answer("MEASURED", "main", sentence, advice)
 
 
 def answer_of(comparison: Comparison | None, entries: Entries, findings: Sequence[Finding]) -> Answer:
@@ -141,9 +159,7 @@ def answer_of(comparison: Comparison | None, entries: Entries, findings: Sequenc
         return _compared(comparison, entries, findings)
     first = findings[0] if findings else None
     if first and first.kind in _PROBLEMS:
-        clauses = [(_count(findings, kind), one, many) for kind, (_, one, many) in _PROBLEMS.items()]
-        clauses.append((_count(findings, Kind.IMPROVEMENT), "got faster", "got faster"))
-        return Answer(_PROBLEMS[first.kind][0], "bad", _tally(clauses, len(entries)), *_next_step(findings))
+        return _problems(entries, findings)
     if not (first and first.kind.colour in ("bad", "doubt")) and (steady := _steady(entries, findings)):
         return steady
     if first is None or first.kind.colour == "muted":

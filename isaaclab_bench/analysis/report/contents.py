@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_tests import split_sides
+from isaaclab_bench.analysis.ab_tests import SIDES, Pairs, split_sides, without_side
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, worst
-from isaaclab_bench.analysis.comparison.workloads import compare_runs
+from isaaclab_bench.analysis.comparison.workloads import compare_pairs, compare_runs
 from isaaclab_bench.analysis.explanation.costs import profile_of
 from isaaclab_bench.analysis.explanation.memory import allocations_of
+from isaaclab_bench.analysis.history.shifts import DEFAULT_THRESHOLD
 from isaaclab_bench.analysis.learning.courses import Course, course_of
 from isaaclab_bench.analysis.runs import Run, dedupe, load_runs, oldest_first, run_of
 from isaaclab_bench.analysis.searches import BISECT_LABEL, SCALE_LABEL
@@ -24,7 +25,7 @@ from isaaclab_bench.schema.workload import Workload, is_profiled
 
 _ASKED = (
     *("kind", "task", "num_envs", "device", "physics_backend", "rendering_backend"),
-    *("presets", "rl_library", "world_size"),
+    *("presets", "overrides", "engine_settings", "rl_library", "world_size"),
 )
 
 
@@ -34,6 +35,7 @@ class Contents:
     """It is the number of runs, without those of the baseline."""
     period: tuple[datetime, datetime]
     target_return: float | None
+    smallest_shift: float
     runs: list[Run] = field(default_factory=list)
     """These make the rows of the table, oldest first."""
     comparison: Comparison | None = None
@@ -108,25 +110,53 @@ def _joined(comparisons: Sequence[Comparison]) -> Comparison:
     )
 
 
+def _repeats(new: Run, old: Run) -> bool:
+    """A run that failed early has not said all of its options."""
+    options = [without_side(run).workload.options for run in (new, old) if run.status == "completed"]
+    return asks_the_same(new.workload, old.workload) and (None in options or len({*options}) < 2)
+
+
+def _judged(test: Sequence[Run], criteria: Criteria) -> tuple[Comparison, list[Run], list[Run]]:
+    """A test whose first run failed has only that side."""
+    baseline, candidate = ([without_side(run) for run in test if run.ab and run.ab.side == side] for side in SIDES)
+    if baseline and candidate:
+        return compare_runs(baseline, candidate, criteria), baseline, candidate
+    assert test[0].ab
+    return compare_pairs([Pairs(test[0].ab, baseline, candidate)], criteria), baseline, candidate
+
+
+def _is_a_test(runs: Sequence[Run]) -> bool:
+    return bool(split_sides(runs)) or any(run.status != "completed" for run in runs)
+
+
 def _judge_tests(contents: Contents, runs: Sequence[Run], criteria: Criteria) -> None:
     """A results folder fills up with tests of one workload. Only the newest is about today's code."""
-    tests = _grouped(runs, (run.ab.test if run.ab else None for run in runs))
-    whole = {name: test for name, test in tests.items() if split_sides(test)}
-    contents.runs += (run for run in runs if not (run.ab and run.ab.test in whole))
-    comparisons, outdated = [], 0
-    for test in sorted(whole.values(), key=lambda test: test[-1].started, reverse=True):
-        newer = {run.workload for run in contents.candidate}
-        done = {run.ab.workload for run in test if run.ab and any(asks_the_same(run.workload, each) for each in newer)}
-        outdated += len(done)
-        if sides := split_sides([run for run in test if run.ab and run.ab.workload not in done]):
-            comparisons.append(compare_runs(*sides, criteria))
-            contents.baseline += sides[0]
-            contents.candidate += sides[1]
+    grouped = _grouped(runs, (run.ab.test if run.ab else None for run in runs))
+    tests = {name: test for name, test in grouped.items() if _is_a_test(test)}
+    contents.runs += (run for run in runs if not (run.ab and run.ab.test in tests))
+    comparisons, outdated, newer = [], [], list[Run]()
+    for test in sorted(tests.values(), key=lambda test: test[-1].started, reverse=True):
+        kept, subjects = [], []
+        for own in _grouped(test, (str(run.ab and run.ab.workload) for run in test)).values():
+            subject = max(own, key=lambda run: bool(run.ab and run.ab.side == SIDES[1]))
+            if any(_repeats(each, subject) for each in newer):
+                outdated.append(_judged(own, Criteria(None))[0])
+            else:
+                kept += own
+                subjects.append(subject)
+        newer += subjects
+        if kept:
+            comparison, baseline, candidate = _judged(oldest_first(kept), criteria)
+            comparisons.append(comparison)
+            contents.baseline += baseline
+            contents.candidate += candidate
     contents.runs = oldest_first([*contents.runs, *contents.candidate])
-    contents.count -= len(contents.baseline)
+    contents.count -= sum(run.status == "completed" for run in contents.baseline)
     contents.comparison = _joined(comparisons) if comparisons else None
     if outdated:
-        contents.notes.append(f"Left out: {plural(outdated, 'older A/B test')} of a workload that was tested again.")
+        failed = sum(each.verdict == "regression" for each in outdated)
+        older = f"{plural(len(outdated), 'older A/B test')}{f' ({failed:,} failed)' * bool(failed)}"
+        contents.notes.append(f"Left out: {older} of a workload that was tested again.")
 
 
 def load_contents(
@@ -135,7 +165,8 @@ def load_contents(
     reader = _Reader(sources)
     if not (runs := reader.runs):
         raise UsageError("There is no bundle to report on.")
-    contents = Contents(len(runs), (runs[0].started, runs[-1].started), target_return)
+    smallest_shift = criteria.threshold if criteria.has_threshold else DEFAULT_THRESHOLD
+    contents = Contents(len(runs), (runs[0].started, runs[-1].started), target_return, smallest_shift)
     whole = [(run, reader.instrumented[run.identity]) for run in runs if run.identity in reader.instrumented]
     contents.profiled = [(run, bundle) for run, bundle in whole if profile_of(bundle)]
     contents.traced = [(run, bundle) for run, bundle in whole if allocations_of(bundle)]

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from isaaclab_bench.analysis.ab_tests import SIDES, without_side
 from isaaclab_bench.analysis.comparison.verdicts import WorkloadComparison
 from isaaclab_bench.analysis.comparison.wording import worst_first
-from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES
+from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES, SHORTEST_LEVEL
 from isaaclab_bench.analysis.history.shifts import WorkloadHistory, history_of
 from isaaclab_bench.analysis.history.timeline import Commits
 from isaaclab_bench.analysis.intervals import MeanInterval, mean_of, values_of
 from isaaclab_bench.analysis.report.contents import Contents, asks_the_same
 from isaaclab_bench.analysis.runs import Run, by_workload, titles
-from isaaclab_bench.analysis.searches import SCALE_LABEL
+from isaaclab_bench.analysis.searches import BISECT_LABEL, SCALE_LABEL
 from isaaclab_bench.analysis.series import MOST_POINTS
 from isaaclab_bench.schema.metrics import Metric, headline_metric
 from isaaclab_bench.schema.workload import Workload
@@ -79,6 +80,15 @@ class Entry:
             return False
         return len({point.commit or point.started.date() for point in self.history.points}) > 1
 
+    @cached_property
+    def newest(self) -> list[Run]:
+        """These give today's figure. They are fewer than `runs` where it has just left its level, or creeps."""
+        history = self.history
+        if not (history and (history.tentative or history.creep)):
+            return self.runs
+        first = history.tentative.first_after.sample if history.tentative else history.samples - SHORTEST_LEVEL
+        return [run for point, run in zip(history.points, self.timeline, strict=True) if point.sample >= first]
+
     def mean(self, metric: str) -> MeanInterval | None:
         return mean_of(self.runs, metric)
 
@@ -120,10 +130,15 @@ class Entries:
         self._of_run: dict[object, Entry] = {}
         self._add_runs(contents)
         self._add_comparisons(contents)
-        others = [run for run, _ in (*contents.profiled, *contents.traced)]
-        for run in (*others, *(runs[0] for runs in contents.bisections.values())):
-            if not any(asks_the_same(run.workload, each.workload) for each in self):
-                self._entries.append(Entry(len(self._entries) + 1, _as_if_alone(run.workload), ()))
+        self.smallest_shift = contents.smallest_shift
+        for run in (run for run in contents.baseline if run.ab and run.status != "completed"):
+            self._add_if_new(run, is_candidate=True)
+        others = (
+            *(run for run, _ in (*contents.profiled, *contents.traced)),
+            *(runs[0] for runs in contents.bisections.values()),
+        )
+        for run in (run for run in others if BISECT_LABEL in run.labels or not (run.ab and run.ab.side == SIDES[0])):
+            self._add_if_new(run, is_candidate=False)
         self._name()
         self.commits = Commits(contents.runs)
         self.most_lines, self.most_points = (8, MOST_POINTS) if len(self) <= _FEW_WORKLOADS else (3, 48)
@@ -134,6 +149,12 @@ class Entries:
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def _add_if_new(self, run: Run, *, is_candidate: bool) -> None:
+        """Give a row to a workload that has no runs of its own."""
+        if not any(asks_the_same(run.workload, each.workload) and each.is_candidate >= is_candidate for each in self):
+            workload = _as_if_alone(without_side(run).workload)
+            self._entries.append(Entry(len(self._entries) + 1, workload, (), is_candidate=is_candidate))
 
     def _add_runs(self, contents: Contents) -> None:
         """The candidate of an A/B test is other code than the plain runs beside it, so it keeps a row of its own."""
@@ -150,7 +171,8 @@ class Entries:
             self._entries.append(entry := Entry(number, workload, runs, is_candidate=is_candidate))
             self._of_run |= {run.identity: entry for run in runs}
         in_time = [each for each in self if not all(run.ab or SCALE_LABEL in run.labels for run in each.all_runs)]
-        histories = {each.workload: each for each in history_of([run for each in in_time for run in each.all_runs])}
+        found = history_of([run for each in in_time for run in each.all_runs], contents.smallest_shift)
+        histories = {each.workload: each for each in found}
         for entry in in_time:
             entry.history = histories[entry.workload]
 

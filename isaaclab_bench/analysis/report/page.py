@@ -57,6 +57,11 @@ def _prose(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(pieces))
 
 
+def _words(command: str) -> list[str]:
+    """Git takes short hashes too, and whole ones would fill a phone's screen."""
+    return re.sub(r"(?<= --)((?:good|bad) [0-9a-f]{12})[0-9a-f]+(?= |$)", r"\1", printable(command)).split(" ")
+
+
 def _tiles(parts: Iterable[Part]) -> Iterator[tuple[bool, list[Part]]]:
     """Group the neighbours that share the page's width."""
     return ((is_narrow, list(group)) for is_narrow, group in itertools.groupby(parts, lambda part: part.is_narrow))
@@ -105,7 +110,7 @@ class Page:
             f"style-src {_allowed(style)}; script-src {_allowed(script)}"
         )
         environment = Environment(autoescape=True, finalize=_plain, undefined=StrictUndefined, trim_blocks=True)
-        environment.filters |= {"prose": _prose, "tiles": _tiles, "topics": self._topics_at}
+        environment.filters |= {"prose": _prose, "words": _words, "tiles": _tiles, "topics": self._topics_at}
         environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
         template = environment.from_string(re.sub("(?m)^ +", "", _asset("page.html")))
         findings = self._findings[bool(answer.anchor) :]

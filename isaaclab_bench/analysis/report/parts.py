@@ -177,13 +177,14 @@ def mean_cell(mean: MeanInterval | None, metric: Metric, runs: int) -> Cell:
     return Cell(quantity(mean.mean, metric.unit), list(filter(None, details)), order=mean.mean)
 
 
-def with_short_hashes(notes: Iterable[str]) -> list[str]:
-    """Shorten the commits in the notes on versions. A command keeps its own whole."""
+def as_notes(lines: Iterable[str]) -> list[str]:
+    """Return a terminal's remarks as the page shows them."""
+
+    def short(line: str) -> str:
+        return re.sub("[0-9a-f]{40,64}", lambda match: match[0][:SHORT_HASH], line)
+
     return [
-        re.sub("[0-9a-f]{40,64}", lambda match: match[0][:SHORT_HASH], note)
-        if note.startswith(("version: ", "commits: "))
-        else note
-        for note in notes
+        short(line) if line.startswith(("version: ", "commits: ")) else line.removeprefix("note: ") for line in lines
     ]
 
 

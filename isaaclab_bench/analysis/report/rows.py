@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from isaaclab_bench._text import printable
+from isaaclab_bench._text import plural, printable
 from isaaclab_bench.analysis.comparison import wording
-from isaaclab_bench.analysis.intervals import in_range, values_of
+from isaaclab_bench.analysis.intervals import in_range, mean_of, values_of
 from isaaclab_bench.analysis.report.drawing.canvas import Canvas
 from isaaclab_bench.analysis.report.drawing.plot import trend_line
 from isaaclab_bench.analysis.report.entries import Entries, Entry
@@ -32,7 +32,9 @@ class Row:
 
 
 def headline_cell(entry: Entry) -> Cell:
-    cell = mean_cell(entry.mean(entry.metric.name), entry.metric, len(entry.runs))
+    cell = mean_cell(mean_of(entry.newest, entry.metric.name), entry.metric, len(entry.newest))
+    if entry.newest is not entry.runs:
+        cell = replace(cell, details=[f"the newest {plural(len(entry.newest), 'run')}"])
     name = "under the profiler" if entry.workload.timing == "under the profiler" else rate_name(entry.workload).lower()
     return replace(cell, details=[*cell.details, name]) if name != "throughput" and cell.order is not None else cell
 
@@ -71,24 +73,31 @@ def _against_the_baseline(entry: Entry) -> tuple[tuple[str, str], dict[str, Cell
     return (wording.format_verdict(compared.verdict), colour_of(compared.verdict)), cells
 
 
-def _over_time(entry: Entry) -> tuple[tuple[str, str] | None, dict[str, Cell]]:
-    """The change is that from before the oldest loss that lasts, or else from before the last shift, until now."""
-    if (history := entry.history) is None or not history.shifts:
-        is_steady = entry.has_long_history and not (history and history.tentative)
-        return ("steady", "muted") if is_steady else None, {}
-    losses, last = shifts.lasting_losses(history), history.shifts[-1]
-    since = losses[0] if losses else last
-    ratio, day = last.after / since.before, shifts.day_of(entry, since)
+def _over_time(entry: Entry, entries: Entries) -> tuple[tuple[str, str] | None, dict[str, Cell]]:
+    """The change runs until today: from before the oldest loss that lasts, or else the last loss, or the last gain."""
+    history = entry.history
+    if history is None or not (moves := [*history.shifts, *filter(None, [history.tentative])]):
+        cells = {"Change": _change(entry, history.creep, entries)} if history and history.creep else {}
+        return ("steady", "muted") if entry.has_long_history else None, cells
+    losses = [each for each in moves if each.verdict == "regression"]
+    since = [*shifts.lasting_losses(history, entries), *losses[-1:], moves[-1]][0]
+    now = (
+        mean.mean
+        if entry.newest is not entry.runs and (mean := mean_of(entry.newest, history.metric))
+        else moves[-1].after
+    )
+    day, details = shifts.day_of(entry, since), filter(None, [shifts.commits_of(since), *shifts.packages_of(since)[:1]])
+    return None, {"Change": _change(entry, now / since.before, entries), "Since": Cell(day, list(details), order=day)}
+
+
+def _change(entry: Entry, ratio: float, entries: Entries) -> Cell:
     gain = (ratio - 1) * (1 if entry.metric.better == "higher" else -1)
-    details = [shifts.commits_of(since), *shifts.packages_of(since)[:1]]
-    return None, {
-        "Change": Cell(wording.format_change(ratio), colour="good" if gain > 0 else "bad", order=gain),
-        "Since": Cell(day, list(filter(None, details)), order=day),
-    }
+    colour = "muted" if abs(gain) < entries.smallest_shift else "good" if gain > 0 else "bad"
+    return Cell(wording.format_change(ratio), colour=colour, order=gain)
 
 
-def _row(entry: Entry, findings: Sequence[Finding], position: int) -> Row:
-    verdict, cells = _against_the_baseline(entry) if entry.comparisons else _over_time(entry)
+def _row(entry: Entry, entries: Entries, findings: Sequence[Finding], position: int) -> Row:
+    verdict, cells = _against_the_baseline(entry) if entry.comparisons else _over_time(entry, entries)
     kinds = dict.fromkeys(each.kind for each in findings if each.kind not in (Kind.CAUSE, Kind.PROFILE, Kind.NOTE))
     verdicts = [verdict] if verdict and (entry.comparisons or not kinds) else []
     tags = list(dict.fromkeys([*verdicts, *((kind.label.lower(), kind.colour) for kind in kinds)]))
@@ -99,7 +108,7 @@ def _row(entry: Entry, findings: Sequence[Finding], position: int) -> Row:
         "Runs": Cell(f"{len(entry.all_runs):,}", [f"{failed:,} failed"] * bool(failed), order=len(entry.all_runs)),
     }
     if not entry.all_runs:
-        cells["Runs"] = Cell("n/a", ["only profiled or bisected"])
+        cells["Runs"] = Cell("n/a", ["the baseline failed" if entry.is_candidate else "only profiled or bisected"])
     return Row(entry, cells | ({"Verdict": Cell("", order=position)} if tags else {}), tags, _trend(entry))
 
 
@@ -110,4 +119,4 @@ def rows_of(entries: Entries, findings: Sequence[Finding]) -> Iterator[Row]:
         own.setdefault(finding.entry, []).append(finding)
     places = {number: place for place, number in enumerate(own)}
     for position, entry in enumerate(sorted(entries, key=lambda each: places.get(each.number, len(places)))):
-        yield _row(entry, own.get(entry.number, ()), position)
+        yield _row(entry, entries, own.get(entry.number, ()), position)

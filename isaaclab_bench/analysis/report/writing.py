@@ -51,6 +51,8 @@ class ReportResult:
     sections: tuple[str, ...]
     """These are the topics that the page holds. Each is an anchor in it."""
     comparison: Comparison | None
+    answer: str = ""
+    """This is the verdict at the top of the page, with its sentence."""
 
 
 def _require_output(path: Path) -> None:
@@ -85,7 +87,7 @@ def write_report(
     if contents.comparison is None and (metrics or criteria.allowed):
         raise UsageError("A metric or an allowed difference has no effect without a baseline.")
     entries, evidence = Entries(contents), Evidence()
-    failed = sum(run.status != "completed" for run in contents.runs)
+    failed = sum(run.status != "completed" for run in (*contents.runs, *(run for run in contents.baseline if run.ab)))
     days = " to ".join(dict.fromkeys(format_time(each, "%Y-%m-%d") for each in contents.period))
     summary = f"{plural(contents.count, 'run')} of {plural(len(entries), 'workload')}, {days}"
     with typeset():
@@ -94,6 +96,8 @@ def write_report(
         findings = worst_first(evidence.findings)
         page = Page(evidence, findings, list(rows_of(entries, findings)))
         summary += f"; {failed:,} failed" * bool(failed) + damaged.remark()
-        html = page.html(title, summary, contents.notes, answer_of(contents.comparison, entries, findings))
+        answer = answer_of(contents.comparison, entries, findings)
+        html = page.html(title, summary, contents.notes, answer)
     write_atomically(path, html)
-    return ReportResult(path, contents.count, failed, len(entries), page.topics, contents.comparison)
+    said = f"{answer.word}: {answer.sentence}"
+    return ReportResult(path, contents.count, failed, len(entries), page.topics, contents.comparison, said)

@@ -44,13 +44,14 @@ def run(args: argparse.Namespace) -> int:
         )
     comparison = result.comparison
     if args.json:
-        counts = {name: getattr(result, name) for name in ("runs", "failed_runs", "workloads", "sections")}
+        counts = {name: getattr(result, name) for name in ("runs", "failed_runs", "workloads", "sections", "answer")}
         verdict = comparison.verdict if comparison else None
         print_json({"path": str(result.path), **counts, "verdict": verdict, "warnings": warnings})
         return ExitCode.OK
     failed = f", {result.failed_runs:,} failed" if result.failed_runs else ""
     held = f"{plural(result.runs, 'run')} of {plural(result.workloads, 'workload')}"
     print(f"Wrote {printable(result.path)}: {held}{failed}")
+    print(printable(result.answer))
     if comparison:
         print(f"Verdict: {wording.tally(comparison)}")
     return ExitCode.OK

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from isaaclab_bench._text import quantity
 from isaaclab_bench.experiments.ab.runners import Outcome, Ready, Runner
+from isaaclab_bench.experiments.common import is_out_of_memory
 from isaaclab_bench.machine.memory import GIB, free_bytes
 from isaaclab_bench.measure.turns import Order, Turn
 
@@ -23,9 +23,6 @@ _LARGEST_SHARE_OF_EDGES = 0.01
 _MEMORY_MARGIN = 1.25
 _PROGRESS_INTERVAL_S = 0.25
 _LAUNCHING = ("app_launch", "env_creation", "agent_creation")
-_OUT_OF_MEMORY = re.compile(
-    "out of memory|MemoryError|RESOURCE_EXHAUSTED|ALLOC_FAILED|(failed to|cannot) allocate", re.I
-)
 
 
 class NoLockstep(Exception):
@@ -110,7 +107,7 @@ def _lacked_room(outcome: Outcome) -> bool:
     failure = outcome.failure
     if failure is None or failure.cause == "interrupt":
         return False
-    return outcome.phase in _LAUNCHING or bool(_OUT_OF_MEMORY.search(failure.message))
+    return outcome.phase in _LAUNCHING or is_out_of_memory(failure.message)
 
 
 class LockstepPair:

@@ -24,20 +24,10 @@ _UNITS = {"": 2**30, "b": 1} | {
 }
 _SIZE = re.compile(r"([0-9]*\.?[0-9]+) *([a-z%]*)")
 _LARGEST_BARE_GIB = 2**14
-_OUT_OF_MEMORY = re.compile(
-    r"MemoryError|out.of.memory|RESOURCE_EXHAUSTED|bad_alloc|ALLOC_FAILED"
-    r"|(unable to|failed to|can't|cannot) allocate|not enough memory",
-    re.IGNORECASE,
-)
 
 
 def memory_of(device: str | None) -> str:
     return RAM if cuda_ordinal(device) is None else GPU
-
-
-def is_out_of_memory(text: str) -> bool:
-    """Each library has its own error for it. The system's killer leaves only a signal, whose message names it too."""
-    return bool(_OUT_OF_MEMORY.search(text))
 
 
 @dataclass(frozen=True)

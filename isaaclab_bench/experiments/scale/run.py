@@ -15,8 +15,8 @@ from isaaclab_bench.analysis.scaling.result import ScalePoint, Scaling, Status
 from isaaclab_bench.analysis.scaling.throughput import Throughput
 from isaaclab_bench.analysis.searches import SCALE_LABEL, keep_scaling
 from isaaclab_bench.errors import UsageError
-from isaaclab_bench.experiments.common import new_folder, plain_listener
-from isaaclab_bench.experiments.scale.limit import GPU, RAM, Guard, MemoryLimit, is_out_of_memory, memory_of
+from isaaclab_bench.experiments.common import is_out_of_memory, new_folder, plain_listener
+from isaaclab_bench.experiments.scale.limit import GPU, RAM, Guard, MemoryLimit, memory_of
 from isaaclab_bench.experiments.scale.search import Probe, Search
 from isaaclab_bench.options.option import check_int
 from isaaclab_bench.options.requests import (

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from isaaclab_bench._secrets import secrets_in, without
 from isaaclab_bench._text import shortened
 from isaaclab_bench._version import __version__
 from isaaclab_bench.builders import build_run_config, build_run_identity
@@ -91,16 +92,18 @@ def _request(facts: RunFacts) -> dict[str, Any]:
 
 
 def _failure(facts: RunFacts) -> Failure | None:
+    """Secrets are masked before the texts are cut, since a part of one would no longer be found."""
     failure = facts.failure
     if failure is None:
         return None
+    secrets = list(secrets_in([_request(facts), dict(facts.request.labels)]))
     return Failure(
         cause=failure.cause,
-        message=shortened(" ".join(failure.message.split()), _LONGEST_MESSAGE),
+        message=shortened(" ".join(without(secrets, failure.message).split()), _LONGEST_MESSAGE),
         phase=facts.phase,
         signal=failure.signal,
         exit_code=failure.exit_code,
-        details=failure.details and failure.details[-_LONGEST_DETAILS:],
+        details=failure.details and without(secrets, failure.details)[-_LONGEST_DETAILS:],
     )
 
 

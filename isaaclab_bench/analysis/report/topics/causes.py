@@ -24,10 +24,10 @@ from isaaclab_bench.analysis.report.parts import (
     Part,
     Table,
     Text,
+    as_notes,
     left_out,
     one_sentence,
     span,
-    with_short_hashes,
 )
 from isaaclab_bench.analysis.runs import Run, format_time
 from isaaclab_bench.analysis.searches import BISECT_LABEL
@@ -195,7 +195,7 @@ def _places_table(explanation: Explanation) -> Iterator[Table]:
 def panel_of(profile: Profile, title: str) -> Iterator[Part]:
     explanation = profile.explanation
     notes = [
-        *with_short_hashes(wording.remarks(explanation)),
+        *as_notes(wording.remarks(explanation)),
         f"Profiled on {format_time(profile.run.started, '%Y-%m-%d %H:%M UTC')}.",
     ]
     yield Text(title, explanation.summary, notes, anchor=profile.anchor, topics=("explanation",), is_narrow=True)

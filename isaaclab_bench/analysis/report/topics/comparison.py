@@ -26,7 +26,7 @@ from isaaclab_bench.analysis.report.parts import (
     Section,
     Table,
     Text,
-    with_short_hashes,
+    as_notes,
 )
 from isaaclab_bench.schema.metrics import LEAKS, METRICS
 
@@ -74,7 +74,11 @@ def _why_not_comparable(compared: WorkloadComparison) -> str:
     if compared.differences and not compared.metrics:
         return f"the sides differ in {shortened('; '.join(map(str, compared.differences)), 160)}"
     metric = wording.deciding_metric(compared)
-    return f"{metric.label}: {metric.note}" if metric and metric.note else "see its notes"
+    return (
+        f"{metric.label}: {metric.note}"
+        if metric and metric.note
+        else shortened(next(iter(compared.notes), "it has no figures"), 160).removesuffix(".")
+    )
 
 
 def _findings(entry: Entry, compared: WorkloadComparison) -> Iterator[Finding]:
@@ -106,7 +110,7 @@ def _findings(entry: Entry, compared: WorkloadComparison) -> Iterator[Finding]:
 
 def _table(compared: WorkloadComparison) -> Part:
     title = f"Against the baseline: {wording.format_verdict(compared.verdict)}"
-    notes = with_short_hashes(wording.remarks(compared))
+    notes = as_notes(wording.remarks(compared))
     if not compared.metrics:
         return Text(title, notes=notes)
     rows = [

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from isaaclab_bench._text import plural, quantity
+from isaaclab_bench._text import plural, quantity, shortened
 from isaaclab_bench.analysis.ab_tests import SIDES
 from isaaclab_bench.analysis.comparison.wording import format_change
 from isaaclab_bench.analysis.history import rendering
 from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES
 from isaaclab_bench.analysis.history.shifts import DEFAULT_THRESHOLD, Shift, WorkloadHistory, recent_regressions
 from isaaclab_bench.analysis.intervals import in_range, values_of
-from isaaclab_bench.analysis.report.contents import Contents
+from isaaclab_bench.analysis.report.contents import Contents, asks_the_same
 from isaaclab_bench.analysis.report.drawing.axes import linear_axis, ordinal_axis, unit_axis
 from isaaclab_bench.analysis.report.drawing.canvas import Key
 from isaaclab_bench.analysis.report.drawing.plot import Plot
 from isaaclab_bench.analysis.report.entries import Entries, Entry, cautions_of
-from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Kind, Part, Text, with_short_hashes
+from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Kind, Part, Text, as_notes
 from isaaclab_bench.analysis.runs import Run, format_time
 from isaaclab_bench.machine.repository import SHORT_HASH
 
@@ -27,6 +28,7 @@ DAY = "%Y-%m-%d"
 SHIFT_KEYS = {"regression": Key("Slower", "bad", dashes="6 4"), "improvement": Key("Faster", "good", dashes="1 4")}
 
 _MOST_SHIFTS = 8
+_LEAST_ABSENCE = timedelta(days=3)
 _MOST_OF_A_SIDE = 100
 
 
@@ -64,8 +66,8 @@ def packages_of(shift: Shift) -> list[str]:
     return [str(each) for each in shift.versions if not each.name.endswith("_commit")]
 
 
-def lasting_losses(history: WorkloadHistory) -> list[Shift]:
-    return recent_regressions(history, history.samples, DEFAULT_THRESHOLD)
+def lasting_losses(history: WorkloadHistory, entries: Entries) -> list[Shift]:
+    return recent_regressions(history, history.samples, entries.smallest_shift)
 
 
 def _size(shift: Shift) -> str:
@@ -79,32 +81,56 @@ def _next_step(shift: Shift) -> tuple[str, str]:
     return "No commit or package is on record as changed there. Look at the machine, and at the notes on the shift.", ""
 
 
-def _findings(entry: Entry, history: WorkloadHistory) -> Iterator[Finding]:
-    def found(kind: Kind, shift: Shift, sentence: str) -> Finding:
-        step = _next_step(shift) if kind is Kind.REGRESSION else ("", "")
-        return Finding(kind, f"{sentence}.", f"{entry.anchor}-history", entry.number, abs(shift.ratio - 1), *step)
+def _finding(entry: Entry, kind: Kind, told: str, ratio: float = 1, advice: str = "", command: str = "") -> Finding:
+    sentence, anchor = f"{entry.title} {told}.", f"{entry.anchor}-history"
+    return Finding(kind, sentence, anchor, entry.number, abs(ratio - 1), advice, command)
 
-    lasting = lasting_losses(history)
+
+def _shift_findings(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator[Finding]:
+    lasting = lasting_losses(history, entries)
     for before, shift in zip((None, *history.shifts), history.shifts, strict=False):
-        packages = packages_of(shift)
-        changed = f", in commits {commits_of(shift)}" if commits_of(shift) else ""
-        if packages:
-            changed += f", with {packages[0] if len(packages) == 1 else plural(len(packages), 'changed package')}"
-        told = f"{entry.title} got {_size(shift)} on {day_of(entry, shift)}{changed}"
+        told = f"got {_size(shift)} on {day_of(entry, shift)}"
+        if commits := commits_of(shift):
+            told += f", in commits {commits}"
+        if packages := packages_of(shift):
+            told += f", with {packages[0] if len(packages) == 1 else plural(len(packages), 'changed package')}"
+        mended = before.before if before and before.verdict == "regression" else None
         if shift in lasting:
-            yield found(Kind.REGRESSION, shift, told)
+            yield _finding(entry, Kind.REGRESSION, told, shift.ratio, *_next_step(shift))
         elif shift.verdict == "regression":
-            yield found(Kind.RECOVERED, shift, f"{told}, and has recovered since")
-        elif not (
-            before and before.verdict == "regression" and abs(shift.after / before.before - 1) < DEFAULT_THRESHOLD
-        ):
-            yield found(Kind.IMPROVEMENT, shift, told)
-    if (newest := history.tentative) and newest.verdict == "regression":
-        told = f"{entry.title} has been {_size(newest)} since {day_of(entry, newest)}, which is too short to be sure"
+            yield _finding(entry, Kind.RECOVERED, f"{told}, and has recovered since", shift.ratio)
+        elif mended is None or abs(shift.after / mended - 1) >= entries.smallest_shift:
+            yield _finding(entry, Kind.IMPROVEMENT, told, shift.ratio)
+
+
+def _other_findings(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator[Finding]:
+    if creep := history.creep:
+        is_loss = (creep < 1) == (entry.metric.better == "higher")
+        size = f"{format_change(creep).lstrip('+-')} {'slower' if is_loss else 'faster'}"
+        told = f"has crept {size}, in steps that are each under {100 * entries.smallest_shift:g}%"
+        advice = "List the steps with `history --threshold`, set lower."
+        is_outweighed = (math.prod((creep, *(each.ratio for each in history.shifts))) < 1) != (creep < 1)
+        kind = Kind.NOTE if is_outweighed else Kind.REGRESSION if is_loss else Kind.IMPROVEMENT
+        yield _finding(entry, kind, told, creep, advice * is_loss)
+    if newest := history.tentative:
+        told = f"has been {_size(newest)} since {day_of(entry, newest)}, which is too short to be sure"
         advice = "Wait for more nights, or test the newest commit against an earlier one with `ab`."
-        yield Finding(
-            Kind.INCONCLUSIVE, f"{told}.", f"{entry.anchor}-history", entry.number, abs(newest.ratio - 1), advice
-        )
+        kind = Kind.INCONCLUSIVE if newest.verdict == "regression" else Kind.NOTE
+        yield _finding(entry, kind, told, newest.ratio, advice)
+
+
+def _stopped(entry: Entry, others: Sequence[Entry]) -> Iterator[Finding]:
+    """A workload that no longer runs, as after a change of hardware, would look steady for good."""
+    starts = [run.started for run in entry.all_runs]
+    patience = max(_LEAST_ABSENCE, 2 * max(new - old for old, new in itertools.pairwise(starts)))
+    later = [each for each in others if each.all_runs[-1].started - starts[-1] > patience]
+    alike = (each for each in later if each.completed and asks_the_same(entry.workload, each.workload))
+    told = f"has not run since {format_time(starts[-1], DAY)}"
+    if heir := next((each for each in alike if each.all_runs[0].started > starts[-1]), None):
+        how = shortened("; ".join(map(str, entry.workload.differences(heir.workload))), 160)
+        told += f", and its later runs are not compared with it ({how or 'their settings are unknown'})"
+    if later:
+        yield _finding(entry, Kind.CAUTION, told, advice="If that is meant, leave its old runs out of the report.")
 
 
 def _draw_shifts(plot: Plot, history: WorkloadHistory, first: int) -> list[Key]:
@@ -155,7 +181,7 @@ def _shift_texts(entry: Entry, history: WorkloadHistory, shifts: Sequence[Shift]
     for shift in shifts:
         before, after = (quantity(level, history.unit) for level in (shift.before, shift.after))
         lead = f"{history.label} went from {before} to {after}."
-        notes = with_short_hashes(rendering.details(shift, str))
+        notes = as_notes(rendering.details(shift, str))
         title = f"{day_of(entry, shift)}: {_size(shift)}{', not sure yet' * (shift is history.tentative)}"
         yield Text(title, lead, notes, listing=shift.commands, is_narrow=True)
 
@@ -190,8 +216,11 @@ def _runs_chart(entry: Entry, entries: Entries) -> Iterator[Chart]:
 
 
 def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
+    in_time = [entry for entry in entries if entry.history]
     for entry in entries:
         evidence.panels[entry.number].append(_runs_chart(entry, entries))
         if entry.history and entry.history.points:
-            evidence.findings += _findings(entry, entry.history)
+            evidence.findings += _shift_findings(entry, entry.history, entries)
+            evidence.findings += _other_findings(entry, entry.history, entries)
+            evidence.findings += _stopped(entry, in_time) if entry.has_long_history else ()
             evidence.panels[entry.number].append(_panel(entry, entry.history, entries))
