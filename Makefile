@@ -10,6 +10,7 @@ NO_ENGINE := not isaaclab and not mjlab and not engines and not gpu and not long
 # It names the software Vulkan device that the engines' rig installs for ManiSkill, if it had to.
 WITH_VULKAN = $(addprefix VK_ICD_FILENAMES=,$(abspath $(shell ls .venv-engines/vulkan/share/vulkan/icd.d/*.json 2>/dev/null)))
 RELEASED := tests/fixtures/released
+FROZEN = $(RELEASED)/schemas-$(shell $(BIN)/python -c "import isaaclab_bench; print(isaaclab_bench.__version__)")
 
 .PHONY: bench demo setup lint format generated freeze test test-quick test-all test-thorough test-agreement
 .PHONY: test-packaging test-isaaclab test-isaaclab-core test-mjlab test-engines test-learning test-gpu
@@ -40,9 +41,9 @@ generated: setup  ## Rewrite what is generated from the models, options and metr
 
 freeze: generated  ## At a release: record the schemas, names and flags that later versions must keep.
 	$(BIN)/python -m tests.support.surface > $(RELEASED)/surface.txt
-	mkdir -p $(RELEASED)/rules
-	cp schemas/*.json $(RELEASED)
-	cp schemas/rules/*.json $(RELEASED)/rules
+	mkdir -p $(FROZEN)/rules
+	cp schemas/*.json $(FROZEN)
+	cp schemas/rules/*.json $(FROZEN)/rules
 
 test-agreement: setup  ## Four validators on 10,000 mutated bundles.
 	MUTATIONS=$${MUTATIONS:-10000} $(BIN)/pytest tests/schema/test_conformance.py

@@ -10,9 +10,9 @@ from tests.support.bundles import REMOVED, changed
 from tests.support.narrowing import rule_narrowings, schema_narrowings
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released"
-FILES = sorted(
-    path.relative_to(RELEASED).as_posix() for pattern in ("*.json", "rules/*.json") for path in RELEASED.glob(pattern)
-)
+# Those of 0.1.0 lie at the top, and each later release has a folder.
+PATTERNS = ("*.json", "rules/*.json", "schemas-*/**/*.json")
+FILES = sorted(path.relative_to(RELEASED).as_posix() for pattern in PATTERNS for path in RELEASED.glob(pattern))
 CURRENT = published_files()
 
 RUN, EVIDENCE, STATS = (f"/$defs/{name}/properties" for name in ("RunIdentity", "Evidence", "MeanStd"))
@@ -32,8 +32,9 @@ def test_the_first_release_is_on_record():
 
 @pytest.mark.parametrize("file", FILES)
 def test_the_models_accept_all_that_was_released(file):
-    narrowings = rule_narrowings if file.startswith("rules/") else schema_narrowings
-    assert narrowings(released(file), json.loads(CURRENT[file])) == []
+    name = file.partition("/")[2] if file.startswith("schemas-") else file
+    narrowings = rule_narrowings if name.startswith("rules/") else schema_narrowings
+    assert narrowings(released(file), json.loads(CURRENT[name])) == []
 
 
 @pytest.mark.slow
