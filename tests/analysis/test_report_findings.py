@@ -73,6 +73,12 @@ def test_sides_that_do_not_fit_say_how_they_differ(report):
     assert len(page.rows) == 1
 
 
+def test_the_search_starts_at_the_newest_commit_of_the_baseline_whatever_the_order_of_its_files(report):
+    old = nights(around(1000, 8), commits=list(map(commit_of, range(8))))
+    page = report(nights([500], 3, first=8, commits=[commit_of(8)]), baseline=old[::-1])
+    assert f"--good {commit_of(7)[:12]} --bad {commit_of(8)[:12]} " in page.answer
+
+
 def test_an_empty_baseline_is_said(report):
     assert "CANNOT TELL The baseline holds no completed run." in report(runs([1000]), baseline=[]).answer
 
@@ -199,6 +205,10 @@ def test_a_sweep_over_counts_names_one_only_if_its_curve_is_flat(report):
     assert report(swept([32, 64, 128, 256, 512, 1024, 2048])).answer.startswith(
         "ENV COUNT For CartPole-v1 (runtime), use 256 envs"
     )
+    page = report(
+        swept([32, 64, 128, 256, 512, 1024]) + runs(around(25600), {"/run/num_envs": 2048, **checkout("ab12")})
+    )
+    assert (page.answer[:8], "last ran on different commits" in page.section("scaling")) == ("MEASURED", True)
     page = report(swept([32, 64, 128]))
     assert (page.answer[:8], "Still rising at 128 envs" in page.section("scaling")) == ("MEASURED", True)
 

@@ -14,7 +14,7 @@ from isaaclab_bench.analysis.history.shifts import WorkloadHistory, history_of
 from isaaclab_bench.analysis.history.timeline import Commits
 from isaaclab_bench.analysis.intervals import MeanInterval, mean_of, values_of
 from isaaclab_bench.analysis.report.contents import Contents, asks_the_same
-from isaaclab_bench.analysis.runs import Run, by_workload, titles
+from isaaclab_bench.analysis.runs import Run, by_workload, oldest_first, titles
 from isaaclab_bench.analysis.searches import BISECT_LABEL, SCALE_LABEL
 from isaaclab_bench.analysis.series import MOST_POINTS
 from isaaclab_bench.schema.metrics import Metric, headline_metric
@@ -178,12 +178,11 @@ class Entries:
 
     def _add_comparisons(self, contents: Contents) -> None:
         candidates = {each.workload: each for each in self if each.is_candidate}
-        baselines = by_workload(run for run in contents.baseline if run.status == "completed")
+        baselines = by_workload(run for run in oldest_first(contents.baseline) if run.status == "completed")
         for compared in worst_first(contents.comparison) if contents.comparison else ():
             is_unmatched = compared.differences and not compared.metrics
-            entry = candidates[
-                _other_side(candidates, compared, is_baseline=False) if is_unmatched else compared.workload
-            ]
+            own = _other_side(candidates, compared, is_baseline=False) if is_unmatched else compared.workload
+            entry = candidates[own]
             entry.comparisons.append(compared)
             if compared.metrics:
                 entry.baseline = baselines.get(_other_side(baselines, compared, is_baseline=True), ())

@@ -13,7 +13,7 @@ from isaaclab_bench.analysis.report.entries import Entries, Entry
 from isaaclab_bench.analysis.report.parts import Evidence, Finding, Kind, Section, Text
 from isaaclab_bench.analysis.report.topics.causes import finding_of, panel_of, profiles_in
 from isaaclab_bench.analysis.runs import format_time
-from isaaclab_bench.analysis.searches import RESULT_FILE, result_beside
+from isaaclab_bench.analysis.searches import RESULT_FILE, SearchResult, result_beside
 
 _METHOD = "Each trial is an A/B test of two commits or releases. A culprit is confirmed against the one before it."
 
@@ -54,31 +54,30 @@ def _findings(entry: Entry, result: Bisection, anchor: str) -> Iterator[Finding]
         yield Finding(kind, f"In the bisection of {entry.title}, {outcome}.", anchor, entry.number)
 
 
+def _add_causes(evidence: Evidence, contents: Contents, entry: Entry, kept: SearchResult, result: Bisection) -> None:
+    for culprit in result.culprits:
+        test = kept.explained_in.get(culprit.folder.name)
+        profiled = [(run, bundle) for run, bundle in contents.profiled if run.ab and run.ab.test == test]
+        for profile in profiles_in(profiled)[:1]:
+            title = f"What changed in the step with {rendering.name_of(culprit)}"
+            evidence.panels[entry.number].append(panel_of(profile, title))
+            evidence.findings += [] if _is_mended(entry, result, culprit) else [finding_of(entry, profile)]
+
+
 def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
     section = Section("bisection", "Bisection", _METHOD)
     for number, (name, runs) in enumerate(reversed(contents.bisections.items()), 1):
         entry, anchor, kept = entries.nearest(runs[0].workload), f"bisection-{number}", result_beside(runs[-1], name)
-        title = f"{entry.title}, {format_time(runs[-1].started, '%Y-%m-%d %H:%M UTC')}"
-        if kept is None or (result := kept.bisection) is None:
-            lead = f"It has not ended, or its {plural(len(runs), 'run')} are not beside its {RESULT_FILE}."
-            section.parts.append(Text(title, lead, anchor=anchor, entries=[entry.number]))
+        if kept and (result := kept.bisection):
+            lead = rendering.answer(result, str)
+            notes = [*rendering.entries(result, str), f"It took {plural(result.pairs, 'pair')} of runs."]
+            evidence.findings += _findings(entry, result, anchor)
+            _add_causes(evidence, contents, entry, kept, result)
+        else:
+            lead, notes = f"It has not ended, or its {plural(len(runs), 'run')} are not beside its {RESULT_FILE}.", []
+            sentence = f"The bisection of {entry.title} has no result."
             advice = "The same `bisect` command goes on with a search that was stopped."
-            evidence.findings.append(
-                Finding(
-                    Kind.INCONCLUSIVE, f"The bisection of {entry.title} has no result.", anchor, entry.number, 0, advice
-                )
-            )
-            continue
-        notes = [*rendering.entries(result, str), f"It took {plural(result.pairs, 'pair')} of runs."]
-        section.parts.append(Text(title, rendering.answer(result, str), notes, anchor=anchor, entries=[entry.number]))
-        evidence.findings += _findings(entry, result, anchor)
-        for culprit in result.culprits:
-            test = kept.explained_in.get(culprit.folder.name)
-            for profile in profiles_in([each for each in contents.profiled if each[0].ab and each[0].ab.test == test])[
-                :1
-            ]:
-                evidence.findings += [] if _is_mended(entry, result, culprit) else [finding_of(entry, profile)]
-                evidence.panels[entry.number].append(
-                    panel_of(profile, f"What changed in the step with {rendering.name_of(culprit)}")
-                )
+            evidence.findings.append(Finding(Kind.INCONCLUSIVE, sentence, anchor, entry.number, 0, advice))
+        title = f"{entry.title}, {format_time(runs[-1].started, '%Y-%m-%d %H:%M UTC')}"
+        section.parts.append(Text(title, lead, notes, anchor=anchor, entries=[entry.number]))
     evidence.sections.append(section)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from isaaclab_bench._text import plural, quantity
 from isaaclab_bench.analysis.conditions import remarks_on
@@ -19,6 +20,7 @@ from isaaclab_bench.analysis.report.parts import (
     Evidence,
     Finding,
     Kind,
+    Part,
     Section,
     Text,
     interval_of,
@@ -26,8 +28,9 @@ from isaaclab_bench.analysis.report.parts import (
     span,
 )
 from isaaclab_bench.analysis.report.topics.throughput import FPS, rate_name
-from isaaclab_bench.analysis.runs import Run, titles
+from isaaclab_bench.analysis.runs import Run, oldest_first, titles
 from isaaclab_bench.analysis.scaling import result as wording
+from isaaclab_bench.analysis.scaling.result import Scaling
 from isaaclab_bench.analysis.scaling.throughput import ENOUGH_OF_THE_BEST, judge_throughput
 from isaaclab_bench.analysis.searches import SCALE_LABEL, result_beside
 from isaaclab_bench.schema.workload import Workload
@@ -47,42 +50,51 @@ class _Answer:
     notes: Sequence[str] = ()
 
 
-def _rates(runs: Sequence[Run], *, is_search: bool) -> dict[int, list[float]]:
-    """A search leaves the first iteration of a training out."""
-    rates: dict[int, list[float]] = {}
-    for run in (run for run in runs if run.status == "completed"):
-        if (count := run.workload.num_envs) and (
-            rate := in_range((is_search and run.value("steady_fps")) or run.value(FPS.name))
-        ):
-            rates.setdefault(count, []).append(rate)
-    return dict(sorted(rates.items()))
+@dataclass(frozen=True)
+class _Family:
+    workload: Workload
+    """It has no number of envs."""
+    search: str | None
+    runs: Sequence[Run]
+
+    @cached_property
+    def rates(self) -> dict[int, list[float]]:
+        """A search leaves the first iteration of a training out."""
+        rates: dict[int, list[float]] = {}
+        for run in (run for run in self.runs if run.status == "completed"):
+            rate = in_range((run.value("steady_fps") if self.search else None) or run.value(FPS.name))
+            if rate and run.workload.num_envs:
+                rates.setdefault(run.workload.num_envs, []).append(rate)
+        return dict(sorted(rates.items()))
 
 
-def _answer(runs: Sequence[Run], rates: dict[int, list[float]], search: str | None) -> _Answer:
-    if search and (kept := result_beside(runs[-1], search)) and (found := kept.scaling):
-        failed = (
-            f"{plural(each.num_envs, 'env')}: {each.status.replace('_', ' ')}: {each.failure}"
-            for each in found.points
-            if each.failure
-        )
-        notes = [*wording.costs(found), *failed, *(note.replace(" us.", " µs.") for note in found.notes)]
-        return _Answer(
-            list(wording.sentences(found)), found.recommended_num_envs if found.verdict == "flat" else None, notes
-        )
+def _as_searched(found: Scaling) -> _Answer:
+    failed = [each for each in found.points if each.failure]
     notes = [
-        "Only the counts that ran are judged. `scale` searches between and beyond them, and finds what fits in memory.",
-        *remarks_on(runs),
+        *wording.costs(found),
+        *(f"{plural(each.num_envs, 'env')}: {each.status.replace('_', ' ')}: {each.failure}" for each in failed),
+        *(note.replace(" us.", " µs.") for note in found.notes),
     ]
-    if runs[0].workload.measurement_mode != "normal" or (judged := judge_throughput(rates)) is None:
-        return _Answer((), notes=notes)
-    if judged.verdict == "flat":
-        enough = f"the fewest of those measured that give {ENOUGH_OF_THE_BEST:.0%} of the best throughput"
-        return _Answer([f"Use {plural(judged.num_envs, 'env')}: {enough}."], judged.num_envs, notes)
-    if judged.verdict == "still_rising":
-        return _Answer(
-            [f"Still rising at {plural(max(rates), 'env')}, the largest count that was measured."], None, notes
-        )
-    return _Answer(["Cannot tell which count to use, since the runs are too few or too noisy."], None, notes)
+    count = found.recommended_num_envs if found.verdict == "flat" else None
+    return _Answer(list(wording.sentences(found)), count, notes)
+
+
+def _answer(family: _Family) -> _Answer:
+    if family.search and (kept := result_beside(family.runs[-1], family.search)) and kept.scaling:
+        return _as_searched(kept.scaling)
+    limit = "Only the counts that ran are judged. `scale` searches between and beyond them, and finds what fits."
+    notes, rates = [limit, *remarks_on(family.runs)], family.rates
+    if len({*{run.workload.num_envs: run.commit for run in oldest_first(family.runs)}.values()}) > 1:
+        return _Answer(["The counts last ran on different commits, so their curve may mislead."], None, notes)
+    if family.workload.measurement_mode != "normal" or (judged := judge_throughput(rates)) is None:
+        return _Answer((), None, notes)
+    enough = f"the fewest of those measured that give {ENOUGH_OF_THE_BEST:.0%} of the best throughput"
+    sentences = {
+        "flat": f"Use {plural(judged.num_envs, 'env')}: {enough}.",
+        "still_rising": f"Still rising at {plural(max(rates), 'env')}, the largest count that was measured.",
+        "inconclusive": "Cannot tell which count to use, since the runs are too few or too noisy.",
+    }
+    return _Answer([sentences[judged.verdict]], judged.num_envs if judged.verdict == "flat" else None, notes)
 
 
 def _plot(workload: Workload, rates: dict[int, list[float]], to_use: int | None) -> Plot:
@@ -122,40 +134,40 @@ def _plot(workload: Workload, rates: dict[int, list[float]], to_use: int | None)
     return plot
 
 
-def _families(entries: Entries) -> Iterator[tuple[Workload, str | None, list[Run]]]:
-    """A search gives each count a length of its own, and may end with runs that say little of their workload."""
-    families: dict[Workload | str, list[Run]] = {}
+def _families(entries: Entries) -> list[_Family]:
+    """Return them newest first. A search is one family, though it gives each count a length of its own."""
+    grouped: dict[Workload | str, list[Run]] = {}
     for entry in entries:
         for run in entry.all_runs if entry.history is None else entry.runs:
-            families.setdefault(run.labels.get(SCALE_LABEL) or replace(entry.workload, num_envs=None), []).append(run)
-    for key, runs in families.items():
+            grouped.setdefault(run.labels.get(SCALE_LABEL) or replace(entry.workload, num_envs=None), []).append(run)
+    families = []
+    for key, runs in grouped.items():
         first = next((run for run in runs if run.status == "completed"), runs[0])
-        yield replace(first.workload, num_envs=None), key if isinstance(key, str) else None, runs
+        families.append(_Family(replace(first.workload, num_envs=None), key if isinstance(key, str) else None, runs))
+    curves = (each for each in families if each.search or len(each.rates) > 1)
+    return sorted(curves, key=lambda each: max(run.started for run in each.runs), reverse=True)
+
+
+def _parts(family: _Family, answer: _Answer, title: str, anchor: str, numbers: Sequence[int]) -> Iterator[Part]:
+    rest = list(answer.sentences)
+    if len(family.rates) > 1:
+        plot, caption = _plot(family.workload, family.rates, answer.count), rest.pop(0) if rest else ""
+        if family.search and family.workload.kind == "training":
+            caption += " Each run's first iteration is left out."
+        yield Chart(title, plot, caption, cautions_of(family.workload), "Scaling", entries=numbers, anchor=anchor)
+        anchor = ""
+    yield Text(f"{title}: caveats", " ".join(rest), answer.notes, entries=numbers, anchor=anchor, is_narrow=True)
 
 
 def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
-    section = Section("scaling", "Scaling", _METHOD)
-    found = [(*each, _rates(each[2], is_search=bool(each[1]))) for each in _families(entries)]
-    found = [each for each in found if each[1] or len(each[3]) > 1]
-    found.sort(key=lambda each: max(run.started for run in each[2]), reverse=True)
-    names, told = titles(workload for workload, *_ in found), set()
-    for number, (workload, search, runs, rates) in enumerate(
-        section.bounded(found, MOST_CHARTS, "charts, the oldest"), 1
-    ):
-        answer, title, anchor, numbers = (
-            _answer(runs, rates, search),
-            names[workload],
-            f"scaling-{number}",
-            entries.numbers(runs),
-        )
-        lead, rest = "".join(answer.sentences[:1]), " ".join(answer.sentences[len(rates) > 1 :])
-        if len(rates) > 1:
-            plot = _plot(workload, rates, answer.count)
-            chart = Chart(title, plot, lead, cautions_of(workload), "Scaling", entries=numbers, anchor=anchor)
-            section.parts.append(chart)
-        own = anchor * (len(rates) < 2)
-        section.parts.append(Text(f"{title}: caveats", rest, answer.notes, entries=numbers, anchor=own, is_narrow=True))
-        if answer.sentences and (search or answer.count) and title not in told:
-            told.add(title)
-            evidence.findings.append(Finding(Kind.ENV_COUNT, f"For {title}, {one_sentence([lead])}.", anchor))
+    section, findings = Section("scaling", "Scaling", _METHOD), dict[str, Finding]()
+    families = section.bounded(_families(entries), MOST_CHARTS, "charts, the oldest")
+    names = titles(each.workload for each in families)
+    for number, family in enumerate(families, 1):
+        answer, title, anchor = _answer(family), names[family.workload], f"scaling-{number}"
+        section.parts.extend(_parts(family, answer, title, anchor, entries.numbers(family.runs)))
+        if answer.sentences and (family.search or answer.count):
+            sentence = f"For {title}, {one_sentence(answer.sentences[:1])}."
+            findings.setdefault(title, Finding(Kind.ENV_COUNT, sentence, anchor))
+    evidence.findings += findings.values()
     evidence.sections.append(section)
