@@ -112,6 +112,10 @@ def test_the_walk_from_a_slow_commit_ends_at_its_line(tmp_path):
     printed = run(["bash", "-c", command], tmp_path)
     assert "of the added time is in rewards.neighbour, which is new." in printed
     assert [line for line in shown.splitlines() if "terms.py:13" in line and line not in printed] == []
+    run(["isaaclab-bench", "report", ".", "--output", "report.html"], tmp_path)
+    page = Page(tmp_path / "report.html")
+    assert "is in rewards.neighbour, which is new, mostly at myrobot/terms.py:13" in page.section("answer")
+    assert "rewards.neighbour new → " in page.charts("The parts of a step")[0].text
     (quoted,) = blocks(ROOT / "docs/explain.md", "text")
     assert (tmp_path / "myrobot/terms.py").read_text().splitlines()[12].strip() == quoted.strip()
 

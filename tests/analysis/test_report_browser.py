@@ -51,7 +51,7 @@ PLACE_OF = """(svg, index) => {
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
     old, new = reports.pull_request()
-    crashed = saved(folder / "crashed", [run_at(FIRST_NIGHT, 1, CRASH)])
+    crashed = saved(folder / "crashed", [run_at(FIRST_NIGHT, 1, {"/run/task": "Falls", **CRASH})])
     others = [*BUNDLE_FILES, *runs(around(1000)), *runs(around(1500), {"/run/num_envs": 128}), crashed]
     return {
         "pull request": write_report(new, folder / "pr.html", baseline=old).path,

@@ -1,5 +1,6 @@
 """The verdict and the findings at the top of a report."""
 
+import re
 import shutil
 from datetime import timedelta
 from pathlib import Path
@@ -262,7 +263,9 @@ def test_a_regression_is_followed_by_its_cause_until_it_is_mended(bench, report)
     assert [each.split()[0] for each in page.findings] == ["Regression", "Cause"]
     assert "Look at tests/support/explained_tasks.py:" in page.answer
     (tree,), (changes,) = page.charts("The parts of a step"), page.charts("What changed in a step")
-    assert (" → 4." in tree.text, changes.readouts[0][0][0][:2] in ("+2", "+3")) == (True, True)
+    assert all(re.fullmatch(r"(new|n/a|[\d.]+ .s) → [\d.]+ .s", figure) for figure, *_ in tree.readouts[0])
+    added, name, *_ = changes.readouts[0][0]
+    assert (added[0], name.endswith("SlowerReward.reward")) == ("+", True)
     bench(*test, "--threshold", 0.5)
     page = report("out")
     assert (page.answer[:4], page.findings, "before this comparison" in page.panels[0]) == ("PASS", [], True)

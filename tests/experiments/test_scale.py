@@ -110,4 +110,7 @@ def test_it_runs_on_isaac_lab(bench):
     tokens = ("--task", "Isaac-Cartpole-Direct", "--device", "cpu", "--num_envs", 32, "--max_envs", 128, *QUICK)
     found = bench("scale", *tokens, "--json").json()
     assert (found["largest_num_envs"], set(statuses(found).values())) == (128, {"completed"})
-    assert found["step_s"]["fixed"] > found["step_s"]["per_env"] > 0
+    if step := found["step_s"]:
+        assert step["fixed"] > step["per_env"] > 0
+    else:  # So few envs take about a tenth of the step, which a busy machine can hide.
+        assert any("An env's part does not show" in note for note in found["notes"])

@@ -6,7 +6,6 @@ import importlib
 import inspect
 
 from isaaclab_bench._installed import Requirement, extra_advice
-from isaaclab_bench.envs.devices import CPU_OR_CUDA
 from isaaclab_bench.envs.engine import EngineDescriptor, TaskInfo, TaskOptions
 from isaaclab_bench.envs.engines.jax_adapter import JaxEngine, Simulation, count_gpus, wrapped_for_brax
 from isaaclab_bench.errors import UsageError
@@ -60,7 +59,7 @@ ENGINE = EngineDescriptor(
     BraxEngine,
     lambda: {name: name for name in _TASKS},
     requires=Requirement("brax", "brax", extra_advice("brax")),
-    devices=CPU_OR_CUDA,
+    devices=("cpu", "cuda"),
     takes_overrides=True,
     count_gpus=count_gpus,
 )

@@ -9,7 +9,6 @@ from operator import itemgetter
 from typing import Any
 
 from isaaclab_bench._installed import Requirement, extra_advice
-from isaaclab_bench.envs.devices import CPU_OR_CUDA
 from isaaclab_bench.envs.engine import EngineDescriptor, TaskInfo
 from isaaclab_bench.envs.engines.jax_adapter import JaxEngine, Simulation, count_gpus
 from isaaclab_bench.errors import UsageError
@@ -53,7 +52,7 @@ ENGINE = EngineDescriptor(
     GymnaxEngine,
     lambda: {name: name for name in importlib.import_module("gymnax").registered_envs},
     requires=Requirement("gymnax", "gymnax", extra_advice("gymnax")),
-    devices=CPU_OR_CUDA,
+    devices=("cpu", "cuda"),
     takes_overrides=True,
     count_gpus=count_gpus,
 )

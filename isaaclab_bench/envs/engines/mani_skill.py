@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from isaaclab_bench._installed import Requirement, extra_advice
-from isaaclab_bench.envs.devices import CPU_OR_CUDA
 from isaaclab_bench.envs.engine import Engine, TaskInfo, UnprefixedEngine
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.measure.parts import Part
@@ -92,7 +91,7 @@ ENGINE = UnprefixedEngine(
     title="ManiSkill",
     requires=Requirement("mani_skill", "mani_skill", extra_advice("mani-skill")),
     versioned_by="mani_skill",
-    devices=CPU_OR_CUDA,
+    devices=("cpu", "cuda"),
     takes_overrides=True,
     registrations=(lambda: importlib.import_module("mani_skill.envs"),),
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 
 from isaaclab_bench._installed import Requirement, extra_advice
-from isaaclab_bench.envs.devices import CPU_OR_CUDA
 from isaaclab_bench.envs.engine import EngineDescriptor, TaskInfo
 from isaaclab_bench.envs.engines.jax_adapter import JaxEngine, Simulation, count_gpus, wrapped_for_brax
 from isaaclab_bench.errors import UsageError
@@ -47,7 +46,7 @@ ENGINE = EngineDescriptor(
     PlaygroundEngine,
     lambda: {name: name for name in importlib.import_module("mujoco_playground").registry.ALL_ENVS},
     requires=Requirement("mujoco_playground", "playground", extra_advice("playground")),
-    devices=CPU_OR_CUDA,
+    devices=("cpu", "cuda"),
     takes_overrides=True,
     count_gpus=count_gpus,
 )
