@@ -29,6 +29,8 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"there is no suite {', '.join(unknown)}")
+    # Rivals run side by side, where torch's idle threads would spin on each other's cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     machine = f"{cpu_name()}, {os.cpu_count()} CPUs"
     if args.device != "cpu":
         machine += f", {importlib.import_module('torch').cuda.get_device_name(args.device)}"

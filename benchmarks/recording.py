@@ -79,7 +79,8 @@ def _by_iteration(commands: Mapping[str, Sequence[object]], iterations: int) -> 
 
     with contextlib.ExitStack() as stack:
         listener, links = stack.enter_context(Listener()), {}
-        environment = os.environ | _STEADY_MALLOC | {"TURNS_ADDRESS": str(listener.address)}
+        # The loops share one core, on which a second thread of torch would spin for its whole time slice.
+        environment = os.environ | _STEADY_MALLOC | {"OMP_NUM_THREADS": "1", "TURNS_ADDRESS": str(listener.address)}
         for name, command in commands.items():
             quiet = subprocess.DEVNULL
             stack.enter_context(subprocess.Popen(words(command), env=environment, stdout=quiet, stderr=quiet))

@@ -57,10 +57,11 @@ def typeset() -> Iterator[None]:
 
 
 def _three_digits(value: float, *, may_be_count: bool) -> str:
+    """A small count stays exact, since 1,024 syncs for 1,024 envs say more than 1,020."""
+    if not value or (may_be_count and abs(value) < 1e5 and value == round(value)):
+        return f"{value:,.0f}"
     rounded = float(f"{value:.3g}")
-    if 100 <= abs(rounded) < 1e15 or not value or (may_be_count and value == rounded == round(rounded) < 100):
-        return f"{rounded:,.0f}"
-    return f"{rounded:#.3g}"
+    return f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e15 else f"{rounded:#.3g}"
 
 
 def quantity(value: float | None, unit: str = "") -> str:

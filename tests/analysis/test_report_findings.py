@@ -266,6 +266,7 @@ def test_a_regression_is_followed_by_its_cause_until_it_is_mended(bench, report)
     assert all(re.fullmatch(r"(new|n/a|[\d.]+ .s) → [\d.]+ .s", figure) for figure, *_ in tree.readouts[0])
     added, name, *_ = changes.readouts[0][0]
     assert (added[0], name.endswith("SlowerReward.reward")) == ("+", True)
+    assert re.match(r"CAUSE env:Env \(.*\) is [\d.]+% slower, and ", report(Path("out").glob("explain_*")).answer)
     bench(*test, "--threshold", 0.5)
     page = report("out")
     assert (page.answer[:4], page.findings, "before this comparison" in page.panels[0]) == ("PASS", [], True)

@@ -72,7 +72,9 @@ def finding_of(entry: Entry, profile: Profile) -> Finding:
     if not (speed and speed.is_certain and speed.ratio < 1 and explanation.causes):
         return Finding(Kind.PROFILE, f"For {entry.title}, {one_sentence(sentences)}.", profile.anchor, entry.number)
     cause = explanation.causes[0]
-    sentence = f"For {entry.title}, {one_sentence(sentences[1:])}{f', mostly at {cause.line}' * bool(cause.line)}."
+    is_size_told = entry.comparisons or BISECT_LABEL in profile.run.labels
+    lead = f"For {entry.title}," if is_size_told else f"{entry.title} is {sentences[0].removesuffix('.')}, and"
+    sentence = f"{lead} {one_sentence(sentences[1:])}{f', mostly at {cause.line}' * bool(cause.line)}."
     advice = f"Look at {cause.line or cause.source or cause.name}, where the time was added."
     return Finding(Kind.CAUSE, sentence, profile.anchor, entry.number, 1 - speed.ratio, advice)
 
