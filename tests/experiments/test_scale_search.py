@@ -2,6 +2,7 @@
 
 import csv
 import os
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -198,3 +199,14 @@ def test_the_errors_of_the_real_libraries_are_known():
         assert is_out_of_memory(format_error(raised.value)), raised.value
     assert is_out_of_memory(format_error(torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")))
     assert not is_out_of_memory("RuntimeError: CUDA error: an illegal memory access was encountered")
+
+
+def test_a_sweep_of_thousands_of_counts_is_judged_in_little_memory():
+    samples = {count: [count / (1e-3 + 2e-5 * count)] * 2 for count in range(1, 8001, 2)}
+    judge_throughput(dict(list(samples.items())[:8]))  # This does the imports.
+    tracemalloc.start()
+    try:
+        found, (_, peak) = judge_throughput(samples), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (found.verdict, found.num_envs, peak < 400e6) == ("flat", pytest.approx(845, rel=0.1), True)

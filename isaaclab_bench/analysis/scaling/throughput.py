@@ -17,6 +17,7 @@ _SURELY_OF_THE_BEST = 0.88
 _LEAST_GAIN = 1.05
 _LEAST_SHARE_OF_ENVS = 0.1
 _RISK = 0.05
+_MOST_FITTED_COUNTS = 128
 
 ScalingVerdict = Literal["flat", "still_rising", "inconclusive"]
 
@@ -43,6 +44,15 @@ class Throughput:
     """This is the largest factor by which a measured step differs from it."""
 
 
+def _spread_out(samples: Mapping[int, Sequence[float]]) -> Mapping[int, Sequence[float]]:
+    """The fit takes memory for each shape at each count, so of a sweep's thousands it gets a spread."""
+    if len(samples) <= _MOST_FITTED_COUNTS:
+        return samples
+    counts = np.array(sorted(samples))
+    places = np.searchsorted(counts, np.geomspace(counts[0], counts[-1], _MOST_FITTED_COUNTS))
+    return {count: samples[count] for count in counts[np.minimum(places, counts.size - 1)].tolist()}
+
+
 def judge_throughput(
     samples: Mapping[int, Sequence[float]], choices: Sequence[int] = (), reach: int = 0
 ) -> Throughput | None:
@@ -52,7 +62,7 @@ def judge_throughput(
     """
     if len(samples) < 2:
         return None
-    curves, smallest, largest = Curves(samples), min(samples), max(samples)
+    curves, smallest, largest = Curves(_spread_out(samples)), min(samples), max(samples)
     counts = np.array(sorted({*samples, *(count for count in choices if smallest < count < largest)}))
     fps = curves.at(counts)
     fps -= (top := fps[:, -1:].copy())

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from isaaclab_bench._streams import flush_log
 from isaaclab_bench._text import printable
+from isaaclab_bench.envs.loading import ENGINES
 from isaaclab_bench.errors import UsageError
 from isaaclab_bench.options.option import RequestOption as Option, check_value
 from isaaclab_bench.options.requests import BenchmarkOutputConfig, BenchmarkTrainingRequest
@@ -111,6 +112,7 @@ def record(
     checked: Any = check_request(asked)
     request, listener = dataclasses.replace(checked, output=with_absolute_paths(checked.output)), Listener()
     Writer(request, listener).require_writable()
+    ENGINES.plugins()  # The first step needs them, and finding them there would stop the loop for 10 ms or more.
     with ExitStack() as stack:
         job = events.Job(request, scratch_log(stack, COLUMNS, None), recording=events.Recording())
         link, facts = monitor_here(stack, job, listener, _SAMPLE_INTERVAL_S)
