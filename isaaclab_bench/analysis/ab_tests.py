@@ -81,7 +81,7 @@ def sides_apart(runs: Sequence[Run]) -> list[Run]:
     return list(map(apart, runs))
 
 
-def _is_one_test(runs: Sequence[Run]) -> bool:
+def is_one_test(runs: Sequence[Run]) -> bool:
     places = {run.ab and (run.ab.test, run.ab.side) for run in runs}
     return bool(runs and runs[0].ab and places == {(runs[0].ab.test, side) for side in SIDES})
 
@@ -91,11 +91,9 @@ def without_side(run: Run) -> Run:
     return replace(run, workload=replace(run.workload, options=options))
 
 
-def split_sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]] | None:
-    """Return the baseline and the candidate, ready to compare, if the runs are one A/B test and nothing else."""
-    if not _is_one_test(runs):
-        return None
-    baseline, candidate = ([without_side(run) for run in runs if run.ab and run.ab.side == side] for side in SIDES)
+def split_sides(test: Sequence[Run]) -> tuple[list[Run], list[Run]]:
+    """Return the baseline and the candidate of one A/B test, ready to compare."""
+    baseline, candidate = ([without_side(run) for run in test if run.ab and run.ab.side == side] for side in SIDES)
     return baseline, candidate
 
 
@@ -115,7 +113,7 @@ class Pairs:
 def in_pairs(baseline: Sequence[Run], candidate: Sequence[Run]) -> list[Pairs] | None:
     """Return the pairs of each workload, if the runs are the two sides of one A/B test and none lacks its partner."""
     is_unmixed = all(len({run.ab and run.ab.side for run in side}) == 1 for side in (baseline, candidate))
-    if not (is_unmixed and _is_one_test([*baseline, *candidate])):
+    if not (is_unmixed and is_one_test([*baseline, *candidate])):
         return None
     places: dict[int, AbPlace] = {}
     numbered: dict[int, tuple[dict[int, Run], dict[int, Run]]] = {}

@@ -35,6 +35,8 @@ from isaaclab_bench.schema.workload import (
 )
 
 DIRTY = "+changes"
+DAY, MINUTE = "%Y-%m-%d", "%Y-%m-%d %H:%M UTC"
+"""These are forms for `format_time`."""
 _FEWEST_DRAWN_FRAMES = 3
 _NO_VERSIONS = ("git_branch", "git_dirty")
 _IN_EVERY_TITLE = ("kind", "task", "num_envs", "rl_library", "measurement_mode")

@@ -46,6 +46,11 @@ def format_change(ratio: float | None, threshold: float = 0.0) -> str:
     return f"{percent:+.{digits}f}%"
 
 
+def format_size(ratio: float, threshold: float = 0.0) -> str:
+    """Return a change without its sign, for a sentence that says the direction in words."""
+    return format_change(ratio, threshold).lstrip("+-")
+
+
 def format_interval(metric: MetricComparison) -> str:
     low, high = metric.low, metric.high
     if low is None or high is None:
@@ -114,7 +119,7 @@ def finding(workload: WorkloadComparison, metric: MetricComparison, quote: Quote
     if metric.ratio is None:
         return f"{quote(workload.title)} is {'worse' if workload.verdict == 'regression' else 'better'}"
     subject = quote(workload.title if metric is workload.metrics[0] else f"{metric.label} of {workload.title}")
-    size = format_change(metric.ratio, metric.threshold).lstrip("+-")
+    size = format_size(metric.ratio, metric.threshold)
     return f"{subject} is {size} {adjectives(metric)[workload.verdict == 'improvement']}"
 
 

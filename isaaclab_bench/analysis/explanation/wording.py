@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from isaaclab_bench._text import plural, quantity, shortened
-from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.comparison.wording import format_change, format_size
 from isaaclab_bench.analysis.explanation.causes import NOTABLE_CHANGE
 from isaaclab_bench.analysis.explanation.result import Change, Explanation, PartCost, Speed
 from isaaclab_bench.analysis.markdown import Quote
@@ -63,7 +63,7 @@ def _of_one_side(explanation: Explanation, quote: Quote) -> tuple[str, ...]:
 
 def _speed_sentence(speed: Speed) -> str:
     if speed.is_certain:
-        return f"{format_change(speed.ratio).lstrip('+-')} {'slower' if speed.ratio < 1 else 'faster'}."
+        return f"{format_size(speed.ratio)} {'slower' if speed.ratio < 1 else 'faster'}."
     interval = f"({format_change(speed.low)} to {format_change(speed.high)})"
     is_narrow = speed.low > 1 - NOTABLE_CHANGE and speed.high < 1 + NOTABLE_CHANGE
     if is_narrow:

@@ -10,7 +10,7 @@ from isaaclab_bench._text import plural, printable, quantity
 from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES, SHORTEST_LEVEL
 from isaaclab_bench.analysis.history.shifts import HistoryPoint, Shift, WorkloadHistory
 from isaaclab_bench.analysis.markdown import Quote, code
-from isaaclab_bench.analysis.runs import format_time
+from isaaclab_bench.analysis.runs import MINUTE, format_time
 
 _MOST_COMMITS = 8
 
@@ -28,7 +28,7 @@ def _change(found: WorkloadHistory, shift: Shift) -> str:
     levels = f"{quantity(shift.before, found.unit)} to {quantity(shift.after, found.unit)}"
     change = f"{found.label} {shift.ratio - 1:+.1%} ({levels})"
     if shift is not found.tentative:
-        when = format_time(shift.first_after.started, "%Y-%m-%d %H:%M UTC")
+        when = format_time(shift.first_after.started, MINUTE)
         return f"{when}, run {shift.index + 1}: {shift.verdict}, {change}"
     count = found.samples - shift.first_after.sample
     newest = "sample lies" if count == 1 else f"{count} samples lie"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from isaaclab_bench._text import plural
-from isaaclab_bench.analysis.ab_tests import SIDES, Pairs, split_sides, without_side
+from isaaclab_bench.analysis.ab_tests import SIDES, Pairs, is_one_test, split_sides, without_side
 from isaaclab_bench.analysis.comparison.criteria import Criteria
 from isaaclab_bench.analysis.comparison.verdicts import Comparison, worst
 from isaaclab_bench.analysis.comparison.workloads import compare_pairs, compare_runs
@@ -118,7 +118,7 @@ def _repeats(new: Run, old: Run) -> bool:
 
 def _judged(test: Sequence[Run], criteria: Criteria) -> tuple[Comparison, list[Run], list[Run]]:
     """A test whose first run failed has only that side."""
-    baseline, candidate = ([without_side(run) for run in test if run.ab and run.ab.side == side] for side in SIDES)
+    baseline, candidate = split_sides(test)
     if baseline and candidate:
         return compare_runs(baseline, candidate, criteria), baseline, candidate
     assert test[0].ab
@@ -126,7 +126,7 @@ def _judged(test: Sequence[Run], criteria: Criteria) -> tuple[Comparison, list[R
 
 
 def _is_a_test(runs: Sequence[Run]) -> bool:
-    return bool(split_sides(runs)) or any(run.status != "completed" for run in runs)
+    return is_one_test(runs) or any(run.status != "completed" for run in runs)
 
 
 def _judge_tests(contents: Contents, runs: Sequence[Run], criteria: Criteria) -> None:

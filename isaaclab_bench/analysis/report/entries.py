@@ -201,9 +201,6 @@ class Entries:
             entry.title = names[named(entry)].removesuffix(")") + ", A/B test" * is_twin + ")"
             entry.comparisons = [replace(each, title=entry.title) for each in entry.comparisons]
 
-    def of_run(self, run: Run) -> Entry | None:
-        return self._of_run.get(run.identity)
-
     def nearest(self, workload: Workload) -> Entry:
         """Return the entry that a profile, a trace or a bisection is about."""
         alike = [each for each in self if asks_the_same(workload, each.workload)] or self._entries
@@ -215,4 +212,4 @@ class Entries:
         return min(alike, key=distance)
 
     def numbers(self, runs: Iterable[Run]) -> list[int]:
-        return sorted({entry.number for run in runs if (entry := self.of_run(run))})
+        return sorted({entry.number for run in runs if (entry := self._of_run.get(run.identity))})

@@ -31,7 +31,7 @@ from isaaclab_bench.analysis.report.topics import (
     steps,
     throughput,
 )
-from isaaclab_bench.analysis.runs import format_time
+from isaaclab_bench.analysis.runs import DAY, format_time
 from isaaclab_bench.analysis.sources import Damaged, Sources
 from isaaclab_bench.errors import UsageError
 
@@ -88,7 +88,7 @@ def write_report(
         raise UsageError("A metric or an allowed difference has no effect without a baseline.")
     entries, evidence = Entries(contents), Evidence()
     failed = sum(run.status != "completed" for run in (*contents.runs, *(run for run in contents.baseline if run.ab)))
-    days = " to ".join(dict.fromkeys(format_time(each, "%Y-%m-%d") for each in contents.period))
+    days = " to ".join(dict.fromkeys(format_time(each, DAY) for each in contents.period))
     summary = f"{plural(contents.count, 'run')} of {plural(len(entries), 'workload')}, {days}"
     with typeset():
         for topic in _TOPICS:

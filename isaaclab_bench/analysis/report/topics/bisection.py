@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from isaaclab_bench._text import plural
 from isaaclab_bench.analysis.bisection import rendering
 from isaaclab_bench.analysis.bisection.result import Bisection, Culprit
-from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.comparison.wording import format_change, format_size
 from isaaclab_bench.analysis.report.contents import Contents
 from isaaclab_bench.analysis.report.entries import Entries, Entry
 from isaaclab_bench.analysis.report.parts import Evidence, Finding, Kind, Section, Text
 from isaaclab_bench.analysis.report.topics.causes import finding_of, panel_of, profiles_in
-from isaaclab_bench.analysis.runs import format_time
+from isaaclab_bench.analysis.runs import MINUTE, format_time
 from isaaclab_bench.analysis.searches import RESULT_FILE, SearchResult, result_beside
 
 _METHOD = "Each trial is an A/B test of two commits or releases. A culprit is confirmed against the one before it."
@@ -33,7 +33,7 @@ def _culprit(entry: Entry, result: Bisection, culprit: Culprit, anchor: str) -> 
     if culprit.ratio is None:
         effect = f"raised {result.label} of {entry.title} from 0"
     elif result.metric == entry.metric.name:
-        effect = f"made {entry.title} {format_change(culprit.ratio).lstrip('+-')} slower"
+        effect = f"made {entry.title} {format_size(culprit.ratio)} slower"
     else:
         effect = f"changed {result.label} of {entry.title} by {format_change(culprit.ratio)}"
     if _is_mended(entry, result, culprit):
@@ -78,6 +78,6 @@ def add(evidence: Evidence, contents: Contents, entries: Entries) -> None:
             sentence = f"The bisection of {entry.title} has no result."
             advice = "The same `bisect` command goes on with a search that was stopped."
             evidence.findings.append(Finding(Kind.INCONCLUSIVE, sentence, anchor, entry.number, 0, advice))
-        title = f"{entry.title}, {format_time(runs[-1].started, '%Y-%m-%d %H:%M UTC')}"
+        title = f"{entry.title}, {format_time(runs[-1].started, MINUTE)}"
         section.parts.append(Text(title, lead, notes, anchor=anchor, entries=[entry.number]))
     evidence.sections.append(section)

@@ -29,7 +29,7 @@ from isaaclab_bench.analysis.report.parts import (
     one_sentence,
     span,
 )
-from isaaclab_bench.analysis.runs import Run, format_time
+from isaaclab_bench.analysis.runs import MINUTE, Run, format_time
 from isaaclab_bench.analysis.searches import BISECT_LABEL
 from isaaclab_bench.schema import BenchmarkBundle
 
@@ -198,7 +198,7 @@ def panel_of(profile: Profile, title: str) -> Iterator[Part]:
     explanation = profile.explanation
     notes = [
         *as_notes(wording.remarks(explanation)),
-        f"Profiled on {format_time(profile.run.started, '%Y-%m-%d %H:%M UTC')}.",
+        f"Profiled on {format_time(profile.run.started, MINUTE)}.",
     ]
     yield Text(title, explanation.summary, notes, anchor=profile.anchor, topics=("explanation",), is_narrow=True)
     yield _tree_chart(profile)

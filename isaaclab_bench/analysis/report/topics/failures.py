@@ -10,8 +10,8 @@ from isaaclab_bench.analysis.history.timeline import LONGEST_NIGHT
 from isaaclab_bench.analysis.report.contents import Contents
 from isaaclab_bench.analysis.report.entries import Entries, Entry
 from isaaclab_bench.analysis.report.parts import Evidence, Finding, Kind, Section, Text, left_out
-from isaaclab_bench.analysis.report.topics.history import DAY, about_run
-from isaaclab_bench.analysis.runs import Run, format_time
+from isaaclab_bench.analysis.report.topics.history import about_run
+from isaaclab_bench.analysis.runs import DAY, Run, format_time
 from isaaclab_bench.analysis.searches import SCALE_LABEL
 
 _MOST_FAILURES = 50

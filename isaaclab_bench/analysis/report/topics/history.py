@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from isaaclab_bench._text import plural, quantity, shortened
 from isaaclab_bench.analysis.ab_tests import SIDES
-from isaaclab_bench.analysis.comparison.wording import format_change
+from isaaclab_bench.analysis.comparison.wording import format_size
 from isaaclab_bench.analysis.history import rendering
 from isaaclab_bench.analysis.history.levels import FEWEST_SAMPLES
 from isaaclab_bench.analysis.history.shifts import DEFAULT_THRESHOLD, Shift, WorkloadHistory, recent_regressions
@@ -20,11 +20,10 @@ from isaaclab_bench.analysis.report.drawing.canvas import Key
 from isaaclab_bench.analysis.report.drawing.plot import Plot
 from isaaclab_bench.analysis.report.entries import Entries, Entry, cautions_of
 from isaaclab_bench.analysis.report.parts import Chart, Evidence, Finding, Kind, Part, Text, as_notes
-from isaaclab_bench.analysis.runs import Run, format_time
+from isaaclab_bench.analysis.runs import DAY, MINUTE, Run, format_time
 from isaaclab_bench.machine.repository import SHORT_HASH
 
 _MOST_RUNS = 1000
-DAY = "%Y-%m-%d"
 SHIFT_KEYS = {"regression": Key("Slower", "bad", dashes="6 4"), "improvement": Key("Faster", "good", dashes="1 4")}
 
 _MOST_SHIFTS = 8
@@ -34,7 +33,7 @@ _MOST_OF_A_SIDE = 100
 
 def about_run(run: Run, entries: Entries) -> tuple[str, str]:
     """Return when it ran, and on which commit."""
-    when = format_time(run.started, "%Y-%m-%d %H:%M UTC")
+    when = format_time(run.started, MINUTE)
     if not run.commit:
         return when, "no commit on record"
     subject = entries.commits.subjects.get(run.commit, "")
@@ -71,7 +70,7 @@ def lasting_losses(history: WorkloadHistory, entries: Entries) -> list[Shift]:
 
 
 def _size(shift: Shift) -> str:
-    return f"{format_change(shift.ratio).lstrip('+-')} {SHIFT_KEYS[shift.verdict].name.lower()}"
+    return f"{format_size(shift.ratio)} {SHIFT_KEYS[shift.verdict].name.lower()}"
 
 
 def _next_step(shift: Shift) -> tuple[str, str]:
@@ -106,7 +105,7 @@ def _shift_findings(entry: Entry, history: WorkloadHistory, entries: Entries) ->
 def _other_findings(entry: Entry, history: WorkloadHistory, entries: Entries) -> Iterator[Finding]:
     if creep := history.creep:
         is_loss = (creep < 1) == (entry.metric.better == "higher")
-        size = f"{format_change(creep).lstrip('+-')} {'slower' if is_loss else 'faster'}"
+        size = f"{format_size(creep)} {'slower' if is_loss else 'faster'}"
         told = f"has crept {size}, in steps that are each under {100 * entries.smallest_shift:g}%"
         advice = "List the steps with `history --threshold`, set lower."
         is_outweighed = (math.prod((creep, *(each.ratio for each in history.shifts))) < 1) != (creep < 1)
