@@ -20,6 +20,10 @@ SHORTEST_DEFAULT_S = 1.0
 LONGEST_DEFAULT_S = 4.0
 
 _LARGEST_SHARE_OF_EDGES = 0.01
+# A turn starts with the other side's data in the CPU's caches. Refilling them costs both sides alike, which dilutes a
+# change. On Isaac Lab that takes 4 ms, or half a step, so a turn of either length makes it small.
+_WARM_TURN_STEPS = 10
+_WARM_TURN_S = 0.1
 _MEMORY_MARGIN = 1.25
 _PROGRESS_INTERVAL_S = 0.25
 _LAUNCHING = ("app_launch", "env_creation", "agent_creation")
@@ -82,7 +86,8 @@ class Tally:
     def turn_s(self) -> float:
         """In a turn of this length, what happens at its edges changes little."""
         shortest = ASYNCHRONOUS_TURN_S if self.is_asynchronous else TURN_S
-        return max(shortest, self.edges_s / self.turns / _LARGEST_SHARE_OF_EDGES)
+        warm = min(_WARM_TURN_STEPS * self.step_s, _WARM_TURN_S)
+        return max(shortest, warm, self.edges_s / self.turns / _LARGEST_SHARE_OF_EDGES)
 
 
 def steps_of_next_turn(tallies: Sequence[Tally], length: Length) -> int:
