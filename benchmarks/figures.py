@@ -27,7 +27,8 @@ class Figure:
         bounds = (("at least", self.at_least), ("at most", self.at_most))
         wanted = " and ".join(f"{word} {self._shown(bound)}" for word, bound in bounds if math.isfinite(bound))
         remarks = "; ".join(filter(None, (wanted, self.detail)))
-        return f"{'ok    ' if self.holds else 'MISSED'}  {self.name}: {self._shown(self.value)} ({remarks})"
+        line = f"{'ok    ' if self.holds else 'MISSED'}  {self.name}: {self._shown(self.value)}"
+        return f"{line} ({remarks})" if remarks else line
 
 
 def report(figures: Iterable[Figure]) -> int:
