@@ -34,3 +34,7 @@ def test_a_ratio_is_taken_within_each_round():
 def test_a_missed_bound_fails_the_run(capsys, value, code, word):
     assert report([Figure("x", value, "x", at_least=0.98, at_most=1.02)]) == code
     assert capsys.readouterr().out.startswith(word)
+
+
+def test_a_figure_without_a_bound_or_a_detail_ends_with_its_value():
+    assert str(Figure("errors", 0.25, "share")).endswith("errors: 25.00%")
