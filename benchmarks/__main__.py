@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import contextlib
 import importlib
 import os
@@ -31,6 +32,8 @@ def main() -> int:
         parser.error(f"there is no suite {', '.join(unknown)}")
     # Rivals run side by side, where torch's idle threads would spin on each other's cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # pip has compiled the rivals. Under PYTHONDONTWRITEBYTECODE, a checkout would compile itself at every start.
+    compileall.compile_dir(Path(ROOT, "isaaclab_bench"), quiet=1)
     machine = f"{cpu_name()}, {os.cpu_count()} CPUs"
     if args.device != "cpu":
         machine += f", {importlib.import_module('torch').cuda.get_device_name(args.device)}"

@@ -10,7 +10,7 @@ from benchmarks.figures import Figure
 from benchmarks.rounds import COMMAND, Finished, median_ratio, run
 from benchmarks.turns import in_turns
 
-ROUNDS = 5
+ROUNDS = 11
 STEPS = 1000
 ITERATIONS = 50
 _THEIRS = (
