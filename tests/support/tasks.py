@@ -205,6 +205,14 @@ class HangsInClose(Idle):
         time.sleep(600)
 
 
+class FinalizedInCycle(Idle):
+    def close(self):
+        self.itself, self.log = self, os.open("finalized.txt", os.O_WRONLY | os.O_CREAT)
+
+    def __del__(self, write=os.write):
+        write(self.log, b"once")
+
+
 class EndsProcessInClose(Idle):
     def close(self):
         os._exit(0)

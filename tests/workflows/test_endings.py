@@ -132,6 +132,11 @@ def test_a_close_that_hangs_is_named_and_the_bundle_is_on_disk_before_it(bench, 
     assert "close() hung" in bundle.evidence.notices[-1]
 
 
+def test_an_env_in_a_reference_cycle_is_finalized_when_its_worker_exits(bench):
+    bench.bundle(*runtime(tasks.FinalizedInCycle))
+    assert Path("finalized.txt").read_text() == "once"
+
+
 def test_a_simulator_that_ends_the_process_when_it_closes_still_completes(bench):
     assert bench.bundle(*runtime(tasks.EndsProcessInClose)).run.status == "completed"
 

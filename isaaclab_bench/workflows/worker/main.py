@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import traceback
@@ -71,3 +72,5 @@ def serve(supervisor: Parent) -> None:
     """Be a worker process. The supervisor writes the files while this one stands still at `Finished`."""
     with work(supervisor.receive(), PipeLink(supervisor), []):
         pass
+    # Python's exit then leaves out its first collection, 0.4 s with Isaac Lab. Those that follow still run finalizers.
+    gc.disable()
